@@ -1,0 +1,66 @@
+//! Borrows NumPy arrays and makes new ones, without copies.
+#![expect(unsafe_code, reason = "NumPy's memory is not Rust's")]
+
+use std::ptr::null_mut;
+
+use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API, npy_intp};
+use numpy::{Element, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods};
+use pyo3::prelude::*;
+
+/// A plain, aligned, C-ordered array of `E`. The Python side converts anything else to one.
+pub(crate) struct Plain<'py, E>(Bound<'py, PyArrayDyn<E>>);
+
+impl<'py, E: Element> Plain<'py, E> {
+    pub(crate) fn new(object: &Bound<'py, PyAny>) -> Option<Self> {
+        use numpy::PyUntypedArrayMethods;
+        // Not a subclass, since a masked array keeps part of its meaning outside its values.
+        object.cast_exact::<numpy::PyUntypedArray>().ok()?;
+        let array = object.cast::<PyArrayDyn<E>>().ok()?;
+        (array.is_c_contiguous() && array.is_aligned()).then(|| Self(array.clone()))
+    }
+
+    pub(crate) fn shape(&self) -> &[usize] {
+        numpy::PyUntypedArrayMethods::shape(&self.0)
+    }
+
+    pub(crate) fn values(&self) -> &[E] {
+        // SAFETY: the array is kept alive by `self`, and nothing here writes to an input. As with
+        // NumPy's own functions, callers must not write to it from another thread meanwhile. The
+        // checked `readonly()` cannot see such writes either, and costs more than a short path.
+        unsafe { self.0.as_slice() }.expect("checked to be contiguous and aligned")
+    }
+}
+
+/// A new array, which `fill` must write in full.
+pub(crate) fn filled<'py, T: Element + sigpath::Float>(
+    py: Python<'py>,
+    shape: &[usize],
+    fill: impl FnOnce(&mut [T]) -> PyResult<()>,
+) -> PyResult<Bound<'py, PyAny>> {
+    // SAFETY: this is `numpy.empty`. NumPy only reads the dimensions, which have the layout of
+    // `npy_intp`, and takes over the reference to the dtype. Unlike `PyArray::new`, this reports a
+    // failed allocation as `MemoryError` and not as a panic.
+    let array = unsafe {
+        let (kind, dtype) = (
+            npyffi::get_type_object(py, NpyTypes::PyArray_Type),
+            T::get_dtype(py).into_dtype_ptr(),
+        );
+        let dims = shape.as_ptr().cast::<npy_intp>().cast_mut();
+        let array = PY_ARRAY_API.PyArray_NewFromDescr(
+            py,
+            kind,
+            dtype,
+            shape.len() as _,
+            dims,
+            null_mut(),
+            null_mut(),
+            0,
+            null_mut(),
+        );
+        Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked::<PyArrayDyn<T>>()
+    };
+    // SAFETY: nothing else refers to the new array. Its floats are written before they are read,
+    // and it is dropped unseen if that fails. Zeroing it first would cost a pass over memory.
+    fill(unsafe { array.as_slice_mut() }?)?;
+    Ok(array.into_any())
+}

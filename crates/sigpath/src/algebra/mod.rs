@@ -1,0 +1,11 @@
+//! The truncated tensor algebra: products, inverses, logarithms and exponentials.
+
+mod logarithm;
+mod operation;
+mod series;
+mod support;
+
+pub(crate) use logarithm::Logarithm;
+pub use operation::{Operation, OperationKind};
+pub(crate) use series::concatenate;
+pub(crate) use support::Support;

@@ -1,0 +1,101 @@
+//! Deals a batch out as pieces of paths, grouped by length, each with the row for its result.
+
+use std::cmp::Reverse;
+
+use crate::kernel::Span;
+use crate::number::{Row, Values, with_values};
+
+/// Paths that are sorted together. Enough to find neighbours of similar length, and few enough
+/// that the list stays in cache however large the batch.
+const WAVE: usize = 2048;
+
+/// Paths of any sample type.
+pub(crate) trait Batch: Sync {
+    fn len(&self) -> usize;
+    fn channels(&self) -> usize;
+    /// The number of steps, if every path has the same.
+    fn even_steps(&self) -> Option<usize>;
+    fn span(&self, path: usize) -> Span<'_>;
+}
+
+/// A whole path and the row for its features, or a part of one and the row for its signature.
+pub(super) struct Piece<'a> {
+    pub span: Span<'a>,
+    pub row: Row<'a>,
+    pub is_whole: bool,
+}
+
+/// The number of pieces for a path, when a piece has at most `longest` steps.
+pub(super) fn piece_count(steps: usize, longest: usize) -> usize {
+    if steps <= longest { 1 } else { steps.div_ceil(longest) }
+}
+
+/// Yields tasks: lists of pieces, longest first, that are a multiple of the kernel's width.
+pub(super) struct Dealer<'a> {
+    pub batch: &'a dyn Batch,
+    pub longest: usize,
+    pub pieces_per_task: usize,
+    /// The rows of features that are not dealt yet, their length, and the length of the leading
+    /// constant, which is not the engine's to write.
+    pub out: Row<'a>,
+    pub out_len: usize,
+    pub constant_len: usize,
+    /// The rows for the signatures of parts that are not dealt yet, and their length.
+    pub parts: Row<'a>,
+    pub part_len: usize,
+    pub next_path: usize,
+    pub wave: std::vec::IntoIter<Piece<'a>>,
+}
+
+impl<'a> Dealer<'a> {
+    fn next_wave(&mut self) -> Vec<Piece<'a>> {
+        let (batch, channels) = (self.batch, self.batch.channels());
+        let paths = self.next_path..batch.len().min(self.next_path + WAVE);
+        self.next_path = paths.end;
+        let mut pieces = Vec::with_capacity(paths.len());
+        for path in paths {
+            let span = batch.span(path);
+            let mut row = self.out.split_off(self.out_len);
+            row.split_off(self.constant_len);
+            let count = piece_count(span.steps, self.longest);
+            if count == 1 {
+                pieces.push(Piece { span, row, is_whole: true });
+                continue;
+            }
+            let length = span.steps.div_ceil(count);
+            for part in 0..count {
+                let (first, last) =
+                    (span.steps.min(part * length), span.steps.min((part + 1) * length));
+                let points = with_values!(span.points, points => erase(&points[first * channels..(last + 1) * channels]));
+                pieces.push(Piece {
+                    span: Span { points, steps: last - first },
+                    row: self.parts.split_off(self.part_len),
+                    is_whole: false,
+                });
+            }
+        }
+        if batch.even_steps().is_none() {
+            pieces.sort_by_cached_key(|piece| Reverse(piece.span.steps));
+        }
+        pieces
+    }
+}
+
+fn erase<E: crate::Sample>(values: &[E]) -> Values<'_> {
+    E::erase(values)
+}
+
+impl<'a> Iterator for Dealer<'a> {
+    type Item = Vec<Piece<'a>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.wave.len() == 0 {
+            let wave = self.next_wave();
+            if wave.len() <= self.pieces_per_task {
+                return (!wave.is_empty()).then_some(wave);
+            }
+            self.wave = wave.into_iter();
+        }
+        Some(self.wave.by_ref().take(self.pieces_per_task).collect())
+    }
+}

@@ -1,0 +1,143 @@
+//! From a signature's terms to the features that were asked for.
+
+use std::sync::Arc;
+
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+use crate::algebra::{Logarithm, Support};
+use crate::basis::FromLyndon;
+use crate::runtime::Watch;
+use crate::runtime::cache::{self, Table};
+use crate::simd::Lanes;
+use crate::transform::Terms;
+use crate::words::lyndon;
+use crate::{Basis, Result, Shape};
+
+/// Everything that decides a [`Readout`].
+#[derive(Clone, PartialEq)]
+pub(crate) struct ReadoutKey {
+    pub shape: Shape,
+    pub terms: Terms,
+    /// Whether the support may leave out the words that no feature needs: the non-Lyndon words of
+    /// the top level, or with chosen words, those that only a product would read.
+    pub lean: bool,
+}
+
+/// The words to compute, and the way from their terms to the features.
+pub(crate) struct Readout {
+    pub support: Support,
+    logarithm: Option<Logarithm>,
+    selection: Selection,
+    change: Option<FromLyndon>,
+}
+
+enum Selection {
+    All,
+    /// Positions in the support, or `None` for the constant term.
+    Chosen(Vec<Option<usize>>),
+    /// The antisymmetric part of level 2.
+    Areas,
+}
+
+impl Readout {
+    pub(crate) fn get(key: &ReadoutKey, watch: &Watch) -> Result<Arc<Self>> {
+        cache::get(key, || Self::new(key, watch))
+    }
+
+    fn new(ReadoutKey { shape, terms, lean }: &ReadoutKey, watch: &Watch) -> Result<Self> {
+        let shape = *shape;
+        let mut change = None;
+        let (support, selection) = if let Some(words) = &terms.words {
+            let multiplied = !lean || terms.basis.is_some();
+            let (support, chosen) = Support::closure(shape.channels, words, multiplied, watch)?;
+            (support, Selection::Chosen(chosen))
+        } else if let Some(basis) = terms.basis.filter(|&basis| basis != Basis::Expanded) {
+            change = FromLyndon::new(shape, basis, watch)?;
+            let support = if *lean {
+                Support::lyndon_on_top(shape, watch)?
+            } else {
+                Support::all_words(shape)
+            };
+            let mut chosen = Vec::new();
+            for (ranks, level) in lyndon::ranks(shape).iter().zip(1..) {
+                let positions = support.level(level);
+                if support.listed(level).is_some() {
+                    chosen.extend(positions.map(Some));
+                } else {
+                    chosen.extend(ranks.iter().map(|rank| Some(positions.start + rank)));
+                }
+            }
+            (support, Selection::Chosen(chosen))
+        } else {
+            (Support::all_words(shape), if terms.areas { Selection::Areas } else { Selection::All })
+        };
+        let logarithm = terms.basis.map(|_| Logarithm::new(support.shape.depth));
+        Ok(Self { support, logarithm, selection, change })
+    }
+
+    /// Whether the features are the support's terms as they stand.
+    pub(crate) fn is_identity(&self) -> bool {
+        self.logarithm.is_none() && matches!(self.selection, Selection::All)
+    }
+
+    /// The room that [`Self::apply`] needs.
+    pub(crate) fn scratch_len(&self) -> usize {
+        let selected = match &self.selection {
+            Selection::All => 0,
+            Selection::Chosen(chosen) => chosen.len(),
+            Selection::Areas => self.support.level(2).len(),
+        };
+        selected.max(self.logarithm.as_ref().map_or(0, |_| Logarithm::scratch_len(&self.support)))
+    }
+
+    /// The features, left in `terms` or in `scratch`. Both are overwritten.
+    #[simd]
+    pub(crate) fn apply<'a, S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        terms: &'a mut [V],
+        scratch: &'a mut [V],
+        watch: &Watch,
+    ) -> Result<&'a [V]> {
+        if let Some(logarithm) = &self.logarithm {
+            logarithm.apply(simd, &self.support, terms, scratch, watch)?;
+        }
+        match &self.selection {
+            Selection::All => Ok(terms),
+            Selection::Chosen(chosen) => {
+                let constant = V::constant(simd, if self.logarithm.is_some() { 0.0 } else { 1.0 });
+                let features = &mut scratch[..chosen.len()];
+                for (feature, position) in features.iter_mut().zip(chosen) {
+                    *feature = position.map_or(constant, |position| terms[position]);
+                }
+                if let Some(change) = &self.change {
+                    change.apply(simd, features, terms);
+                }
+                Ok(features)
+            }
+            Selection::Areas => {
+                let (channels, level) =
+                    (self.support.shape.channels, &terms[self.support.level(2)]);
+                for (i, row) in scratch.chunks_exact_mut(channels).take(channels).enumerate() {
+                    for (j, area) in row.iter_mut().enumerate() {
+                        *area = (level[i * channels + j] - level[j * channels + i])
+                            * V::constant(simd, 0.5);
+                    }
+                }
+                Ok(&scratch[..level.len()])
+            }
+        }
+    }
+}
+
+impl Table for Readout {
+    fn bytes(&self) -> usize {
+        let chosen = if let Selection::Chosen(chosen) = &self.selection {
+            size_of_val(chosen.as_slice())
+        } else {
+            0
+        };
+        self.support.bytes() + chosen + self.change.as_ref().map_or(0, FromLyndon::bytes)
+    }
+}

@@ -1,0 +1,283 @@
+//! Carries out a plan.
+
+use std::sync::Arc;
+
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::pieces::{Dealer, Piece, piece_count};
+use super::plan::Method;
+use super::{Batch, Plan, Readout, ReadoutKey};
+use crate::algebra::{Support, concatenate};
+use crate::kernel::{Completion, Kernel, PathLanes, Span, Trie, WordLanes};
+use crate::number::sealed::Float as _;
+use crate::number::{Row, Values};
+use crate::runtime::{Queue, Watch, cache, run_workers};
+use crate::simd::{Lanes, MAX_WIDTH, all_within, scatter};
+use crate::transform::Terms;
+use crate::{Error, Execution, Float, Result, Shape};
+
+/// The cycles in one task: many times the cost of taking it, and a small share of a job that is
+/// worth a second thread.
+const TASK_CYCLES: f64 = 20e3;
+
+/// A transform of one batch, with its arguments checked.
+#[derive(Clone, Copy)]
+pub(crate) struct Job<'a> {
+    pub batch: &'a dyn Batch,
+    pub shape: Shape,
+    pub terms: &'a Terms,
+    pub strict: bool,
+    /// Whether the features are float32.
+    pub single: bool,
+    /// The length of an output row, and of the constant term that leads it.
+    pub out_len: usize,
+    pub constant_len: usize,
+}
+
+/// The tables of one kernel.
+enum Tables {
+    Paths(Arc<Trie>),
+    PrunedPaths(Arc<Completion>),
+    Words(Arc<Trie>),
+}
+
+impl Job<'_> {
+    /// Fills `out`, but for its constant terms. A result that is not finite gives
+    /// [`Error::Overflow`], which the caller explains from the input.
+    pub(crate) fn run(&self, plan: &Plan, out: Row, execution: &Execution) -> Result<()> {
+        if plan.single {
+            self.run_in::<f32>(plan, out, execution)
+        } else {
+            self.run_in::<f64>(plan, out, execution)
+        }
+    }
+
+    fn run_in<T: Float>(&self, plan: &Plan, mut out: Row, execution: &Execution) -> Result<()> {
+        let (watch, level) = (&Watch::new(execution), execution.level);
+        let key = ReadoutKey { shape: self.shape, terms: self.terms.clone(), lean: plan.lean };
+        let readout = &*Readout::get(&key, watch)?;
+        let tables = &match plan.method {
+            Method::Paths => {
+                Tables::Paths(cache::get(&key, || Ok(Trie::of_support(&readout.support)))?)
+            }
+            Method::PrunedPaths => {
+                Tables::PrunedPaths(cache::get(&key, || Completion::new(&readout.support, watch))?)
+            }
+            Method::Words { stem } => {
+                let rest = self.shape.with_depth(self.shape.depth - stem);
+                Tables::Words(cache::get(&rest, || {
+                    Ok(Trie::of_support(&Support::all_words(rest)))
+                })?)
+            }
+        };
+
+        let part_len = readout.support.len();
+        let counts = || {
+            (0..self.batch.len()).map(|path| piece_count(self.batch.span(path).steps, plan.piece))
+        };
+        let part_count = if plan.cuts { counts().filter(|&count| count > 1).sum() } else { 0 };
+        let mut parts = vec![T::ZERO; part_count * part_len];
+        let groups_per_task =
+            (TASK_CYCLES * plan.groups as f64 / plan.cycles).ceil().max(1.0) as usize;
+        let tasks = Queue::new(Dealer {
+            batch: self.batch,
+            longest: plan.piece,
+            pieces_per_task: groups_per_task * plan.width,
+            out: out.reborrow(),
+            out_len: self.out_len,
+            constant_len: self.constant_len,
+            parts: T::erase_row(&mut parts),
+            part_len,
+            next_path: 0,
+            wave: Default::default(),
+        });
+        run_workers(watch, execution.threads, plan.cycles, &|watch| {
+            let worker = Worker { job: self, plan, readout, watch };
+            dispatch!(level, simd => worker.start::<_, T>(simd, tables, &tasks))
+        })?;
+        drop(tasks);
+        if parts.is_empty() {
+            return Ok(());
+        }
+
+        let join_cycles = (parts.len() * self.shape.depth) as f64;
+        let mut parts = &mut parts[..];
+        let cut_paths = Queue::new(counts().filter_map(|count| {
+            let mut row = out.split_off(self.out_len);
+            row.split_off(self.constant_len);
+            Some((parts.split_off_mut(..(count > 1).then_some(count * part_len)?)?, row))
+        }));
+        run_workers(watch, execution.threads, join_cycles, &|watch| {
+            while let Some((parts, row)) = cut_paths.take() {
+                dispatch!(level, simd => join(simd, readout, parts, row, watch))?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// One thread's share of a job.
+struct Worker<'a> {
+    job: &'a Job<'a>,
+    plan: &'a Plan,
+    readout: &'a Readout,
+    watch: &'a Watch<'a>,
+}
+
+impl Worker<'_> {
+    #[simd]
+    fn start<S: Simd, T: Float>(
+        &self,
+        simd: S,
+        tables: &Tables,
+        tasks: &Queue<Dealer>,
+    ) -> Result<()> {
+        let Job { shape, strict, .. } = *self.job;
+        let steps = self.plan.chunk.min(self.plan.piece);
+        let (trie, completion) = match tables {
+            Tables::Words(trie) => {
+                return self.work(
+                    simd,
+                    WordLanes::<S, T>::new(simd, shape, trie, strict, steps),
+                    tasks,
+                );
+            }
+            Tables::Paths(trie) => (&**trie, None),
+            Tables::PrunedPaths(completion) => (&completion.trie, Some(&**completion)),
+        };
+        self.work(
+            simd,
+            PathLanes::<S, T>::new(simd, trie, completion, shape.channels, strict, steps),
+            tasks,
+        )
+    }
+
+    #[inline(always)]
+    fn work<S: Simd, K: Kernel<S>>(
+        &self,
+        simd: S,
+        mut kernel: K,
+        tasks: &Queue<Dealer>,
+    ) -> Result<()> {
+        let (readout, zero) = (self.readout, K::Term::zero(simd));
+        let len = readout.support.len();
+        let chunk_len = if self.plan.piece > self.plan.chunk { len } else { 0 };
+        let mut scratch = vec![zero; readout.scratch_len().max(chunk_len)];
+        let mut terms = Vec::new();
+        while let Some(mut task) = tasks.take() {
+            for group in task.chunks_mut(K::Term::WIDTH) {
+                let mut spans = [Span { points: Values::F64(&[]), steps: 0 }; MAX_WIDTH];
+                for (span, piece) in spans.iter_mut().zip(&*group) {
+                    *span = piece.span;
+                }
+                let spans = &spans[..group.len()];
+                if let [Piece { row, is_whole, .. }] = group
+                    && (!*is_whole || readout.is_identity())
+                    && let Some(row) = <K::Term as Lanes<S>>::Scalar::restore_row(row)
+                    && let Some(terms) = K::Term::in_place(row)
+                {
+                    self.signature(simd, &mut kernel, spans, terms, &mut scratch)?;
+                    check_finite(simd, terms, self.job.single)?;
+                    continue;
+                }
+                terms.resize(len, zero);
+                self.signature(simd, &mut kernel, spans, &mut terms, &mut scratch)?;
+                if group.iter().any(|piece| !piece.is_whole) {
+                    store(
+                        simd,
+                        &terms,
+                        group.iter_mut().map(|piece| (!piece.is_whole).then_some(&mut piece.row)),
+                    )?;
+                }
+                if group.iter().any(|piece| piece.is_whole) {
+                    let features = readout.apply(simd, &mut terms, &mut scratch, self.watch)?;
+                    store(
+                        simd,
+                        features,
+                        group.iter_mut().map(|piece| piece.is_whole.then_some(&mut piece.row)),
+                    )?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The spans' signatures, a chunk at a time: rounding then builds up within a chunk, and
+    /// across chunks, but never over the whole length.
+    #[inline(always)]
+    fn signature<S: Simd, K: Kernel<S>>(
+        &self,
+        simd: S,
+        kernel: &mut K,
+        spans: &[Span],
+        terms: &mut [K::Term],
+        scratch: &mut [K::Term],
+    ) -> Result<()> {
+        let (steps, chunk) =
+            (spans.iter().map(|span| span.steps).max().unwrap_or(0), self.plan.chunk);
+        kernel.signature(simd, spans, 0..steps.min(chunk), terms, self.watch)?;
+        let mut start = chunk;
+        while start < steps {
+            let next = &mut scratch[..terms.len()];
+            kernel.signature(simd, spans, start..steps.min(start + chunk), next, self.watch)?;
+            concatenate(simd, &self.readout.support, terms, next, self.watch)?;
+            start += chunk;
+        }
+        Ok(())
+    }
+}
+
+/// Writes the features of a path from the signatures of its consecutive parts.
+#[simd]
+fn join<S: Simd, T: Float>(
+    simd: S,
+    readout: &Readout,
+    parts: &mut [T],
+    mut row: Row,
+    watch: &Watch,
+) -> Result<()> {
+    let (terms, later) = parts.split_at_mut(readout.support.len());
+    for part in later.chunks_exact_mut(terms.len()) {
+        concatenate(simd, &readout.support, terms, part, watch)?;
+    }
+    let mut scratch = vec![T::ZERO; readout.scratch_len()];
+    store(simd, readout.apply(simd, terms, &mut scratch, watch)?, [Some(&mut row)].into_iter())
+}
+
+/// Writes each lane of `values` to its row, if it has one. The rows are all of one type.
+#[inline(always)]
+pub(crate) fn store<'a, 'b: 'a, S: Simd, V: Lanes<S>>(
+    simd: S,
+    values: &[V],
+    rows: impl Iterator<Item = Option<&'a mut Row<'b>>>,
+) -> Result<()> {
+    let mut singles: [&mut [f32]; MAX_WIDTH] = Default::default();
+    let mut doubles: [&mut [f64]; MAX_WIDTH] = Default::default();
+    let mut single = false;
+    for (lane, row) in rows.enumerate() {
+        match row {
+            Some(Row::F32(row)) => (singles[lane], single) = (row, true),
+            Some(Row::F64(row)) => doubles[lane] = row,
+            None => {}
+        }
+    }
+    check_finite(simd, values, single)?;
+    if single {
+        scatter(simd, values, &mut singles)
+    } else {
+        scatter(simd, values, &mut doubles)
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn check_finite<S: Simd, V: Lanes<S>>(simd: S, values: &[V], single: bool) -> Result<()> {
+    let (float, largest) =
+        if single { (f32::NAME, f32::MAX.into()) } else { (f64::NAME, f64::MAX) };
+    if all_within(simd, values, largest) {
+        Ok(())
+    } else {
+        Err(Error::Overflow { float, largest: f64::NAN })
+    }
+}

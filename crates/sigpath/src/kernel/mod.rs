@@ -1,0 +1,49 @@
+//! From points to the signature of a stretch of steps.
+//!
+//! There is one kernel, in [`walk`], and two ways to fill its SIMD lanes: with one path each
+//! ([`PathLanes`]), or with the words of a single path ([`WordLanes`]).
+
+mod completion;
+mod feed;
+mod path_lanes;
+mod trie;
+mod walk;
+mod word_lanes;
+
+use std::ops::Range;
+
+use fearless_simd::Simd;
+
+pub(crate) use completion::Completion;
+pub(crate) use feed::Span;
+pub(crate) use path_lanes::PathLanes;
+pub(crate) use trie::Trie;
+pub(crate) use walk::BLOCK;
+pub(crate) use word_lanes::WordLanes;
+
+use crate::Result;
+use crate::runtime::Watch;
+use crate::simd::Lanes;
+
+/// One thread's kernel, with its working memory.
+pub(crate) trait Kernel<S: Simd> {
+    /// One term of as many paths as the kernel takes at once.
+    type Term: Lanes<S>;
+
+    /// Writes the signature of `steps` of each span to `terms`. A span stands still past its end.
+    fn signature(
+        &mut self,
+        simd: S,
+        spans: &[Span],
+        steps: Range<usize>,
+        terms: &mut [Self::Term],
+        watch: &Watch,
+    ) -> Result<()>;
+}
+
+/// The blocks to take in one pass of the trie. More blocks spread the cost of visiting a word,
+/// until their increments and rows fall out of the first-level cache.
+fn blocks_per_pass(bytes_per_block: usize, steps: usize) -> usize {
+    const CACHE_BUDGET: usize = 28 << 10;
+    (CACHE_BUDGET / bytes_per_block.max(1)).clamp(1, 8).min(steps.div_ceil(BLOCK).max(1))
+}

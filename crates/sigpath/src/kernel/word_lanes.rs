@@ -1,0 +1,180 @@
+//! One path at a time, with one *stem* per SIMD lane: a word of the first few letters.
+//!
+//! The words below every stem form the same full trie and see the same increments, so the lanes
+//! differ only in the rows that their stems hand down. This fills the vectors with a single short
+//! path, and it keeps only a small part of a huge signature in play at once.
+
+use std::ops::Range;
+
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+use super::feed::Feed;
+use super::walk::{BLOCK, Block, Blocks, Walk, advance, root_rows, rows_below};
+use super::{Kernel, Span, Trie, blocks_per_pass};
+use crate::runtime::Watch;
+use crate::simd::{Lanes, MAX_WIDTH, Wide, gather, scatter};
+use crate::{Float, Result, Shape};
+
+pub(crate) struct WordLanes<'a, S: Simd, T: Float> {
+    shape: Shape,
+    /// The length of the stems.
+    stem: usize,
+    /// All words of the remaining length.
+    trie: &'a Trie,
+    strict: bool,
+    blocks: usize,
+    feed: Feed<S, T>,
+    /// For each of a stem's letters, that letter in each lane.
+    letters: Vec<[usize; MAX_WIDTH]>,
+    root: Vec<Block<Wide<S, T>>>,
+    /// The rows of a stem's prefixes, then the stem's own for each block, then the trie's.
+    rows: Vec<Block<Wide<S, T>>>,
+    /// The terms of a stem's prefixes, then the trie's.
+    terms: Vec<Wide<S, T>>,
+}
+
+impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
+    /// A kernel for at most `steps` steps at a time.
+    #[inline(always)]
+    pub(crate) fn new(simd: S, shape: Shape, trie: &'a Trie, strict: bool, steps: usize) -> Self {
+        let stem = shape.depth - trie.depth;
+        let rows = trie.depth + rows_below(trie.depth);
+        let blocks = blocks_per_pass(
+            rows * size_of::<Block<Wide<S, T>>>() + shape.channels * size_of::<Block<T>>(),
+            steps,
+        );
+        let zero = Wide::zero(simd);
+        Self {
+            shape,
+            stem,
+            trie,
+            strict,
+            blocks,
+            feed: Feed::new(simd, shape.channels, steps.div_ceil(BLOCK)),
+            letters: vec![[0; MAX_WIDTH]; stem],
+            root: root_rows(simd, shape.depth),
+            rows: vec![[zero; BLOCK]; (trie.depth + 1..shape.depth).sum::<usize>() + blocks * rows],
+            terms: vec![zero; stem + trie.len()],
+        }
+    }
+
+    /// Gives the lanes the stems with ranks from `first` on. Ranks past the last wrap around.
+    #[inline(always)]
+    fn select_stems(&mut self, first: usize) {
+        let channels = self.shape.channels as u32;
+        for lane in 0..Wide::<S, T>::WIDTH {
+            let mut rank = (first + lane) as u32;
+            for letters in self.letters.iter_mut().rev() {
+                (rank, letters[lane]) = (rank / channels, (rank % channels) as usize);
+            }
+        }
+    }
+
+    /// Advances the stems, and the tries below them, over `blocks` of the feed.
+    #[inline(always)]
+    fn pass(&mut self, simd: S, blocks: Range<usize>) {
+        let (channels, height) = (self.shape.channels, self.trie.depth);
+        let increments = &self.feed.increments[blocks.start * channels..];
+        let (stem_terms, trie_terms) = self.terms.split_at_mut(self.stem);
+        let (stem_rows, spare) = self.rows.split_at_mut(blocks.len() * height);
+        for block in 0..blocks.len() {
+            let increments = increments[block * channels..].as_flattened();
+            let (mut parent, mut free) = (&self.root[..], &mut *spare);
+            for (index, (letters, term)) in self.letters.iter().zip(&mut *stem_terms).enumerate() {
+                let dx = increments_of(simd, letters, increments);
+                let is_stem = index + 1 == self.stem;
+                let (rows, rest) =
+                    if is_stem { (&mut [][..], free) } else { free.split_at_mut(parent.len() - 1) };
+                let out =
+                    if is_stem { &mut stem_rows[block * height..][..height] } else { &mut *rows };
+                if self.strict {
+                    advance::<S, _, _, true>(simd, parent, &dx, term, out);
+                } else {
+                    advance::<S, _, _, false>(simd, parent, &dx, term, out);
+                }
+                (parent, free) = (rows, rest);
+            }
+        }
+        let walk = Walk {
+            trie: self.trie,
+            increments: Blocks { entries: increments, stride: channels },
+            blocks: blocks.len(),
+            strict: self.strict,
+        };
+        walk.run(simd, Blocks { entries: stem_rows, stride: height }, spare, trie_terms);
+    }
+
+    /// Writes the terms that start with, or lead to, the stems with these ranks.
+    #[inline(always)]
+    fn store(&self, simd: S, stems: Range<usize>, out: &mut [T]) {
+        let shape = self.shape;
+        let (stem_terms, trie_terms) = self.terms.split_at(self.stem);
+        let mut ranks = [0; MAX_WIDTH];
+        for ((letters, term), level) in self.letters.iter().zip(stem_terms).zip(1..) {
+            let out = &mut out[shape.level_start(level)..];
+            for lane in 0..stems.len() {
+                ranks[lane] = ranks[lane] * shape.channels + letters[lane];
+                out[ranks[lane]] = term.lanes()[lane];
+            }
+        }
+        for level in 1..=self.trie.depth {
+            let len = shape.level_len(level);
+            let out = &mut out[shape.level_start(self.stem + level)..]
+                [stems.start * len..stems.end * len];
+            let mut rows: [&mut [T]; MAX_WIDTH] = Default::default();
+            for (row, out) in rows.iter_mut().zip(out.chunks_exact_mut(len)) {
+                *row = out;
+            }
+            scatter(simd, &trie_terms[shape.level_start(level)..][..len], &mut rows);
+        }
+    }
+}
+
+/// One block of increments, of a different channel in each lane.
+#[inline(always)]
+fn increments_of<S: Simd, T: Float>(
+    simd: S,
+    letters: &[usize; MAX_WIDTH],
+    increments: &[T],
+) -> Block<Wide<S, T>> {
+    let mut dx = [Wide::zero(simd); BLOCK];
+    gather(
+        simd,
+        BLOCK.max(Wide::<S, T>::WIDTH),
+        #[inline(always)]
+        |lane, step| Wide::load(simd, &increments[letters[lane] * BLOCK + step..]),
+        #[inline(always)]
+        |step, vectors| dx[step..].iter_mut().zip(vectors).for_each(|(dx, &vector)| *dx = vector),
+    );
+    dx
+}
+
+impl<S: Simd, T: Float> Kernel<S> for WordLanes<'_, S, T> {
+    type Term = T;
+
+    #[simd]
+    fn signature(
+        &mut self,
+        simd: S,
+        spans: &[Span],
+        steps: Range<usize>,
+        terms: &mut [T],
+        watch: &Watch,
+    ) -> Result<()> {
+        let (stems, width) = (self.shape.level_len(self.stem), Wide::<S, T>::WIDTH);
+        let blocks = steps.len().div_ceil(BLOCK);
+        self.feed.load(simd, spans, steps);
+        for first in (0..stems).step_by(width) {
+            self.select_stems(first);
+            self.terms.fill(Wide::zero(simd));
+            for start in (0..blocks).step_by(self.blocks) {
+                self.pass(simd, start..blocks.min(start + self.blocks));
+                watch.spend(self.blocks * BLOCK * self.terms.len())?;
+            }
+            self.store(simd, first..stems.min(first + width), terms);
+            watch.spend(self.terms.len())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! The number types that go in and come out.
+//!
+//! The public functions are generic over these, but the engine sees only the two enums below, so
+//! it is compiled once, in this crate, and not again in every caller.
+
+use fearless_simd::SimdFloatElement;
+
+/// A type that paths can hold: `f32`, `f64`, `i64` or `u64`.
+///
+/// Integers are subtracted before they are converted, so large ones keep exact increments.
+pub trait Sample: sealed::Sample {
+    /// The type of the features: `f32` for `f32`, and `f64` for the others.
+    type Float: Float;
+}
+
+/// A type that features can have: `f32` or `f64`.
+pub trait Float: Sample<Float = Self> + sealed::Float {}
+
+pub(crate) use sealed::{Row, Values};
+
+pub(crate) mod sealed {
+    use super::SimdFloatElement;
+
+    /// Samples of any type.
+    #[derive(Clone, Copy, Debug)]
+    pub enum Values<'a> {
+        F32(&'a [f32]),
+        F64(&'a [f64]),
+        I64(&'a [i64]),
+        U64(&'a [u64]),
+    }
+
+    /// Room for floats of either type.
+    #[derive(Debug)]
+    pub enum Row<'a> {
+        F32(&'a mut [f32]),
+        F64(&'a mut [f64]),
+    }
+
+    pub trait Sample: Copy + Default + Send + Sync + 'static {
+        fn erase(values: &[Self]) -> Values<'_>;
+        fn restore(values: Values<'_>) -> Option<&[Self]>;
+        fn to_f64(self) -> f64;
+        /// `self - earlier`, rounded once.
+        fn since(self, earlier: Self) -> f64;
+    }
+
+    pub trait Float: SimdFloatElement {
+        const ZERO: Self;
+        const ONE: Self;
+        const EPSILON: f64;
+        const NAME: &'static str;
+        fn from_f64(value: f64) -> Self;
+        fn magnitude(self) -> Self;
+        fn erase_row(row: &mut [Self]) -> Row<'_>;
+        fn restore_row<'a>(row: &'a mut Row<'_>) -> Option<&'a mut [Self]>;
+    }
+}
+
+macro_rules! sample {
+    ($type:ty, $variant:ident, $float:ty, $since:expr) => {
+        impl Sample for $type {
+            type Float = $float;
+        }
+
+        impl sealed::Sample for $type {
+            #[inline]
+            fn erase(values: &[Self]) -> Values<'_> {
+                Values::$variant(values)
+            }
+            #[inline]
+            fn restore(values: Values<'_>) -> Option<&[Self]> {
+                if let Values::$variant(values) = values { Some(values) } else { None }
+            }
+            #[inline]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+            #[inline]
+            fn since(self, earlier: Self) -> f64 {
+                $since(self, earlier)
+            }
+        }
+    };
+}
+
+sample!(f32, F32, f32, |a, b| f64::from(a) - f64::from(b));
+sample!(f64, F64, f64, |a, b| a - b);
+sample!(i64, I64, f64, |a, b| signed(a < b, i64::abs_diff(a, b)));
+sample!(u64, U64, f64, |a, b| signed(a < b, u64::abs_diff(a, b)));
+
+#[inline]
+fn signed(negative: bool, magnitude: u64) -> f64 {
+    if negative { -(magnitude as f64) } else { magnitude as f64 }
+}
+
+macro_rules! float {
+    ($type:ty, $variant:ident, $name:literal) => {
+        impl Float for $type {}
+
+        impl sealed::Float for $type {
+            const ZERO: Self = 0.0;
+            const ONE: Self = 1.0;
+            const EPSILON: f64 = <$type>::EPSILON as f64;
+            const NAME: &'static str = $name;
+            #[inline]
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+            #[inline]
+            fn magnitude(self) -> Self {
+                self.abs()
+            }
+            #[inline]
+            fn erase_row(row: &mut [Self]) -> Row<'_> {
+                Row::$variant(row)
+            }
+            #[inline]
+            fn restore_row<'a>(row: &'a mut Row<'_>) -> Option<&'a mut [Self]> {
+                if let Row::$variant(row) = row { Some(row) } else { None }
+            }
+        }
+    };
+}
+
+float!(f32, F32, "float32");
+float!(f64, F64, "float64");
+
+/// Evaluates `$body` with `$slice` bound to the typed slice inside a [`Values`].
+macro_rules! with_values {
+    ($values:expr, $slice:ident => $body:expr) => {
+        match $values {
+            $crate::number::Values::F32($slice) => $body,
+            $crate::number::Values::F64($slice) => $body,
+            $crate::number::Values::I64($slice) => $body,
+            $crate::number::Values::U64($slice) => $body,
+        }
+    };
+}
+pub(crate) use with_values;
+
+impl<'a> Row<'a> {
+    pub(crate) fn reborrow(&mut self) -> Row<'_> {
+        match self {
+            Row::F32(row) => Row::F32(row),
+            Row::F64(row) => Row::F64(row),
+        }
+    }
+
+    /// Removes the first `len` places and returns them.
+    #[inline]
+    pub(crate) fn split_off(&mut self, len: usize) -> Row<'a> {
+        const ROOM: &str = "the output was checked to hold every row";
+        match self {
+            Row::F32(row) => Row::F32(row.split_off_mut(..len).expect(ROOM)),
+            Row::F64(row) => Row::F64(row.split_off_mut(..len).expect(ROOM)),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! A batch of paths, borrowed from the caller.
+
+use ndarray::{ArrayView, Dimension};
+
+use crate::engine::Batch;
+use crate::error::require;
+use crate::kernel::Span;
+use crate::{Error, Result, Sample};
+
+/// Paths with a common channel count. Each path's values are stored point by point.
+///
+/// ```
+/// use sigpath::Paths;
+///
+/// let corner = [0.0, 0.0, 1.0, 0.0, 1.0, 1.0];
+/// let line = [0.0, 0.0, 2.0, 2.0];
+/// assert_eq!(Paths::even(&corner, 3, 2)?.len(), 1);
+/// assert_eq!(Paths::ragged(vec![&corner[..], &line], 2)?.len(), 2);
+/// # Ok::<(), sigpath::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Paths<'a, E> {
+    storage: Storage<'a, E>,
+    channels: usize,
+    len: usize,
+}
+
+#[derive(Clone, Debug)]
+enum Storage<'a, E> {
+    Even {
+        values: &'a [E],
+        points: usize,
+    },
+    /// Each path with its number of points.
+    Ragged(Vec<(&'a [E], usize)>),
+}
+
+impl<'a, E: Sample> Paths<'a, E> {
+    /// Paths of `points` points each, stored end to end.
+    pub fn even(values: &'a [E], points: usize, channels: usize) -> Result<Self> {
+        if channels == 0 {
+            return Err(Error::NoChannels);
+        }
+        if points == 0 {
+            return Err(Error::NoPoints(0));
+        }
+        let path_len = points.saturating_mul(channels);
+        require!(
+            values.len().is_multiple_of(path_len),
+            "{} values are not whole paths of {points} points and {channels} channels",
+            values.len()
+        );
+        Ok(Self {
+            storage: Storage::Even { values, points },
+            channels,
+            len: values.len() / path_len,
+        })
+    }
+
+    /// Paths of any lengths.
+    pub fn ragged(paths: impl IntoIterator<Item = &'a [E]>, channels: usize) -> Result<Self> {
+        if channels == 0 {
+            return Err(Error::NoChannels);
+        }
+        let paths: Vec<_> =
+            paths.into_iter().map(|values| (values, values.len() / channels)).collect();
+        for (path, &(values, points)) in paths.iter().enumerate() {
+            require!(
+                points * channels == values.len(),
+                "path {path} has {} values, which are not whole points of {channels} channels",
+                values.len()
+            );
+            if points == 0 {
+                return Err(Error::NoPoints(path));
+            }
+        }
+        Ok(Self { len: paths.len(), storage: Storage::Ragged(paths), channels })
+    }
+
+    /// The paths in an array of shape `(..., points, channels)` and standard layout. An array with
+    /// one axis is a single path of one channel.
+    pub fn from_view<D: Dimension>(view: ArrayView<'a, E, D>) -> Result<Self> {
+        let values = view.to_slice().ok_or_else(|| {
+            Error::Invalid(
+                "the array is not in standard layout; call as_standard_layout first".into(),
+            )
+        })?;
+        Self::from_shape(values, view.shape())
+    }
+
+    /// Like [`Self::from_view`], for an array given as its values and its shape.
+    pub fn from_shape(values: &'a [E], shape: &[usize]) -> Result<Self> {
+        match *shape {
+            [] => Err(Error::Invalid(
+                "a single number is not a path; pass an array of shape (..., points, channels)"
+                    .into(),
+            )),
+            [points] => Self::even(values, points, 1),
+            [.., points, channels] => Self::even(values, points, channels),
+        }
+    }
+
+    /// The number of paths.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no paths.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The number of values in each point.
+    pub fn channels(&self) -> usize {
+        self.channels
+    }
+
+    /// Each path's values.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &'a [E]> + Clone {
+        (0..self.len).map(|path| self.get(path).0)
+    }
+
+    /// One path's values and its number of points.
+    #[inline]
+    pub(crate) fn get(&self, path: usize) -> (&'a [E], usize) {
+        match self.storage {
+            Storage::Even { values, points } => {
+                (&values[path * points * self.channels..][..points * self.channels], points)
+            }
+            Storage::Ragged(ref paths) => paths[path],
+        }
+    }
+
+    /// The fewest points in a path, or 0 if there are no paths.
+    pub(crate) fn fewest_points(&self) -> usize {
+        match &self.storage {
+            Storage::Even { points, .. } => *points,
+            Storage::Ragged(paths) => paths.iter().map(|&(_, points)| points).min().unwrap_or(0),
+        }
+    }
+}
+
+impl<E: Sample> Batch for Paths<'_, E> {
+    fn len(&self) -> usize {
+        self.len
+    }
+
+    fn channels(&self) -> usize {
+        self.channels
+    }
+
+    fn even_steps(&self) -> Option<usize> {
+        match self.storage {
+            Storage::Even { points, .. } => Some(points - 1),
+            Storage::Ragged(_) => None,
+        }
+    }
+
+    fn span(&self, path: usize) -> Span<'_> {
+        let (values, points) = self.get(path);
+        Span { points: E::erase(values), steps: points - 1 }
+    }
+}

@@ -1,0 +1,21 @@
+//! What a computation asks of its process: threads, interrupts, memory and cached tables.
+
+pub(crate) mod cache;
+mod execution;
+pub(crate) mod memory;
+mod threads;
+mod watch;
+
+pub use execution::Execution;
+pub(crate) use threads::{Queue, run_workers};
+pub(crate) use watch::Watch;
+
+use std::sync::{Mutex, MutexGuard};
+
+/// Locks a global that is only ever held for an instant, or gives up.
+///
+/// A lock held by another thread during `fork` stays locked in the child for good, so waiting
+/// could hang. Callers do without the global instead.
+fn lock_briefly<T>(mutex: &Mutex<T>) -> Option<MutexGuard<'_, T>> {
+    (0..100).find_map(|_| mutex.try_lock().inspect_err(|_| std::thread::yield_now()).ok())
+}

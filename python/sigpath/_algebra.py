@@ -1,0 +1,109 @@
+"""Operations on signatures that were already computed.
+
+Each takes arrays ``(..., terms)``. With ``constant=True``, the signatures that go in and come out
+start with their leading 1; log-signatures never do. float32 stays float32.
+"""
+
+from typing import SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sigpath import _core
+from sigpath._arrays import as_numbers
+from sigpath._types import Array, Basis
+
+
+def combine(
+    a: ArrayLike,
+    b: ArrayLike,
+    channels: SupportsIndex,
+    depth: SupportsIndex,
+    *,
+    constant: bool = False,
+    threads: SupportsIndex | None = None,
+) -> Array:
+    """Chen's identity: the signature of the path of ``a`` followed by the path of ``b``.
+
+    The leading axes broadcast. It holds for strict sums too.
+
+    Examples:
+        >>> right, up = [1, 0, 0.5, 0, 0, 0], [0, 1, 0, 0, 0, 0.5]
+        >>> combine(right, up, channels=2, depth=2).tolist()
+        [1.0, 1.0, 0.5, 1.0, 0.0, 0.5]
+    """
+    inputs = _rows(a=a, b=b)
+    return _core.operate("combine", *inputs, channels, depth, "expanded", constant, threads)
+
+
+def inverse(
+    sig: ArrayLike,
+    channels: SupportsIndex,
+    depth: SupportsIndex,
+    *,
+    constant: bool = False,
+    threads: SupportsIndex | None = None,
+) -> Array:
+    """The inverse under `combine`: the signature of the path run backwards.
+
+    Examples:
+        >>> inverse([1, 1, 0.5, 1, 0, 0.5], channels=2, depth=2).tolist()
+        [-1.0, -1.0, 0.5, 0.0, 1.0, 0.5]
+    """
+    inputs = _rows(sig=sig)
+    return _core.operate("inverse", *inputs, channels, depth, "expanded", constant, threads)
+
+
+def signature_to_log(
+    sig: ArrayLike,
+    channels: SupportsIndex,
+    depth: SupportsIndex,
+    *,
+    basis: Basis = "lyndon",
+    constant: bool = False,
+    threads: SupportsIndex | None = None,
+) -> Array:
+    """The logarithm of a signature, in one of the bases of `logsignature`.
+
+    Only a path's signature has a logarithm in the compact bases. For strict sums or an average of
+    signatures, use ``basis="expanded"``.
+
+    Examples:
+        >>> signature_to_log([1, 1, 0.5, 1, 0, 0.5], channels=2, depth=2).tolist()
+        [1.0, 1.0, 0.5]
+    """
+    inputs = _rows(sig=sig)
+    return _core.operate("signature_to_log", *inputs, channels, depth, basis, constant, threads)
+
+
+def log_to_signature(
+    logsig: ArrayLike,
+    channels: SupportsIndex,
+    depth: SupportsIndex,
+    *,
+    basis: Basis = "lyndon",
+    constant: bool = False,
+    threads: SupportsIndex | None = None,
+) -> Array:
+    """The signature whose logarithm this is: the inverse of `signature_to_log`.
+
+    Examples:
+        >>> log_to_signature([1, 1, 0.5], channels=2, depth=2).tolist()
+        [1.0, 1.0, 0.5, 1.0, 0.0, 0.5]
+    """
+    inputs = _rows(logsig=logsig)
+    return _core.operate("log_to_signature", *inputs, channels, depth, basis, constant, threads)
+
+
+def _rows(**inputs: ArrayLike) -> tuple[list[Array], tuple[int, ...]]:
+    """Plain arrays of one float type, each broadcast or a single row, and their leading axes."""
+    arrays = [np.atleast_1d(as_numbers(values, name)) for name, values in inputs.items()]
+    dtype = np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
+    axes = arrays[0].shape[:-1]
+    if any(array.shape[:-1] != axes for array in arrays):
+        axes = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
+        arrays = [
+            array if array.size == array.shape[-1] else np.broadcast_to(array, (*axes, array.shape[-1]))
+            for array in arrays
+        ]
+    return [np.ascontiguousarray(array, dtype) for array in arrays], axes

@@ -8,9 +8,9 @@ from pathlib import Path
 import iisignature
 import numpy as np
 import pysiglib
-from harness import Call, against_peers, duration, header, race, row, summarise, walks
 
 import sigpath as sp
+from harness import Call, against_peers, duration, header, race, row, summarise, walks
 
 Shape = tuple[int, int, int, int]
 
@@ -79,18 +79,24 @@ def signature_calls(paths: np.ndarray, depth: int, threads: int) -> dict[str, Ca
 def logsignature_calls(paths: np.ndarray, depth: int, basis: str, threads: int) -> dict[str, Call]:
     """Each library's ways to this basis, prepared beforehand."""
     channels = paths.shape[-1]
-    calls: dict[str, Call] = {"sigpath": lambda: sp.logsignature(paths, depth, basis=basis, threads=threads)}
+    calls: dict[str, Call] = {
+        "sigpath": lambda: sp.logsignature(paths, depth, basis=basis, threads=threads)
+    }
     methods = [1] if basis == "lyndon" else [2]
     # Direct methods, by Baker-Campbell-Hausdorff, take too long to prepare beyond small shapes.
-    small = channels**depth <= 1300 and depth <= 8
+    small = channels**depth <= 20_000 and depth <= 8
     if basis == "brackets" and small:
         methods.append(3)
-        for method in "CS":
+        for method in "CS" if channels**depth <= 1300 else "":
             prepared = iisignature.prepare(channels, depth, method)
-            calls[f"iisignature {method}"] = functools.partial(iisignature.logsig, paths, prepared, method)
+            calls[f"iisignature {method}"] = functools.partial(
+                iisignature.logsig, paths, prepared, method
+            )
     for method in methods:
         pysiglib.prepare_log_sig(channels, depth, method, device="cpu")
-        calls[f"pySigLib {method}"] = functools.partial(pysiglib.log_sig, paths, depth, method=method, n_jobs=threads)
+        calls[f"pySigLib {method}"] = functools.partial(
+            pysiglib.log_sig, paths, depth, method=method, n_jobs=threads
+        )
     return calls
 
 
@@ -111,7 +117,10 @@ def signatures(shapes: list[Shape], threads: int, dtype: type) -> None:
 def logsignatures(shapes: list[Shape], threads: int, basis: str) -> None:
     """Log-signatures against the peers."""
     header(f"Log-signature, {basis}", *COLUMNS)
-    summarise(against_peers(shape, logsignature_calls(walks(*shape[:3]), shape[3], basis, threads)) for shape in shapes)
+    summarise(
+        against_peers(shape, logsignature_calls(walks(*shape[:3]), shape[3], basis, threads))
+        for shape in shapes
+    )
 
 
 def tiny(_: list[Shape], threads: int) -> None:
@@ -125,8 +134,18 @@ def two_threads(shapes: list[Shape], _: int) -> None:
     header("Two threads", "shape", "one", "two", "gain")
     for shape in shapes:
         call = functools.partial(sp.signature, walks(*shape[:3]), shape[3])
-        times = race({"one": functools.partial(call, threads=1), "sigpath": functools.partial(call, threads=2)})
-        row(shape, duration(times["one"]), duration(times["sigpath"]), f"{times['one'] / times['sigpath']:.2f}x")
+        times = race(
+            {
+                "one": functools.partial(call, threads=1),
+                "sigpath": functools.partial(call, threads=2),
+            }
+        )
+        row(
+            shape,
+            duration(times["one"]),
+            duration(times["sigpath"]),
+            f"{times['one'] / times['sigpath']:.2f}x",
+        )
 
 
 def ragged(shapes: list[Shape], threads: int) -> None:
@@ -136,11 +155,20 @@ def ragged(shapes: list[Shape], threads: int) -> None:
         even = walks(*shape[:3])
         shares = np.random.default_rng(1).uniform(0.1, 1.9, len(even))
         spare = even.shape[0] * (even.shape[1] - 1)
-        ends = np.round(spare * shares.cumsum() / shares.sum()).astype(int) + np.arange(1, len(even) + 1)
+        ends = np.round(spare * shares.cumsum() / shares.sum()).astype(int) + np.arange(
+            1, len(even) + 1
+        )
         uneven = np.split(even.reshape(-1, shape[2]), ends[:-1])
         call = functools.partial(sp.signature, depth=shape[3], threads=threads)
-        times = race({"even": functools.partial(call, even), "sigpath": functools.partial(call, uneven)})
-        row(shape, duration(times["even"]), duration(times["sigpath"]), f"{times['sigpath'] / times['even']:.2f}x")
+        times = race(
+            {"even": functools.partial(call, even), "sigpath": functools.partial(call, uneven)}
+        )
+        row(
+            shape,
+            duration(times["even"]),
+            duration(times["sigpath"]),
+            f"{times['sigpath'] / times['even']:.2f}x",
+        )
 
 
 SUITES = {
@@ -159,7 +187,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--threads", type=int, default=1, help="for sigpath and its peers alike")
-    parser.add_argument("--random", type=int, metavar="N", help="draw N shapes in place of the fixed ones")
+    parser.add_argument(
+        "--random", type=int, metavar="N", help="draw N shapes in place of the fixed ones"
+    )
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     shapes = random_shapes(args.random, args.seed) if args.random else SHAPES

@@ -34,9 +34,14 @@ def sample(call: Call, repeats: int = 1) -> float:
 def race(calls: Mapping[str, Call]) -> dict[str, float]:
     """Each call's best time. They take turns, so that a noisy spell hits them all."""
     first = {name: sample(call) for name, call in calls.items()}
-    best = {name: min(first[name], sample(calls[name])) if first[name] < 1 else first[name] for name in calls}
+    best = {
+        name: min(first[name], sample(calls[name])) if first[name] < 1 else first[name]
+        for name in calls
+    }
     fastest_peer = min((best[name] for name in calls if name != "sigpath"), default=0.0)
-    contenders = [name for name in calls if name == "sigpath" or best[name] <= HOPELESS * fastest_peer]
+    contenders = [
+        name for name in calls if name == "sigpath" or best[name] <= HOPELESS * fastest_peer
+    ]
     for _ in range(TURNS):
         for name in contenders:
             repeats = max(1, round(SAMPLE_SECONDS / best[name]))
@@ -66,10 +71,14 @@ def summarise(ratios: Iterable[float]) -> None:
     """Prints the geometric mean and the range of some ratios."""
     ratios = list(ratios)
     mean = statistics.geometric_mean(ratios)
-    print(f"\ngeometric mean {mean:.2f}x, from {min(ratios):.2f}x to {max(ratios):.2f}x", flush=True)
+    print(
+        f"\ngeometric mean {mean:.2f}x, from {min(ratios):.2f}x to {max(ratios):.2f}x", flush=True
+    )
 
 
-def against_peers(label: object, calls: Mapping[str, Call], extra: Callable[[float], str] | None = None) -> float:
+def against_peers(
+    label: object, calls: Mapping[str, Call], extra: Callable[[float], str] | None = None
+) -> float:
     """Races sigpath against its peers, prints a row, and returns how many times faster it is."""
     times = race(calls)
     ours = times.pop("sigpath")

@@ -103,7 +103,9 @@ def _rows(**inputs: ArrayLike) -> tuple[list[Array], tuple[int, ...]]:
     if any(array.shape[:-1] != axes for array in arrays):
         axes = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
         arrays = [
-            array if array.size == array.shape[-1] else np.broadcast_to(array, (*axes, array.shape[-1]))
+            array
+            if array.size == array.shape[-1]
+            else np.broadcast_to(array, (*axes, array.shape[-1]))
             for array in arrays
         ]
     return [np.ascontiguousarray(array, dtype) for array in arrays], axes

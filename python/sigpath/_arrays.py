@@ -85,8 +85,8 @@ def _from_objects(array: Array, name: str) -> Array:
             raise TypeError(f"{name} must hold real numbers, but has {item!r:.60} at {place}")
     converted = np.array(items)
     try:
-        return converted.astype(np.float64 if converted.dtype == object else converted.dtype).reshape(
-            array.shape
-        )
+        return converted.astype(
+            np.float64 if converted.dtype == object else converted.dtype
+        ).reshape(array.shape)
     except OverflowError:
         raise ValueError(f"{name} holds a number too large for float64; scale it down") from None

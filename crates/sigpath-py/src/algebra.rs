@@ -47,7 +47,7 @@ fn apply<'py, T: Element + Float>(
     batch_axes: &[usize],
     threads: Option<&Object>,
 ) -> Option<PyResult<Object<'py>>> {
-    let arrays: Vec<_> = inputs.iter().map(Plain::<T>::new).collect::<Option<_>>()?;
+    let arrays: Vec<_> = inputs.iter().cloned().map(Plain::<T>::new).collect::<Option<_>>()?;
     let values: Vec<_> = arrays.iter().map(Plain::values).collect();
     let run = || {
         for array in &arrays {

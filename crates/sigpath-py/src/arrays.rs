@@ -11,12 +11,12 @@ use pyo3::prelude::*;
 pub(crate) struct Plain<'py, E>(Bound<'py, PyArrayDyn<E>>);
 
 impl<'py, E: Element> Plain<'py, E> {
-    pub(crate) fn new(object: &Bound<'py, PyAny>) -> Option<Self> {
+    pub(crate) fn new(object: Bound<'py, PyAny>) -> Option<Self> {
         use numpy::PyUntypedArrayMethods;
         // Not a subclass, since a masked array keeps part of its meaning outside its values.
         object.cast_exact::<numpy::PyUntypedArray>().ok()?;
-        let array = object.cast::<PyArrayDyn<E>>().ok()?;
-        (array.is_c_contiguous() && array.is_aligned()).then(|| Self(array.clone()))
+        let array = object.cast_into::<PyArrayDyn<E>>().ok()?;
+        (array.is_c_contiguous() && array.is_aligned()).then_some(Self(array))
     }
 
     pub(crate) fn shape(&self) -> &[usize] {

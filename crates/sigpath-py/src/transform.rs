@@ -81,14 +81,14 @@ impl Transform {
     {
         let py = paths.py();
         let Ok(list) = paths.cast_exact::<PyList>() else {
-            let array = Plain::<E>::new(paths)?;
+            let array = Plain::<E>::new(paths.clone())?;
             let batch_axes = &array.shape()[..array.shape().len().saturating_sub(2)];
             let paths = Paths::from_shape(array.values(), array.shape()).or_raise();
             return Some(paths.and_then(|paths| self.features(py, &paths, batch_axes, threads)));
         };
         let mut arrays = Vec::with_capacity(list.len());
         for item in list {
-            arrays.push(Plain::<E>::new(&item).filter(|array| array.shape().len() == 2)?);
+            arrays.push(Plain::<E>::new(item).filter(|array| array.shape().len() == 2)?);
         }
         let channels = arrays.first()?.shape()[1];
         if let Some(odd) = arrays.iter().position(|array| array.shape()[1] != channels) {

@@ -35,6 +35,8 @@ mod runtime;
 mod shape;
 mod simd;
 mod sparse;
+#[cfg(test)]
+mod tests;
 mod transform;
 mod words;
 

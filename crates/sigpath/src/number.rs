@@ -18,8 +18,11 @@ pub trait Float: Sample<Float = Self> + sealed::Float {}
 
 pub(crate) use sealed::{Row, Values};
 
+/// The length of the tables of small integers and their reciprocals.
+pub(crate) const TABLE_LEN: usize = 1024;
+
 pub(crate) mod sealed {
-    use super::SimdFloatElement;
+    use super::{SimdFloatElement, TABLE_LEN};
 
     /// Samples of any type.
     #[derive(Clone, Copy, Debug)]
@@ -45,11 +48,14 @@ pub(crate) mod sealed {
         fn since(self, earlier: Self) -> f64;
     }
 
-    pub trait Float: SimdFloatElement {
+    pub trait Float: SimdFloatElement + 'static {
         const ZERO: Self;
         const ONE: Self;
         const EPSILON: f64;
         const NAME: &'static str;
+        /// `i` and `1 / i` at index `i`, so that hot loops neither convert nor divide.
+        const INTEGERS: &'static [Self; TABLE_LEN];
+        const RECIPROCALS: &'static [Self; TABLE_LEN];
         fn from_f64(value: f64) -> Self;
         fn magnitude(self) -> Self;
         fn erase_row(row: &mut [Self]) -> Row<'_>;
@@ -94,6 +100,17 @@ fn signed(negative: bool, magnitude: u64) -> f64 {
     if negative { -(magnitude as f64) } else { magnitude as f64 }
 }
 
+macro_rules! table {
+    ($index:ident => $value:expr) => {{
+        let (mut table, mut $index) = ([0.0; TABLE_LEN], 1);
+        while $index < table.len() {
+            table[$index] = $value;
+            $index += 1;
+        }
+        table
+    }};
+}
+
 macro_rules! float {
     ($type:ty, $variant:ident, $name:literal) => {
         impl Float for $type {}
@@ -103,6 +120,8 @@ macro_rules! float {
             const ONE: Self = 1.0;
             const EPSILON: f64 = <$type>::EPSILON as f64;
             const NAME: &'static str = $name;
+            const INTEGERS: &'static [Self; TABLE_LEN] = &table!(i => i as $type);
+            const RECIPROCALS: &'static [Self; TABLE_LEN] = &table!(i => 1.0 / i as $type);
             #[inline]
             fn from_f64(value: f64) -> Self {
                 value as Self

@@ -131,12 +131,11 @@ impl<'a, E: Sample> Paths<'a, E> {
         }
     }
 
-    /// The fewest points in a path, or 0 if there are no paths.
-    pub(crate) fn fewest_points(&self) -> usize {
-        match &self.storage {
-            Storage::Even { points, .. } => *points,
-            Storage::Ragged(paths) => paths.iter().map(|&(_, points)| points).min().unwrap_or(0),
-        }
+    /// The paths of a single point, which have no step to show their values in.
+    pub(crate) fn lone_points(&self) -> impl Iterator<Item = &'a [E]> {
+        let candidates =
+            if self.even_steps().is_some_and(|steps| steps > 0) { 0 } else { self.len };
+        self.iter().take(candidates).filter(|values| values.len() == self.channels)
     }
 }
 

@@ -6,7 +6,7 @@ use ndarray::Array2;
 
 use crate::engine::{Job, Plan};
 use crate::error::require;
-use crate::missing::overflow;
+use crate::missing::{is_finite, overflow};
 use crate::number::sealed::Float as _;
 use crate::runtime::{Watch, memory};
 use crate::words::lyndon;
@@ -47,16 +47,6 @@ pub(crate) struct Terms {
     pub words: Option<Arc<[Word]>>,
     /// Whether only the Lévy areas are wanted.
     pub areas: bool,
-}
-
-impl Terms {
-    pub(crate) fn is_compact_logarithm(&self) -> bool {
-        self.words.is_none() && self.basis.is_some_and(|basis| basis != Basis::Expanded)
-    }
-
-    pub(crate) fn longest_word(&self) -> Option<usize> {
-        self.words.as_ref()?.iter().map(Vec::len).max()
-    }
 }
 
 impl Transform {
@@ -241,7 +231,7 @@ impl Transform {
         // A value that is not finite spoils its channel's terms, so if they are all read out, the
         // input need only be searched once the result has turned out bad.
         let shows_every_value =
-            self.terms.words.is_none() && !chords_suffice && paths.fewest_points() > 1;
+            self.terms.words.is_none() && !chords_suffice && paths.lone_points().all(is_finite);
         let has_gaps = !(shows_every_value && self.missing == Missing::Raise)
             && self.missing.check(paths, watch)?;
         let outcome = if has_gaps || chords_suffice {

@@ -173,7 +173,9 @@ pub(crate) fn invert<S: Simd, V: Lanes<S>>(
             out.iter_mut().zip(out_sizes).zip(shape.reversed_ranks(level))
         {
             let (divided, antipode) = (zero - *term, x[terms.start + reversed].mul_add(sign, zero));
-            *term = (divided - antipode).abs().at_most(noise * *size, antipode, divided);
+            // Adding `size · 0` makes the gap NaN, and so too wide, once the sizes overflow.
+            let gap = size.mul_add(zero, (divided - antipode).abs());
+            *term = gap.at_most(noise * *size, antipode, divided);
             *size = term.abs();
         }
     }

@@ -61,6 +61,10 @@ impl Support {
         for word in words {
             levels[word.len()].insert(word);
         }
+        if words.iter().all(Vec::is_empty) {
+            // The engine needs some term to compute.
+            levels[1].insert(&[0]);
+        }
         let mut bytes = 0.0;
         for level in (2..=depth).rev() {
             let (shorter, longer) = levels.split_at_mut(level);

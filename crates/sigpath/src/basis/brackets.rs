@@ -1,6 +1,5 @@
 //! Bases of nested brackets, `[a, b] = ab − ba`, and their expansions into words.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::runtime::{Watch, memory};
@@ -15,6 +14,8 @@ pub(crate) struct Brackets {
     halves: Vec<(u32, u32)>,
     /// Where each level starts, from level 1, and then the total.
     starts: Vec<usize>,
+    /// Of two elements whose bracket is not in the basis, the one to split has the higher rank.
+    split_ranks: Vec<u32>,
 }
 
 impl Brackets {
@@ -41,6 +42,17 @@ impl Brackets {
             }
             basis.starts.push(basis.len());
         }
+        let words: Vec<_> = ranks
+            .iter()
+            .zip(1..)
+            .flat_map(|(ranks, level)| ranks.iter().map(move |&rank| shape.word(level, rank)))
+            .collect();
+        let mut sorted: Vec<_> = words.iter().collect();
+        sorted.sort_unstable();
+        basis.split_ranks = words
+            .iter()
+            .map(|word| (sorted.len() - sorted.partition_point(|other| *other < word)) as u32)
+            .collect();
         basis
     }
 
@@ -60,11 +72,12 @@ impl Brackets {
             }
             basis.starts.push(basis.len());
         }
+        basis.split_ranks = (0..basis.len() as u32).collect();
         basis
     }
 
     fn letters(shape: Shape) -> Self {
-        Self { shape, halves: Vec::new(), starts: vec![0, shape.channels] }
+        Self { shape, halves: Vec::new(), starts: vec![0, shape.channels], split_ranks: Vec::new() }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -79,6 +92,15 @@ impl Brackets {
     pub(crate) fn halves(&self, element: usize) -> Option<(usize, usize)> {
         let (left, right) = self.halves[element.checked_sub(self.shape.channels)?];
         Some((left as usize, right as usize))
+    }
+
+    /// Two elements with the one to split last, and the sign that this gives their bracket.
+    pub(super) fn oriented(&self, i: u32, j: u32) -> ((u32, u32), f64) {
+        if self.split_ranks[i as usize] < self.split_ranks[j as usize] {
+            ((i, j), 1.0)
+        } else {
+            ((j, i), -1.0)
+        }
     }
 
     /// Calls `visit(level, expansion)` for each element in turn. An expansion lists ranks within
@@ -123,62 +145,5 @@ impl Brackets {
         memory::check(entries * size_of::<Entry>() as f64, || {
             format!("the bracket tables for {}", shape.describe())
         })
-    }
-
-    /// Each element of `other` as a combination of this Hall basis.
-    pub(super) fn rewrite(&self, other: &Brackets, watch: &Watch) -> Result<Sparse> {
-        let own = self.halves.iter().zip(self.shape.channels as u32..);
-        let mut table = HallTable {
-            basis: self,
-            known: own.map(|(&halves, element)| (halves, vec![(element, 1.0)])).collect(),
-            watch,
-        };
-        let mut rewritten = Sparse::new();
-        for element in 0..other.len() {
-            let combination = match other.halves(element) {
-                Some((left, right)) => table.bracket(rewritten.get(left), rewritten.get(right))?,
-                None => vec![(element as u32, 1.0)],
-            };
-            rewritten.push(combination);
-        }
-        Ok(rewritten)
-    }
-}
-
-/// The brackets of pairs of Hall elements, worked out as they are needed.
-struct HallTable<'a> {
-    basis: &'a Brackets,
-    known: HashMap<(u32, u32), Vec<Entry>>,
-    watch: &'a Watch<'a>,
-}
-
-impl HallTable<'_> {
-    fn bracket(&mut self, left: &[Entry], right: &[Entry]) -> Result<Vec<Entry>> {
-        let mut sum = Vec::new();
-        for &(i, a) in left {
-            for &(j, b) in right.iter().filter(|&&(j, _)| j != i) {
-                let scale = if i < j { a * b } else { -a * b };
-                sum.extend(
-                    self.pair(i.min(j), i.max(j))?.iter().map(|&(element, c)| (element, scale * c)),
-                );
-            }
-        }
-        self.watch.spend(64 * sum.len())?;
-        merge(&mut sum);
-        Ok(sum)
-    }
-
-    /// `[i, j]` for `i < j`. Outside the basis, Jacobi gives `[i, [k, l]] = [[i, k], l] + [k, [i, l]]`.
-    fn pair(&mut self, i: u32, j: u32) -> Result<&[Entry]> {
-        if !self.known.contains_key(&(i, j)) {
-            let (k, l) = self.basis.halves(j as usize).expect("two letters make a basis element");
-            let [outer, k, l] = [i, k as u32, l as u32].map(|element| [(element, 1.0)]);
-            let (with_k, with_l) = (self.bracket(&outer, &k)?, self.bracket(&outer, &l)?);
-            let mut sum = self.bracket(&with_k, &l)?;
-            sum.extend(self.bracket(&k, &with_l)?);
-            merge(&mut sum);
-            self.known.insert((i, j), sum);
-        }
-        Ok(&self.known[&(i, j)])
     }
 }

@@ -6,6 +6,7 @@
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
+use super::rewrite::Rewriter;
 use super::{Basis, Brackets};
 use crate::runtime::Watch;
 use crate::runtime::cache::Table;
@@ -46,7 +47,7 @@ impl FromLyndon {
             triangle.push(expansion[1..].iter().copied());
         })?;
         let hall = (basis == Basis::Hall)
-            .then(|| Brackets::hall(shape).rewrite(&brackets, watch))
+            .then(|| Rewriter::new(&Brackets::hall(shape), watch).basis(&brackets))
             .transpose()?;
         Ok(Some(Self { triangle, hall }))
     }
@@ -125,7 +126,12 @@ impl Table for ToTensor {
 
 /// `out = Σ coefficients[i] · vectors[i]`.
 #[inline(always)]
-fn combine<S: Simd, V: Lanes<S>>(simd: S, coefficients: &[V], vectors: &Sparse, out: &mut [V]) {
+pub(super) fn combine<S: Simd, V: Lanes<S>>(
+    simd: S,
+    coefficients: &[V],
+    vectors: &Sparse,
+    out: &mut [V],
+) {
     out.fill(V::zero(simd));
     for (&coefficient, vector) in coefficients.iter().zip(vectors.iter()) {
         add_multiple(simd, coefficient, vector, out);

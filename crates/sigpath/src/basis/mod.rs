@@ -2,11 +2,14 @@
 
 mod brackets;
 mod change;
+mod dynkin;
+mod rewrite;
 
 use std::str::FromStr;
 
 pub(crate) use brackets::Brackets;
 pub(crate) use change::{FromLyndon, ToTensor};
+pub(crate) use dynkin::Dynkin;
 
 use crate::error::choose;
 use crate::{Error, Result, Shape};

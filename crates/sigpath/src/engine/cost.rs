@@ -29,16 +29,21 @@ pub(super) struct Cost {
 /// stay in registers; the others are stored.
 fn step_of_word(height: usize) -> f64 {
     match height {
-        0 => 0.58,
-        1 => 1.3,
-        2 => 2.6,
-        _ => 1.2 * (height + 1) as f64,
+        0 => 0.7,
+        1 => 1.5,
+        2 => 3.5,
+        _ => 2.0 * (height + 1) as f64,
     }
 }
 
 /// One step of a trie with this many words at each level from 1.
 fn step_of_trie(depth: usize, words: impl Fn(usize) -> f64) -> f64 {
     (1..=depth).map(|level| words(level) * step_of_word(depth - level)).sum()
+}
+
+/// Quicker than `powi` for small exponents, and planning is part of every call.
+fn power(base: f64, exponent: usize) -> f64 {
+    (0..exponent).fold(1.0, |power, _| power * base)
 }
 
 /// The factor by which scattered access slows down once `vectors` outgrow the cache.
@@ -62,18 +67,19 @@ impl Cost {
         match (method, &job.terms.words) {
             (Method::Words { stem }, _) => Self::of_word_lanes(job, stem, width as f64),
             (_, Some(words)) => Self::of_chosen_words(job, words, width as f64),
-            _ => Self::of_path_lanes(job, method == Method::PrunedPaths, width as f64),
+            (Method::PrunedPaths { reach }, _) => Self::of_path_lanes(job, reach, width as f64),
+            (Method::Paths, _) => Self::of_path_lanes(job, 1, width as f64),
         }
     }
 
     fn of_word_lanes(job: &Job, stem: usize, width: f64) -> Self {
         let (shape, channels) = (job.shape, job.shape.channels as f64);
         let rest = shape.with_depth(shape.depth - stem);
-        let groups = (channels.powi(stem as i32) / width).ceil();
+        let groups = shape.level_len(stem).div_ceil(width as usize) as f64;
         let stem_step: f64 =
-            (1..=stem).map(|level| 3.0 + width / 4.0 + 1.2 * (shape.depth - level) as f64).sum();
-        let trie_step = step_of_trie(rest.depth, |level| channels.powi(level as i32))
-            * spill(4.0 * rest.terms()).sqrt();
+            (1..=stem).map(|level| 4.0 + width / 4.0 + 2.0 * (shape.depth - level) as f64).sum();
+        let trie_step =
+            step_of_trie(rest.depth, |level| power(channels, level)) * spill(rest.terms()).sqrt();
         let product = scalar_product(job, shape.terms());
         let transposing = if channels >= width {
             3.0
@@ -93,37 +99,33 @@ impl Cost {
         }
     }
 
-    fn of_path_lanes(job: &Job, pruned: bool, width: f64) -> Self {
+    fn of_path_lanes(job: &Job, reach: usize, width: f64) -> Self {
         let (depth, channels) = (job.shape.depth, job.shape.channels as f64);
-        let all = |level: usize| channels.powi(level as i32);
+        let all = |level: usize| power(channels, level);
         let lyndon = |level: usize| {
             if level == 1 { channels } else { (all(level) - all(level / 2)) / level as f64 }
         };
         let stored = |level| {
-            if level == depth && job.terms.is_compact_logarithm() {
-                lyndon(level)
-            } else {
-                all(level)
-            }
+            if level == depth && job.has_lyndon_top() { lyndon(level) } else { all(level) }
         };
         let walked = |level| match level {
-            _ if !pruned => stored(level),
-            _ if level == depth => lyndon(level),
-            _ => (1..=level).map(lyndon).sum(),
+            _ if level == depth && (reach == depth || job.has_lyndon_top()) => lyndon(level),
+            _ => (1..=level.min(reach)).map(lyndon).sum::<f64>() * all(level.saturating_sub(reach)),
         };
         let terms: f64 = (1..=depth).map(stored).sum();
-        let equation = |level: usize| 3.0 + 1.55_f64.powi(level as i32 - 1);
+        let equation =
+            |level: usize| 6.0 + 2.0 * level as f64 * power(1.2, level.min(reach + 2) - 1);
         let completion: f64 =
             (1..=depth).map(|level| (stored(level) - walked(level)) * equation(level)).sum();
-        let crowding = if channels > CACHED_CHANNELS { 2.0 } else { 1.0 };
+        let crowding = if channels > CACHED_CHANNELS { 1.3 } else { 1.0 };
         let streaming = spill((1..=depth).map(walked).sum::<f64>()).sqrt();
         let product = terms * (1.0 + depth as f64) * spill(2.0 * terms);
         let readout = job.terms.basis.map_or(0.0, |_| product * logarithm_products(job));
         Self {
             step: feed(channels, width) + crowding * streaming * step_of_trie(depth, walked),
-            chunk: (terms + completion) * spill(terms),
+            chunk: (1.5 * terms + completion) * spill(terms),
             product,
-            output: 30.0 * width + readout + 3.0 * job.out_len as f64 * spill(terms),
+            output: 50.0 * width + readout + 5.0 * job.out_len as f64 * spill(terms),
             terms,
         }
     }
@@ -137,22 +139,22 @@ impl Cost {
             step: feed(job.shape.channels as f64, width) + 1.5 * terms,
             chunk: terms,
             product: terms * job.shape.depth as f64,
-            output: 30.0 * width + 3.0 * job.out_len as f64,
+            output: 50.0 * width + 3.0 * job.out_len as f64,
             terms,
         }
     }
 
     /// The cost of a group whose longest piece has this many steps.
-    pub(super) fn group(&self, steps: f64, chunk: usize) -> f64 {
-        let chunks = (steps / chunk as f64).ceil().max(1.0);
-        let padded = (steps / BLOCK as f64).ceil() * BLOCK as f64;
-        padded * self.step + chunks * self.chunk + (chunks - 1.0) * self.product + self.output
+    pub(super) fn group(&self, steps: usize, chunk: usize) -> f64 {
+        let joins = if steps > chunk { (steps / chunk) as f64 } else { 0.0 };
+        let walk = steps.next_multiple_of(BLOCK) as f64 * self.step;
+        walk + self.chunk + joins * (self.chunk + self.product) + self.output
     }
 }
 
 /// Reading and transposing one step of every lane.
 fn feed(channels: f64, width: f64) -> f64 {
-    2.0 + channels * (3.0 + width / 8.0)
+    2.0 + channels * (4.5 + width / 8.0)
 }
 
 /// A logarithm's cost in products: one at full depth, and one a level lower per quadrature node.

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
+use super::Plan;
 use crate::kernel::Span;
 use crate::number::{Row, Values, with_values};
 
 /// Paths that are sorted together. Enough to find neighbours of similar length, and few enough
 /// that the list stays in cache however large the batch.
-const WAVE: usize = 2048;
+const WAVE: usize = 512;
 
 /// Paths of any sample type.
 pub(crate) trait Batch: Sync {
@@ -25,15 +26,16 @@ pub(super) struct Piece<'a> {
     pub is_whole: bool,
 }
 
-/// The number of pieces for a path, when a piece has at most `longest` steps.
-pub(super) fn piece_count(steps: usize, longest: usize) -> usize {
-    if steps <= longest { 1 } else { steps.div_ceil(longest) }
+impl<'a> AsRef<Span<'a>> for Piece<'a> {
+    fn as_ref(&self) -> &Span<'a> {
+        &self.span
+    }
 }
 
 /// Yields tasks: lists of pieces, longest first, that are a multiple of the kernel's width.
 pub(super) struct Dealer<'a> {
     pub batch: &'a dyn Batch,
-    pub longest: usize,
+    pub plan: &'a Plan,
     pub pieces_per_task: usize,
     /// The rows of features that are not dealt yet, their length, and the length of the leading
     /// constant, which is not the engine's to write.
@@ -50,22 +52,22 @@ pub(super) struct Dealer<'a> {
 impl<'a> Dealer<'a> {
     fn next_wave(&mut self) -> Vec<Piece<'a>> {
         let (batch, channels) = (self.batch, self.batch.channels());
-        let paths = self.next_path..batch.len().min(self.next_path + WAVE);
+        let is_ragged = self.plan.cuts || batch.even_steps().is_none();
+        let count = if is_ragged { WAVE } else { self.pieces_per_task };
+        let paths = self.next_path..batch.len().min(self.next_path + count);
         self.next_path = paths.end;
         let mut pieces = Vec::with_capacity(paths.len());
         for path in paths {
             let span = batch.span(path);
             let mut row = self.out.split_off(self.out_len);
             row.split_off(self.constant_len);
-            let count = piece_count(span.steps, self.longest);
+            let count = self.plan.piece_count(span.steps);
             if count == 1 {
                 pieces.push(Piece { span, row, is_whole: true });
                 continue;
             }
-            let length = span.steps.div_ceil(count);
             for part in 0..count {
-                let (first, last) =
-                    (span.steps.min(part * length), span.steps.min((part + 1) * length));
+                let (first, last) = (part * span.steps / count, (part + 1) * span.steps / count);
                 let points = with_values!(span.points, points => erase(&points[first * channels..(last + 1) * channels]));
                 pieces.push(Piece {
                     span: Span { points, steps: last - first },
@@ -74,7 +76,7 @@ impl<'a> Dealer<'a> {
                 });
             }
         }
-        if batch.even_steps().is_none() {
+        if is_ragged {
             pieces.sort_by_cached_key(|piece| Reverse(piece.span.steps));
         }
         pieces

@@ -3,11 +3,14 @@
 //! A plan depends on the sizes of the batch and on the SIMD level, never on the values or the
 //! number of threads. That is why neither changes a bit of the result.
 
+use std::cmp::Reverse;
+
 use fearless_simd::Level;
 
 use super::Job;
-use super::accuracy::{chunk_steps, is_accurate};
+use super::accuracy::{fewest_parts, is_accurate, max_chunk};
 use super::cost::{Cost, scalar_product};
+use crate::runtime::CYCLES_PER_THREAD;
 use crate::simd::width;
 
 /// The most memory for one signature in every lane. Beyond it, paths are taken one at a time.
@@ -17,18 +20,22 @@ const MAX_LANE_BYTES: f64 = 32e6;
 const MAX_PART_BYTES: f64 = 128e6;
 
 /// The numbers of parts that are tried for the longest path.
-const PART_COUNTS: [usize; 15] = [1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 1024];
+const PART_COUNTS: [usize; 14] = [2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 1024];
 
 /// Shorter parts never repay their joins.
 const MIN_PART_STEPS: usize = 24;
+
+/// A job this short takes less time than looking for a better plan.
+const PLANNING_CYCLES: f64 = 4e3;
 
 /// What fills the SIMD lanes, and which words are walked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Method {
     /// Paths, over every word that is needed.
     Paths,
-    /// Paths, over the prefixes of Lyndon words, completed by the shuffle identity.
-    PrunedPaths,
+    /// Paths, over the words whose first `reach` letters start a Lyndon word, completed by the
+    /// shuffle identity.
+    PrunedPaths { reach: usize },
     /// The words of `stem` letters of one path.
     Words { stem: usize },
 }
@@ -43,22 +50,12 @@ pub(crate) struct Plan {
     /// The most steps in a piece, and whether some path is longer and so is cut.
     pub piece: usize,
     pub cuts: bool,
-    /// The most steps that the kernel takes between products.
-    pub chunk: usize,
-    /// See [`ReadoutKey::lean`](super::ReadoutKey::lean).
-    pub lean: bool,
+    /// The fewest parts for a path that is cut, and the most steps in a chunk of a piece.
+    pub fewest_parts: usize,
+    pub max_chunk: usize,
     /// Estimates, for sharing out the work.
     pub groups: usize,
     pub cycles: f64,
-}
-
-/// The lengths of a batch's paths, in steps.
-struct Lengths {
-    paths: usize,
-    total: usize,
-    longest: usize,
-    /// For a ragged batch, the longest few.
-    long: Option<Vec<usize>>,
 }
 
 impl Plan {
@@ -67,134 +64,180 @@ impl Plan {
         let mut best: Option<(f64, Self)> = None;
         for single in [true, false] {
             let lanes = if single { width::<f32>(level) } else { width::<f64>(level) };
-            for method in Self::methods(job).filter(|&method| is_accurate(job, method, single)) {
-                let cost = Cost::new(job, method, lanes);
-                let mut previous = f64::INFINITY;
-                for parts in PART_COUNTS
-                    .into_iter()
-                    .take_while(|&parts| parts == 1 || lengths.longest >= parts * MIN_PART_STEPS)
-                {
-                    let mut plan = Self::with(job, method, single, lanes, lengths.longest, parts);
-                    let score = plan.estimate(job, &cost, &lengths);
-                    if best.is_none_or(|(best, _)| score < best) {
-                        best = Some((score, plan));
-                    }
-                    if score > 1.5 * previous || score.is_infinite() {
-                        break;
-                    }
-                    previous = previous.min(score);
+            for method in
+                Self::methods(job, lanes).filter(|&method| is_accurate(job, method, single))
+            {
+                if best.is_some_and(|(_, plan)| plan.cycles < PLANNING_CYCLES) {
+                    break;
                 }
+                let uncut = Self::uncut(job, method, single, lanes, lengths.longest);
+                let candidate = uncut.best_cut(job, &Cost::new(job, method, lanes), &lengths);
+                best = best.filter(|best| best.0 <= candidate.0).or(Some(candidate));
             }
         }
         best.expect("walking every word in float64 is always accurate").1
     }
 
-    /// The methods that can compute the job at all.
-    pub(crate) fn methods(job: &Job) -> impl Iterator<Item = Method> {
+    /// The methods worth trying, with those that suit the smallest jobs first.
+    pub(crate) fn methods(job: &Job, lanes: usize) -> impl Iterator<Item = Method> {
         let (shape, all_words) = (job.shape, job.terms.words.is_none());
-        // The shuffle identity does not hold for strict sums.
-        let pruned = (all_words && !job.strict && shape.depth > 1).then_some(Method::PrunedPaths);
-        // Stems are worth trying from a few lanes' worth until the trie below them is trivial.
+        // Stems should fill half the lanes. More than a few vectors of them only pay if that
+        // brings the trie below them within the cache.
         let useful = move |&stem: &usize| {
-            stem == 1
-                || shape.level_len(stem - 1) < 64
-                || shape.level_len(shape.depth + 1 - stem) > 512
+            let fills_lanes = stem == shape.depth || 2 * shape.level_len(stem) >= lanes;
+            fills_lanes
+                && (shape.level_len(stem - 1) < 4 * lanes
+                    || shape.level_len(shape.depth + 1 - stem) > 512)
         };
         let stems =
             (1..=if all_words && shape.channels > 1 { shape.depth } else { 0 }).filter(useful);
+        // The shuffle identity does not hold for strict sums.
+        let deepest = if all_words && !job.strict && shape.channels > 1 { shape.depth } else { 0 };
+        let reaches =
+            (2..=deepest).filter(move |&reach| reach == deepest || (reach <= 5 && deepest > 5));
+        let pruned = reaches.map(|reach| Method::PrunedPaths { reach });
         stems.map(|stem| Method::Words { stem }).chain([Method::Paths]).chain(pruned)
     }
 
-    /// The plan that cuts the longest path into this many parts.
-    pub(crate) fn with(
+    /// The plan that cuts no path.
+    pub(crate) fn uncut(
         job: &Job,
         method: Method,
         single: bool,
         lanes: usize,
         longest: usize,
-        parts: usize,
     ) -> Self {
-        let (piece, chunk) = (longest.div_ceil(parts), chunk_steps(method, single));
-        let by_words = matches!(method, Method::Words { .. });
-        let lean = if job.terms.words.is_some() {
-            longest <= piece.min(chunk)
-        } else {
-            job.terms.is_compact_logarithm() && !by_words
-        };
         Self {
             method,
             single,
-            width: if by_words { 1 } else { lanes },
-            piece,
-            cuts: piece < longest,
-            chunk,
-            lean,
+            width: if matches!(method, Method::Words { .. }) { 1 } else { lanes },
+            piece: longest,
+            cuts: false,
+            fewest_parts: fewest_parts(job, single),
+            max_chunk: max_chunk(single),
             groups: 1,
             cycles: 1.0,
         }
     }
 
-    /// Fills in the estimates, and returns a score: the time on one thread, plus some of the time
-    /// on a few and on many, so that a large job is left in enough groups to share.
-    fn estimate(&mut self, job: &Job, cost: &Cost, lengths: &Lengths) -> f64 {
-        let (width, piece) = (self.width as f64, self.piece.max(1) as f64);
-        let (whole, parts) = lengths.pieces(self.piece);
-        let groups = ((whole + parts) / width).ceil();
-        let mean_steps = match lengths.long {
-            None => piece,
-            // Sorted groups idle, in all, for about half the longest piece.
-            Some(_) => {
-                (lengths.total as f64 / width + piece * (1.0 - 1.0 / width) / 2.0).max(piece)
-                    / groups
+    /// This plan with the longest path cut into this many parts.
+    pub(crate) fn cut(self, parts: usize) -> Self {
+        Self { piece: self.piece.div_ceil(parts), cuts: self.piece > 1, ..self }
+    }
+
+    /// The number of pieces for a path of this many steps.
+    #[inline]
+    pub(super) fn piece_count(&self, steps: usize) -> usize {
+        if steps <= self.piece { 1 } else { steps.div_ceil(self.piece).max(self.fewest_parts) }
+    }
+
+    /// The steps that the kernel takes between products, on a piece of this many.
+    #[inline]
+    pub(super) fn chunk(&self, steps: usize) -> usize {
+        if steps <= self.max_chunk {
+            steps
+        } else {
+            steps.div_ceil(self.fewest_parts).min(self.max_chunk)
+        }
+    }
+
+    /// See [`ReadoutKey::lean`](super::ReadoutKey::lean).
+    pub(super) fn is_lean(&self, job: &Job) -> bool {
+        match self.method {
+            _ if job.terms.words.is_some() => !self.cuts && self.piece <= self.max_chunk,
+            Method::Words { .. } => false,
+            _ => job.has_lyndon_top(),
+        }
+    }
+
+    /// The best of this uncut plan and its cuts, with its score.
+    fn best_cut(self, job: &Job, cost: &Cost, lengths: &Lengths) -> (f64, Self) {
+        let mut best = self.estimate(job, cost, lengths);
+        for parts in PART_COUNTS.into_iter().filter(|&parts| parts >= self.fewest_parts) {
+            if lengths.longest < parts * MIN_PART_STEPS {
+                break;
             }
-        };
-        let group = cost.group(mean_steps, self.chunk);
-        let joins = parts * scalar_product(job, cost.terms);
-        (self.groups, self.cycles) = (groups as usize, groups * group + joins);
+            let candidate = self.cut(parts).estimate(job, cost, lengths);
+            if candidate.0 < best.0 {
+                best = candidate;
+            } else if candidate.0 >= 1.5 * best.0 {
+                break;
+            }
+        }
+        best
+    }
+
+    /// The plan with its estimates, and its score: the time on one thread, plus some of the time
+    /// on a few and on many, so that a large job is left in enough groups to share.
+    fn estimate(self, job: &Job, cost: &Cost, lengths: &Lengths) -> (f64, Self) {
+        let (whole, parts) = lengths.pieces(&self);
+        let groups = (whole + parts).div_ceil(self.width);
+        // Sorted groups of unequal pieces idle, in all, for about half the longest piece.
+        let steps = (lengths.total + self.piece * (self.width - 1) / 2)
+            .div_ceil(self.width)
+            .max(self.piece);
+        let mean_steps = if lengths.long.is_none() { self.piece } else { steps / groups };
+        let group = cost.group(mean_steps, self.chunk(mean_steps));
+        let joins = parts as f64 * scalar_product(job, cost.terms);
+        let plan = Self { groups, cycles: groups as f64 * group + joins, ..self };
 
         let bytes = cost.terms * if self.single { 4.0 } else { 8.0 };
         let has_alternative = job.terms.words.is_none() && self.width > 1;
-        if parts * bytes > MAX_PART_BYTES || (has_alternative && width * bytes > MAX_LANE_BYTES) {
-            return f64::INFINITY;
+        if parts as f64 * bytes > MAX_PART_BYTES
+            || (has_alternative && self.width as f64 * bytes > MAX_LANE_BYTES)
+        {
+            return (f64::INFINITY, plan);
         }
-        let longest_group = cost.group(piece, self.chunk);
-        let shared = |threads: f64| ((groups / threads).ceil() * group).max(longest_group) + joins;
-        let on = |threads: f64| if self.cycles < 3e5 { self.cycles } else { shared(threads) };
-        self.cycles + 0.5 * (on(2.0) + on(16.0))
+        let longest_group = cost.group(self.piece, self.chunk(self.piece));
+        let on = |threads: usize| {
+            let shared = (groups.div_ceil(threads) as f64 * group).max(longest_group) + joins;
+            (shared + CYCLES_PER_THREAD).min(plan.cycles)
+        };
+        (plan.cycles + 0.7 * on(2) + 0.3 * on(16), plan)
     }
+}
+
+/// The lengths of a batch's paths, in steps.
+struct Lengths {
+    paths: usize,
+    total: usize,
+    longest: usize,
+    /// For a ragged batch, the longest few. They stand for the rest, to keep planning cheap.
+    long: Option<Vec<usize>>,
 }
 
 impl Lengths {
     fn new(job: &Job) -> Self {
+        const KEPT: usize = 32;
         let paths = job.batch.len();
         if let Some(steps) = job.batch.even_steps() {
             return Self { paths, total: paths * steps, longest: steps, long: None };
         }
         let mut long: Vec<_> = (0..paths).map(|path| job.batch.span(path).steps).collect();
-        let (total, longest) = (long.iter().sum(), long.iter().copied().max().unwrap_or(0));
-        // The longest few stand for the rest, so that planning stays cheap on a large batch.
-        const KEPT: usize = 32;
+        let total = long.iter().sum();
+        let longest = long.iter().copied().max().unwrap_or(0);
         if paths > KEPT {
-            long.select_nth_unstable_by_key(KEPT, |&steps| std::cmp::Reverse(steps));
+            long.select_nth_unstable_by_key(KEPT, |&steps| Reverse(steps));
             long.truncate(KEPT);
         }
         Self { paths, total, longest, long: Some(long) }
     }
 
-    /// About how many whole paths and how many parts there are, with pieces of at most `piece` steps.
-    fn pieces(&self, piece: usize) -> (f64, f64) {
-        let paths = self.paths as f64;
-        let count = |steps: usize| (steps as f64 / piece as f64).ceil();
+    /// About how many whole paths and how many parts of paths a plan makes.
+    fn pieces(&self, plan: &Plan) -> (usize, usize) {
         match &self.long {
-            _ if piece >= self.longest => (paths, 0.0),
-            None => (0.0, paths * count(self.longest)),
-            Some(long) if long.len() < self.paths && long.iter().all(|&steps| steps > piece) => {
-                (0.0, paths + self.total as f64 / piece as f64)
+            _ if !plan.cuts => (self.paths, 0),
+            None => (0, self.paths * plan.piece_count(self.longest)),
+            Some(long)
+                if long.len() < self.paths && long.iter().all(|&steps| steps > plan.piece) =>
+            {
+                (0, self.paths * plan.fewest_parts + self.total / plan.piece)
             }
-            Some(long) => long
-                .iter()
-                .filter(|&&steps| steps > piece)
-                .fold((paths, 0.0), |(whole, parts), &steps| (whole - 1.0, parts + count(steps))),
+            Some(long) => {
+                let counts =
+                    long.iter().map(|&steps| plan.piece_count(steps)).filter(|&count| count > 1);
+                counts.fold((self.paths, 0), |(whole, parts), count| (whole - 1, parts + count))
+            }
         }
     }
 }

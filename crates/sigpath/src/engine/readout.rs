@@ -6,7 +6,7 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use crate::algebra::{Logarithm, Support};
-use crate::basis::FromLyndon;
+use crate::basis::{Dynkin, FromLyndon};
 use crate::runtime::Watch;
 use crate::runtime::cache::{self, Table};
 use crate::simd::Lanes;
@@ -38,6 +38,7 @@ enum Selection {
     Chosen(Vec<Option<usize>>),
     /// The antisymmetric part of level 2.
     Areas,
+    Projected(Dynkin),
 }
 
 impl Readout {
@@ -52,6 +53,10 @@ impl Readout {
             let multiplied = !lean || terms.basis.is_some();
             let (support, chosen) = Support::closure(shape.channels, words, multiplied, watch)?;
             (support, Selection::Chosen(chosen))
+        } else if let Some(basis) =
+            terms.basis.filter(|&basis| Dynkin::is_needed(basis, shape.depth))
+        {
+            (Support::all_words(shape), Selection::Projected(Dynkin::new(shape, basis, watch)?))
         } else if let Some(basis) = terms.basis.filter(|&basis| basis != Basis::Expanded) {
             change = FromLyndon::new(shape, basis, watch)?;
             let support = if *lean {
@@ -87,6 +92,7 @@ impl Readout {
             Selection::All => 0,
             Selection::Chosen(chosen) => chosen.len(),
             Selection::Areas => self.support.level(2).len(),
+            Selection::Projected(dynkin) => dynkin.scratch_len(),
         };
         selected.max(self.logarithm.as_ref().map_or(0, |_| Logarithm::scratch_len(&self.support)))
     }
@@ -105,6 +111,7 @@ impl Readout {
         }
         match &self.selection {
             Selection::All => Ok(terms),
+            Selection::Projected(dynkin) => dynkin.apply(simd, terms, scratch, watch),
             Selection::Chosen(chosen) => {
                 let constant = V::constant(simd, if self.logarithm.is_some() { 0.0 } else { 1.0 });
                 let features = &mut scratch[..chosen.len()];
@@ -133,10 +140,10 @@ impl Readout {
 
 impl Table for Readout {
     fn bytes(&self) -> usize {
-        let chosen = if let Selection::Chosen(chosen) = &self.selection {
-            size_of_val(chosen.as_slice())
-        } else {
-            0
+        let chosen = match &self.selection {
+            Selection::All | Selection::Areas => 0,
+            Selection::Chosen(chosen) => size_of_val(chosen.as_slice()),
+            Selection::Projected(dynkin) => dynkin.bytes(),
         };
         self.support.bytes() + chosen + self.change.as_ref().map_or(0, FromLyndon::bytes)
     }

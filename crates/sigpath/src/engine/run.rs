@@ -5,17 +5,18 @@ use std::sync::Arc;
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::pieces::{Dealer, Piece, piece_count};
+use super::pieces::{Dealer, Piece};
 use super::plan::Method;
 use super::{Batch, Plan, Readout, ReadoutKey};
 use crate::algebra::{Support, concatenate};
+use crate::basis::Dynkin;
 use crate::kernel::{Completion, Kernel, PathLanes, Span, Trie, WordLanes};
+use crate::number::Row;
 use crate::number::sealed::Float as _;
-use crate::number::{Row, Values};
 use crate::runtime::{Queue, Watch, cache, run_workers};
 use crate::simd::{Lanes, MAX_WIDTH, all_within, scatter};
 use crate::transform::Terms;
-use crate::{Error, Execution, Float, Result, Shape};
+use crate::{Basis, Error, Execution, Float, Result, Shape};
 
 /// The cycles in one task: many times the cost of taking it, and a small share of a job that is
 /// worth a second thread.
@@ -43,6 +44,22 @@ enum Tables {
 }
 
 impl Job<'_> {
+    /// Whether the features need no word of the top level but the Lyndon ones.
+    pub(super) fn has_lyndon_top(&self) -> bool {
+        let suffices =
+            |basis| basis != Basis::Expanded && !Dynkin::is_needed(basis, self.shape.depth);
+        self.terms.words.is_none() && self.terms.basis.is_some_and(suffices)
+    }
+
+    pub(super) fn longest_word(&self) -> usize {
+        self.terms
+            .words
+            .iter()
+            .flat_map(|words| words.iter().map(Vec::len))
+            .max()
+            .unwrap_or(self.shape.depth)
+    }
+
     /// Fills `out`, but for its constant terms. A result that is not finite gives
     /// [`Error::Overflow`], which the caller explains from the input.
     pub(crate) fn run(&self, plan: &Plan, out: Row, execution: &Execution) -> Result<()> {
@@ -55,14 +72,17 @@ impl Job<'_> {
 
     fn run_in<T: Float>(&self, plan: &Plan, mut out: Row, execution: &Execution) -> Result<()> {
         let (watch, level) = (&Watch::new(execution), execution.level);
-        let key = ReadoutKey { shape: self.shape, terms: self.terms.clone(), lean: plan.lean };
+        let key =
+            ReadoutKey { shape: self.shape, terms: self.terms.clone(), lean: plan.is_lean(self) };
         let readout = &*Readout::get(&key, watch)?;
         let tables = &match plan.method {
             Method::Paths => {
                 Tables::Paths(cache::get(&key, || Ok(Trie::of_support(&readout.support)))?)
             }
-            Method::PrunedPaths => {
-                Tables::PrunedPaths(cache::get(&key, || Completion::new(&readout.support, watch))?)
+            Method::PrunedPaths { reach } => {
+                Tables::PrunedPaths(cache::get(&(key, reach), || {
+                    Completion::new(&readout.support, reach, watch)
+                })?)
             }
             Method::Words { stem } => {
                 let rest = self.shape.with_depth(self.shape.depth - stem);
@@ -73,16 +93,15 @@ impl Job<'_> {
         };
 
         let part_len = readout.support.len();
-        let counts = || {
-            (0..self.batch.len()).map(|path| piece_count(self.batch.span(path).steps, plan.piece))
-        };
+        let counts =
+            || (0..self.batch.len()).map(|path| plan.piece_count(self.batch.span(path).steps));
         let part_count = if plan.cuts { counts().filter(|&count| count > 1).sum() } else { 0 };
         let mut parts = vec![T::ZERO; part_count * part_len];
         let groups_per_task =
             (TASK_CYCLES * plan.groups as f64 / plan.cycles).ceil().max(1.0) as usize;
         let tasks = Queue::new(Dealer {
             batch: self.batch,
-            longest: plan.piece,
+            plan,
             pieces_per_task: groups_per_task * plan.width,
             out: out.reborrow(),
             out_len: self.out_len,
@@ -134,7 +153,7 @@ impl Worker<'_> {
         tasks: &Queue<Dealer>,
     ) -> Result<()> {
         let Job { shape, strict, .. } = *self.job;
-        let steps = self.plan.chunk.min(self.plan.piece);
+        let steps = self.plan.max_chunk.min(self.plan.piece);
         let (trie, completion) = match tables {
             Tables::Words(trie) => {
                 return self.work(
@@ -162,35 +181,30 @@ impl Worker<'_> {
     ) -> Result<()> {
         let (readout, zero) = (self.readout, K::Term::zero(simd));
         let len = readout.support.len();
-        let chunk_len = if self.plan.piece > self.plan.chunk { len } else { 0 };
+        let chunk_len = if self.plan.piece > self.plan.max_chunk { len } else { 0 };
         let mut scratch = vec![zero; readout.scratch_len().max(chunk_len)];
         let mut terms = Vec::new();
         while let Some(mut task) = tasks.take() {
             for group in task.chunks_mut(K::Term::WIDTH) {
-                let mut spans = [Span { points: Values::F64(&[]), steps: 0 }; MAX_WIDTH];
-                for (span, piece) in spans.iter_mut().zip(&*group) {
-                    *span = piece.span;
-                }
-                let spans = &spans[..group.len()];
-                if let [Piece { row, is_whole, .. }] = group
+                if let [Piece { span, row, is_whole }] = group
                     && (!*is_whole || readout.is_identity())
                     && let Some(row) = <K::Term as Lanes<S>>::Scalar::restore_row(row)
                     && let Some(terms) = K::Term::in_place(row)
                 {
-                    self.signature(simd, &mut kernel, spans, terms, &mut scratch)?;
+                    self.signature(simd, &mut kernel, &[*span], terms, &mut scratch)?;
                     check_finite(simd, terms, self.job.single)?;
                     continue;
                 }
                 terms.resize(len, zero);
-                self.signature(simd, &mut kernel, spans, &mut terms, &mut scratch)?;
-                if group.iter().any(|piece| !piece.is_whole) {
+                self.signature(simd, &mut kernel, group, &mut terms, &mut scratch)?;
+                if self.plan.cuts {
                     store(
                         simd,
                         &terms,
                         group.iter_mut().map(|piece| (!piece.is_whole).then_some(&mut piece.row)),
                     )?;
                 }
-                if group.iter().any(|piece| piece.is_whole) {
+                if !self.plan.cuts || group.iter().any(|piece| piece.is_whole) {
                     let features = readout.apply(simd, &mut terms, &mut scratch, self.watch)?;
                     store(
                         simd,
@@ -203,20 +217,20 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// The spans' signatures, a chunk at a time: rounding then builds up within a chunk, and
+    /// The signatures of spans that are sorted longest first, a chunk at a time: rounding then builds up within a chunk, and
     /// across chunks, but never over the whole length.
     #[inline(always)]
-    fn signature<S: Simd, K: Kernel<S>>(
+    fn signature<'a, S: Simd, K: Kernel<S>>(
         &self,
         simd: S,
         kernel: &mut K,
-        spans: &[Span],
+        spans: &[impl AsRef<Span<'a>>],
         terms: &mut [K::Term],
         scratch: &mut [K::Term],
     ) -> Result<()> {
-        let (steps, chunk) =
-            (spans.iter().map(|span| span.steps).max().unwrap_or(0), self.plan.chunk);
-        kernel.signature(simd, spans, 0..steps.min(chunk), terms, self.watch)?;
+        let steps = spans[0].as_ref().steps;
+        let chunk = self.plan.chunk(steps);
+        kernel.signature(simd, spans, 0..chunk, terms, self.watch)?;
         let mut start = chunk;
         while start < steps {
             let next = &mut scratch[..terms.len()];

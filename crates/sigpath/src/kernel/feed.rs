@@ -9,13 +9,19 @@ use super::walk::{BLOCK, Block};
 use crate::Float;
 use crate::number::sealed::{Float as _, Sample};
 use crate::number::{Values, with_values};
-use crate::simd::{Lanes, MAX_WIDTH, gather};
+use crate::simd::{Lanes, MAX_WIDTH, gather, prefetch};
 
 /// Consecutive points of one path.
 #[derive(Clone, Copy)]
 pub(crate) struct Span<'a> {
     pub points: Values<'a>,
     pub steps: usize,
+}
+
+impl<'a> AsRef<Span<'a>> for Span<'a> {
+    fn as_ref(&self) -> &Self {
+        self
+    }
 }
 
 /// Room for the increments of some blocks, by block and then by channel.
@@ -43,7 +49,12 @@ impl<S: Simd, V: Lanes<S>> Feed<S, V> {
 
     /// Loads `steps` of one span per lane, and zeros to the end of the last block.
     #[simd]
-    pub(super) fn load(&mut self, simd: S, spans: &[Span], steps: Range<usize>) {
+    pub(super) fn load<'a>(
+        &mut self,
+        simd: S,
+        spans: &[impl AsRef<Span<'a>>],
+        steps: Range<usize>,
+    ) {
         let channels = self.channels;
         let (from, len) = (steps.start * channels, steps.len() * channels);
         let blocks = &mut self.increments[..steps.len().div_ceil(BLOCK) * channels];
@@ -55,7 +66,7 @@ impl<S: Simd, V: Lanes<S>> Feed<S, V> {
         // A lane without a span repeats the first, and its result is not used.
         let mut rows = [&[][..]; MAX_WIDTH];
         for (lane, row) in rows[..V::WIDTH].iter_mut().enumerate() {
-            let points = V::Scalar::restore(spans.get(lane).unwrap_or(&spans[0]).points);
+            let points = V::Scalar::restore(spans.get(lane).unwrap_or(&spans[0]).as_ref().points);
             *row = points
                 .and_then(|points| points.get(from..from + len + channels))
                 .unwrap_or_default();
@@ -66,6 +77,10 @@ impl<S: Simd, V: Lanes<S>> Feed<S, V> {
                 len,
                 #[inline(always)]
                 |lane, at| {
+                    if V::WIDTH > 1 {
+                        // With a stream per lane, the CPU's own prefetcher falls behind.
+                        prefetch(rows[lane], at + len + channels);
+                    }
                     V::load(simd, &rows[lane][at + channels..]) - V::load(simd, &rows[lane][at..])
                 },
                 #[inline(always)]
@@ -76,7 +91,7 @@ impl<S: Simd, V: Lanes<S>> Feed<S, V> {
         let stride = len.max(V::WIDTH);
         self.converted.resize(self.converted.len().max(stride * V::WIDTH), V::Scalar::ZERO);
         for (lane, row) in self.converted.chunks_exact_mut(stride).take(V::WIDTH).enumerate() {
-            let span = spans.get(lane).unwrap_or(&spans[0]);
+            let span = spans.get(lane).unwrap_or(&spans[0]).as_ref();
             let (moving, still) =
                 row.split_at_mut((span.steps * channels).saturating_sub(from).min(len));
             with_values!(span.points, points => subtract(points.get(from..).unwrap_or_default(), channels, moving));

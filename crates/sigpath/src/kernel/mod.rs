@@ -6,9 +6,11 @@
 mod completion;
 mod feed;
 mod path_lanes;
+mod tile;
 mod trie;
 mod walk;
 mod word_lanes;
+mod workspace;
 
 use std::ops::Range;
 
@@ -31,10 +33,10 @@ pub(crate) trait Kernel<S: Simd> {
     type Term: Lanes<S>;
 
     /// Writes the signature of `steps` of each span to `terms`. A span stands still past its end.
-    fn signature(
+    fn signature<'a>(
         &mut self,
         simd: S,
-        spans: &[Span],
+        spans: &[impl AsRef<Span<'a>>],
         steps: Range<usize>,
         terms: &mut [Self::Term],
         watch: &Watch,
@@ -43,7 +45,9 @@ pub(crate) trait Kernel<S: Simd> {
 
 /// The blocks to take in one pass of the trie. More blocks spread the cost of visiting a word,
 /// until their increments and rows fall out of the first-level cache.
-fn blocks_per_pass(bytes_per_block: usize, steps: usize) -> usize {
-    const CACHE_BUDGET: usize = 28 << 10;
-    (CACHE_BUDGET / bytes_per_block.max(1)).clamp(1, 8).min(steps.div_ceil(BLOCK).max(1))
+fn blocks_per_pass<V>(increment_bytes: usize, depth: usize, steps: usize) -> usize {
+    const CACHE_BUDGET: usize = 32 << 10;
+    // Only the rows of the lowest levels are read often enough to count.
+    let row_bytes = walk::rows_below(depth.min(5)) * size_of::<walk::Block<V>>();
+    (CACHE_BUDGET / (increment_bytes + row_bytes)).clamp(1, 8).min(steps.div_ceil(BLOCK).max(1))
 }

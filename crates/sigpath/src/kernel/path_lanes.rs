@@ -6,7 +6,8 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::feed::Feed;
-use super::walk::{BLOCK, Block, Blocks, Walk, root_rows, rows_below};
+use super::walk::{BLOCK, Block, Blocks, Walk, rows_below};
+use super::workspace::Workspace;
 use super::{Completion, Kernel, Span, Trie, blocks_per_pass};
 use crate::runtime::Watch;
 use crate::simd::{Lanes, Wide};
@@ -20,9 +21,7 @@ pub(crate) struct PathLanes<'a, S: Simd, T: Float> {
     channels: usize,
     blocks: usize,
     feed: Feed<S, Wide<S, T>>,
-    root: Vec<Block<Wide<S, T>>>,
-    rows: Vec<Block<Wide<S, T>>>,
-    pruned_terms: Vec<Wide<S, T>>,
+    workspace: Workspace<Wide<S, T>>,
 }
 
 impl<'a, S: Simd, T: Float> PathLanes<'a, S, T> {
@@ -37,8 +36,11 @@ impl<'a, S: Simd, T: Float> PathLanes<'a, S, T> {
         steps: usize,
     ) -> Self {
         let rows = rows_below(trie.depth);
-        let blocks = blocks_per_pass((channels + rows) * size_of::<Block<Wide<S, T>>>(), steps);
-        let zero = Wide::zero(simd);
+        let blocks = blocks_per_pass::<Wide<S, T>>(
+            channels * size_of::<Block<Wide<S, T>>>(),
+            trie.depth,
+            steps,
+        );
         Self {
             trie,
             completion,
@@ -46,9 +48,12 @@ impl<'a, S: Simd, T: Float> PathLanes<'a, S, T> {
             channels,
             blocks,
             feed: Feed::new(simd, channels, blocks),
-            root: root_rows(simd, trie.depth),
-            rows: vec![[zero; BLOCK]; blocks * rows],
-            pruned_terms: vec![zero; completion.map_or(0, |_| trie.len())],
+            workspace: Workspace::new(
+                simd,
+                trie.depth,
+                blocks * rows,
+                completion.map_or(0, |_| trie.len()),
+            ),
         }
     }
 }
@@ -57,16 +62,16 @@ impl<S: Simd, T: Float> Kernel<S> for PathLanes<'_, S, T> {
     type Term = Wide<S, T>;
 
     #[simd]
-    fn signature(
+    fn signature<'a>(
         &mut self,
         simd: S,
-        spans: &[Span],
+        spans: &[impl AsRef<Span<'a>>],
         steps: Range<usize>,
         terms: &mut [Self::Term],
         watch: &Watch,
     ) -> Result<()> {
-        let walked =
-            if self.completion.is_some() { &mut self.pruned_terms[..] } else { &mut *terms };
+        let (root, rows, pruned_terms) = self.workspace.split();
+        let walked = if self.completion.is_some() { &mut *pruned_terms } else { &mut *terms };
         walked.fill(Wide::zero(simd));
         for start in steps.clone().step_by(self.blocks * BLOCK) {
             let pass = start..steps.end.min(start + self.blocks * BLOCK);
@@ -78,11 +83,11 @@ impl<S: Simd, T: Float> Kernel<S> for PathLanes<'_, S, T> {
                 blocks: pass.len().div_ceil(BLOCK),
                 strict: self.strict,
             };
-            walk.run(simd, Blocks { entries: &self.root, stride: 0 }, &mut self.rows, walked);
+            walk.run(simd, Blocks { entries: root, stride: 0 }, rows, walked);
             watch.spend(pass.len() * (self.trie.len() + self.channels))?;
         }
         if let Some(completion) = self.completion {
-            completion.apply(simd, &self.pruned_terms, terms);
+            completion.apply(simd, pruned_terms, terms);
         }
         watch.spend(terms.len())
     }

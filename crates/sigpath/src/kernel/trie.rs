@@ -2,21 +2,43 @@
 
 use std::ops::Range;
 
+use super::tile::Rectangle;
 use crate::Shape;
 use crate::algebra::Support;
 use crate::runtime::cache::Table;
 use crate::words::lyndon::Prefix;
 
+/// With fewer leaves in common, taking two twigs at once costs more than it saves.
+const MIN_SHARED_LEAVES: u32 = 4;
+
 /// Words numbered by level and then lexicographically, so that siblings are consecutive.
 pub(crate) struct Trie {
-    /// Each word's last letter.
-    pub letters: Vec<u32>,
-    /// How many letters the longest word below each word adds to it.
-    pub heights: Vec<u8>,
-    /// Where each word's children start, and then the total.
-    first_children: Vec<u32>,
+    pub nodes: Vec<Node>,
+    /// The number of words of one letter, which come first.
+    pub roots: usize,
     /// The length of the longest word.
     pub depth: usize,
+}
+
+/// One word.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Node {
+    pub last_letter: u32,
+    /// How many letters the longest word below this one adds to it.
+    pub height: u8,
+    /// Whether the words below this one form a [`Rectangle`].
+    pub is_tiled: bool,
+    /// Whether this word and the next have many children, and those of one end with those of the other.
+    pub shares_leaves: bool,
+    first_child: u32,
+    child_count: u32,
+}
+
+impl Node {
+    #[inline(always)]
+    pub(crate) fn children(&self) -> Range<usize> {
+        self.first_child as usize..self.first_child as usize + self.child_count as usize
+    }
 }
 
 impl Trie {
@@ -51,37 +73,39 @@ impl Trie {
 
     /// From each word's last letter and its parent, in order.
     fn new(depth: usize, words: impl Iterator<Item = (usize, Option<usize>)>) -> Self {
-        let (mut letters, mut first_children) = (Vec::new(), Vec::new());
+        let (mut nodes, mut roots) = (Vec::<Node>::new(), 0);
         for (letter, parent) in words {
-            first_children.resize(parent.map_or(0, |parent| parent + 1), letters.len() as u32);
-            letters.push(letter as u32);
+            let word = nodes.len() as u32;
+            match parent.map(|parent| &mut nodes[parent]) {
+                Some(parent) => {
+                    parent.first_child = word - parent.child_count;
+                    parent.child_count += 1;
+                }
+                None => roots += 1,
+            }
+            nodes.push(Node { last_letter: letter as u32, ..Node::default() });
         }
-        first_children.resize(letters.len() + 1, letters.len() as u32);
-        let mut trie = Self { heights: vec![0; letters.len()], letters, first_children, depth };
-        for word in (0..trie.len()).rev() {
-            trie.heights[word] =
-                trie.heights[trie.children(word)].iter().max().map_or(0, |tallest| tallest + 1);
+        for word in (0..nodes.len()).rev() {
+            let heights = nodes[nodes[word].children()].iter().map(|child| child.height + 1);
+            nodes[word].height = heights.max().unwrap_or(0);
+            nodes[word].is_tiled = Rectangle::is_below(&nodes, &nodes[word]);
+            let letters =
+                |node: &Node| nodes[node.children()].iter().rev().map(|child| child.last_letter);
+            nodes[word].shares_leaves = nodes.get(word + 1).is_some_and(|next| {
+                nodes[word].child_count.min(next.child_count) >= MIN_SHARED_LEAVES
+                    && letters(&nodes[word]).zip(letters(next)).all(|(a, b)| a == b)
+            });
         }
-        trie
+        Self { nodes, roots, depth }
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.letters.len()
-    }
-
-    /// The words of one letter.
-    pub(crate) fn roots(&self) -> Range<usize> {
-        0..self.first_children[0] as usize
-    }
-
-    #[inline(always)]
-    pub(crate) fn children(&self, word: usize) -> Range<usize> {
-        self.first_children[word] as usize..self.first_children[word + 1] as usize
+        self.nodes.len()
     }
 }
 
 impl Table for Trie {
     fn bytes(&self) -> usize {
-        9 * self.len()
+        size_of_val(self.nodes.as_slice())
     }
 }

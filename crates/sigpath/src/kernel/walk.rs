@@ -15,14 +15,17 @@
 //! registers. Blocking over time, not over words, means that an irregular trie runs as fast as a
 //! full one.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-use super::Trie;
+use super::tile::Tile;
+use super::trie::{Node, Trie};
 use crate::Float;
-use crate::simd::{Lanes, Wide};
+use crate::number::sealed::Float as _;
+use crate::simd::{Lanes, Wide, registers};
 
 /// The steps in a block. Three rows of this many vectors fit in 32 registers.
 pub(crate) const BLOCK: usize = 8;
@@ -59,14 +62,9 @@ pub(crate) struct Blocks<'a, V> {
 
 impl<'a, V> Blocks<'a, V> {
     #[inline(always)]
-    fn get(self, block: usize) -> &'a [Block<V>] {
+    pub(super) fn get(self, block: usize) -> &'a [Block<V>] {
         &self.entries[block * self.stride..]
     }
-}
-
-/// The rows of the empty word.
-pub(crate) fn root_rows<S: Simd, V: Lanes<S>>(simd: S, depth: usize) -> Vec<Block<V>> {
-    (1..=depth).map(|j| [V::constant(simd, 1.0 / j as f64); BLOCK]).collect()
 }
 
 /// The rows that are alive at once, per block, below a word that is `height` above the leaves.
@@ -95,10 +93,14 @@ impl<X> Walk<'_, X> {
     ) where
         X: Increment<S, V>,
     {
-        if self.strict {
-            self.siblings::<S, V, true>(simd, self.trie.roots(), parent, spare, terms);
+        let terms = Cell::from_mut(terms).as_slice_of_cells();
+        let (nodes, roots) = (&self.trie.nodes[..], 0..self.trie.roots);
+        if self.trie.depth == 0 {
+            // The stems are the whole words.
+        } else if self.strict {
+            self.siblings::<S, V, true>(simd, nodes, roots, parent, spare, terms);
         } else {
-            self.siblings::<S, V, false>(simd, self.trie.roots(), parent, spare, terms);
+            self.siblings::<S, V, false>(simd, nodes, roots, parent, spare, terms);
         }
     }
 
@@ -106,54 +108,61 @@ impl<X> Walk<'_, X> {
     fn siblings<S: Simd, V: Lanes<S>, const STRICT: bool>(
         &self,
         simd: S,
+        nodes: &[Node],
         words: Range<usize>,
         parent: Blocks<V>,
         spare: &mut [Block<V>],
-        terms: &mut [V],
+        terms: &[Cell<V>],
     ) where
         X: Increment<S, V>,
     {
-        let trie = self.trie;
-        for word in words {
-            let (letter, height) = (trie.letters[word] as usize, usize::from(trie.heights[word]));
-            if height <= 2 {
-                for block in 0..self.blocks {
-                    let (increments, parent) = (self.increments.get(block), parent.get(block));
-                    let second = &parent[usize::from(!STRICT && height > 0)];
-                    match height {
-                        0 => leaf(simd, &parent[0], &increments[letter], &mut terms[word]),
-                        1 => twig::<S, V, X, STRICT>(
-                            simd,
-                            trie,
-                            word,
-                            [&parent[0], second],
-                            increments,
-                            terms,
-                        ),
-                        _ => bough::<S, V, X, STRICT>(simd, trie, word, parent, increments, terms),
+        let (all, blocks, increments) =
+            (Words { nodes, terms: &terms[..nodes.len()] }, self.blocks, self.increments);
+        let tile = Tile { parent, increments, blocks, terms };
+        let each_block = (0..blocks).map(|block| (parent.get(block), increments.get(block)));
+        // In a trie of one or two levels, the words of one letter are twigs.
+        if self.trie.depth <= 2 {
+            for (parent, increments) in each_block {
+                let rows = [&parent[0], &parent[if STRICT { 0 } else { self.trie.depth - 1 }]];
+                twigs::<S, V, X, STRICT>(simd, all, words.clone(), rows, increments);
+            }
+            return;
+        }
+        for (node, term) in all.get(words) {
+            let (letter, each_block) = (node.last_letter as usize, each_block.clone());
+            match node.height as usize {
+                2 if !STRICT && node.is_tiled && tile.try_run(simd, nodes, node, term) => {}
+                ..=2 => {
+                    for (parent, increments) in each_block {
+                        bough::<S, V, X, STRICT>(simd, all, node, term, parent, increments);
                     }
                 }
-            } else {
-                let stride = if STRICT { 1 } else { height };
-                let (rows, spare) = spare.split_at_mut(self.blocks * stride);
-                for (block, rows) in rows.chunks_exact_mut(stride).enumerate() {
-                    advance::<S, V, X, STRICT>(
-                        simd,
-                        parent.get(block),
-                        &self.increments.get(block)[letter],
-                        &mut terms[word],
-                        rows,
-                    );
+                height => {
+                    let stride = if STRICT { 1 } else { height };
+                    let (rows, spare) = spare.split_at_mut(blocks * stride);
+                    for (block, (parent, increments)) in each_block.enumerate() {
+                        let rows = &mut rows[block * stride..][..stride];
+                        advance::<S, V, X, STRICT>(simd, parent, &increments[letter], term, rows);
+                    }
+                    let rows = Blocks { entries: rows, stride };
+                    self.siblings::<S, V, STRICT>(simd, nodes, node.children(), rows, spare, terms);
                 }
-                self.siblings::<S, V, STRICT>(
-                    simd,
-                    trie.children(word),
-                    Blocks { entries: rows, stride },
-                    spare,
-                    terms,
-                );
             }
         }
+    }
+}
+
+/// A trie's words with their terms. Cells let a word be held while those below it change.
+#[derive(Clone, Copy)]
+struct Words<'a, V> {
+    nodes: &'a [Node],
+    terms: &'a [Cell<V>],
+}
+
+impl<'a, V> Words<'a, V> {
+    #[inline(always)]
+    fn get(self, words: Range<usize>) -> impl Iterator<Item = (&'a Node, &'a Cell<V>)> {
+        self.nodes[words.clone()].iter().zip(&self.terms[words])
     }
 }
 
@@ -163,7 +172,7 @@ pub(crate) fn advance<S: Simd, V: Lanes<S>, X: Increment<S, V>, const STRICT: bo
     simd: S,
     parent: &[Block<V>],
     dx: &Block<X>,
-    term: &mut V,
+    term: &Cell<V>,
     rows: &mut [Block<V>],
 ) {
     let before = accumulate(simd, &parent[0], dx, term);
@@ -173,63 +182,95 @@ pub(crate) fn advance<S: Simd, V: Lanes<S>, X: Increment<S, V>, const STRICT: bo
     }
     let parent = &parent[..=rows.len()];
     for (j, row) in (1..).zip(rows) {
-        *row = horner_row(simd, &before, &parent[j], dx, Some(RECIPROCALS[j]));
+        *row = horner_row(
+            simd,
+            &before,
+            &parent[j],
+            dx,
+            Some(V::splat(simd, V::Scalar::RECIPROCALS[j])),
+        );
     }
 }
 
-/// `1 / j`, so that the walk never divides.
-static RECIPROCALS: [f64; crate::MAX_DEPTH + 1] = {
-    let mut table = [0.0; crate::MAX_DEPTH + 1];
-    let mut j = 1;
-    while j < table.len() {
-        table[j] = 1.0 / j as f64;
-        j += 1;
-    }
-    table
-};
-
-/// A word two levels above the leaves, with everything below it.
+/// A word at most two levels above the leaves, with everything below it.
 #[inline(always)]
 fn bough<S: Simd, V: Lanes<S>, X: Increment<S, V>, const STRICT: bool>(
     simd: S,
-    trie: &Trie,
-    word: usize,
+    all: Words<V>,
+    node: &Node,
+    term: &Cell<V>,
     parent: &[Block<V>],
     increments: &[Block<X>],
-    terms: &mut [V],
 ) {
-    let dx = &increments[trie.letters[word] as usize];
-    let before = accumulate(simd, &parent[0], dx, &mut terms[word]);
+    let dx = &increments[node.last_letter as usize];
+    let before = accumulate(simd, &parent[0], dx, term);
+    if node.height == 0 {
+        return;
+    }
     let (first, second) = if STRICT {
         (before, before)
     } else {
+        // Just above leaves, the second row is not used, and the parent may have none for it.
+        let third = &parent[usize::from(node.height)];
         (
             horner_row(simd, &before, &parent[1], dx, None),
-            horner_row(simd, &before, &parent[2], dx, Some(0.5)),
+            horner_row(simd, &before, third, dx, Some(V::constant(simd, 0.5))),
         )
     };
-    for child in trie.children(word) {
-        twig::<S, V, X, STRICT>(simd, trie, child, [&first, &second], increments, terms);
+    twigs::<S, V, X, STRICT>(simd, all, node.children(), [&first, &second], increments);
+}
+
+/// Siblings whose children, if any, are leaves.
+#[inline(always)]
+fn twigs<S: Simd, V: Lanes<S>, X: Increment<S, V>, const STRICT: bool>(
+    simd: S,
+    all: Words<V>,
+    words: Range<usize>,
+    parent: [&Block<V>; 2],
+    increments: &[Block<X>],
+) {
+    let dx = |node: &Node| &increments[node.last_letter as usize];
+    let mut words = all.get(words);
+    while let Some((node, term)) = words.next() {
+        let row = twig_row::<S, V, X, STRICT>(simd, parent, dx(node), term);
+        let mut leaves = node.children();
+        // Two twigs at once load each leaf's increments half as often.
+        if registers::<V>() >= 32
+            && node.shares_leaves
+            && let Some((next, term)) = words.next()
+        {
+            let next_row = twig_row::<S, V, X, STRICT>(simd, parent, dx(next), term);
+            let mut next_leaves = next.children();
+            let shared = leaves.len().min(next_leaves.len());
+            (leaves.end, next_leaves.end) = (leaves.end - shared, next_leaves.end - shared);
+            for ((node, term), next_term) in all
+                .get(leaves.end..leaves.end + shared)
+                .zip(&all.terms[next_leaves.end..][..shared])
+            {
+                let dx = *dx(node);
+                leaf(simd, &row, &dx, term);
+                leaf(simd, &next_row, &dx, next_term);
+            }
+            for (node, term) in all.get(next_leaves) {
+                leaf(simd, &next_row, dx(node), term);
+            }
+        }
+        for (node, term) in all.get(leaves) {
+            leaf(simd, &row, dx(node), term);
+        }
     }
 }
 
-/// A word whose children, if any, are leaves.
+/// Advances a twig's term, and returns the row for its leaves.
 #[inline(always)]
-fn twig<S: Simd, V: Lanes<S>, X: Increment<S, V>, const STRICT: bool>(
+fn twig_row<S: Simd, V: Lanes<S>, X: Increment<S, V>, const STRICT: bool>(
     simd: S,
-    trie: &Trie,
-    word: usize,
     parent: [&Block<V>; 2],
-    increments: &[Block<X>],
-    terms: &mut [V],
-) {
-    let dx = &increments[trie.letters[word] as usize];
-    let before = accumulate(simd, parent[0], dx, &mut terms[word]);
-    let row = if STRICT { before } else { horner_row(simd, &before, parent[1], dx, None) };
-    let leaves = trie.children(word);
-    for (&letter, term) in trie.letters[leaves.clone()].iter().zip(&mut terms[leaves]) {
-        leaf(simd, &row, &increments[letter as usize], term);
-    }
+    dx: &Block<X>,
+    term: &Cell<V>,
+) -> Block<V> {
+    let before = accumulate(simd, parent[0], dx, term);
+    if STRICT { before } else { horner_row(simd, &before, parent[1], dx, None) }
 }
 
 #[inline(always)]
@@ -237,7 +278,7 @@ fn leaf<S: Simd, V: Lanes<S>, X: Increment<S, V>>(
     simd: S,
     parent: &Block<V>,
     dx: &Block<X>,
-    term: &mut V,
+    term: &Cell<V>,
 ) {
     // Two short chains overlap better than one long one.
     let (mut even, mut odd) = (parent[0] * dx[0].spread(simd), parent[1] * dx[1].spread(simd));
@@ -245,24 +286,28 @@ fn leaf<S: Simd, V: Lanes<S>, X: Increment<S, V>>(
         even = parent[2 * t].mul_add(dx[2 * t].spread(simd), even);
         odd = parent[2 * t + 1].mul_add(dx[2 * t + 1].spread(simd), odd);
     }
-    *term = *term + (even + odd);
+    term.set(term.get() + (even + odd));
 }
 
 /// Adds `parent · dx` to `term` step by step, and returns its value before each step.
+///
+/// The change is summed apart, so that the term is rounded once per block and not once per step.
 #[inline(always)]
 fn accumulate<S: Simd, V: Lanes<S>, X: Increment<S, V>>(
     simd: S,
     parent: &Block<V>,
     dx: &Block<X>,
-    term: &mut V,
+    term: &Cell<V>,
 ) -> Block<V> {
-    let mut sum = *term;
-    let mut before = [sum; BLOCK];
-    for t in 0..BLOCK {
-        before[t] = sum;
-        sum = parent[t].mul_add(dx[t].spread(simd), sum);
+    let start = term.get();
+    let mut before = [start; BLOCK];
+    let mut change = parent[0] * dx[0].spread(simd);
+    for t in 1..BLOCK {
+        before[t] = start + change;
+        // Not fused: the chain then waits on additions alone, which are twice as quick.
+        change = change + parent[t] * dx[t].spread(simd);
     }
-    *term = sum;
+    term.set(start + change);
     before
 }
 
@@ -273,13 +318,13 @@ fn horner_row<S: Simd, V: Lanes<S>, X: Increment<S, V>>(
     before: &Block<V>,
     parent: &Block<V>,
     dx: &Block<X>,
-    scale: Option<f64>,
+    scale: Option<V>,
 ) -> Block<V> {
     let mut row = *before;
     for t in 0..BLOCK {
         row[t] = parent[t].mul_add(dx[t].spread(simd), before[t]);
         if let Some(scale) = scale {
-            row[t] = row[t] * V::constant(simd, scale);
+            row[t] = row[t] * scale;
         }
     }
     row

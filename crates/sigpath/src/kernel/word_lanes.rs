@@ -4,13 +4,15 @@
 //! differ only in the rows that their stems hand down. This fills the vectors with a single short
 //! path, and it keeps only a small part of a huge signature in play at once.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::feed::Feed;
-use super::walk::{BLOCK, Block, Blocks, Walk, advance, root_rows, rows_below};
+use super::walk::{BLOCK, Block, Blocks, Walk, advance, rows_below};
+use super::workspace::Workspace;
 use super::{Kernel, Span, Trie, blocks_per_pass};
 use crate::runtime::Watch;
 use crate::simd::{Lanes, MAX_WIDTH, Wide, gather, scatter};
@@ -27,11 +29,9 @@ pub(crate) struct WordLanes<'a, S: Simd, T: Float> {
     feed: Feed<S, T>,
     /// For each of a stem's letters, that letter in each lane.
     letters: Vec<[usize; MAX_WIDTH]>,
-    root: Vec<Block<Wide<S, T>>>,
-    /// The rows of a stem's prefixes, then the stem's own for each block, then the trie's.
-    rows: Vec<Block<Wide<S, T>>>,
-    /// The terms of a stem's prefixes, then the trie's.
-    terms: Vec<Wide<S, T>>,
+    /// Its rows are the stem's for each block, then the rest. Its terms are those of the stem's
+    /// prefixes, then the trie's.
+    workspace: Workspace<Wide<S, T>>,
 }
 
 impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
@@ -40,11 +40,12 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
     pub(crate) fn new(simd: S, shape: Shape, trie: &'a Trie, strict: bool, steps: usize) -> Self {
         let stem = shape.depth - trie.depth;
         let rows = trie.depth + rows_below(trie.depth);
-        let blocks = blocks_per_pass(
-            rows * size_of::<Block<Wide<S, T>>>() + shape.channels * size_of::<Block<T>>(),
+        let blocks = blocks_per_pass::<Wide<S, T>>(
+            shape.channels * size_of::<Block<T>>(),
+            trie.depth + 1,
             steps,
         );
-        let zero = Wide::zero(simd);
+        let prefix_rows: usize = (trie.depth + 1..shape.depth).sum();
         Self {
             shape,
             stem,
@@ -53,9 +54,12 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
             blocks,
             feed: Feed::new(simd, shape.channels, steps.div_ceil(BLOCK)),
             letters: vec![[0; MAX_WIDTH]; stem],
-            root: root_rows(simd, shape.depth),
-            rows: vec![[zero; BLOCK]; (trie.depth + 1..shape.depth).sum::<usize>() + blocks * rows],
-            terms: vec![zero; stem + trie.len()],
+            workspace: Workspace::new(
+                simd,
+                shape.depth,
+                prefix_rows + blocks * rows,
+                stem + trie.len(),
+            ),
         }
     }
 
@@ -76,11 +80,12 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
     fn pass(&mut self, simd: S, blocks: Range<usize>) {
         let (channels, height) = (self.shape.channels, self.trie.depth);
         let increments = &self.feed.increments[blocks.start * channels..];
-        let (stem_terms, trie_terms) = self.terms.split_at_mut(self.stem);
-        let (stem_rows, spare) = self.rows.split_at_mut(blocks.len() * height);
+        let (root, rows, terms) = self.workspace.split();
+        let (stem_terms, trie_terms) = terms.split_at_mut(self.stem);
+        let (stem_rows, spare) = rows.split_at_mut(blocks.len() * height);
         for block in 0..blocks.len() {
             let increments = increments[block * channels..].as_flattened();
-            let (mut parent, mut free) = (&self.root[..], &mut *spare);
+            let (mut parent, mut free) = (root, &mut *spare);
             for (index, (letters, term)) in self.letters.iter().zip(&mut *stem_terms).enumerate() {
                 let dx = increments_of(simd, letters, increments);
                 let is_stem = index + 1 == self.stem;
@@ -89,9 +94,9 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
                 let out =
                     if is_stem { &mut stem_rows[block * height..][..height] } else { &mut *rows };
                 if self.strict {
-                    advance::<S, _, _, true>(simd, parent, &dx, term, out);
+                    advance::<S, _, _, true>(simd, parent, &dx, Cell::from_mut(term), out);
                 } else {
-                    advance::<S, _, _, false>(simd, parent, &dx, term, out);
+                    advance::<S, _, _, false>(simd, parent, &dx, Cell::from_mut(term), out);
                 }
                 (parent, free) = (rows, rest);
             }
@@ -107,9 +112,9 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
 
     /// Writes the terms that start with, or lead to, the stems with these ranks.
     #[inline(always)]
-    fn store(&self, simd: S, stems: Range<usize>, out: &mut [T]) {
+    fn store(&mut self, simd: S, stems: Range<usize>, out: &mut [T]) {
         let shape = self.shape;
-        let (stem_terms, trie_terms) = self.terms.split_at(self.stem);
+        let (stem_terms, trie_terms) = self.workspace.split().2.split_at(self.stem);
         let mut ranks = [0; MAX_WIDTH];
         for ((letters, term), level) in self.letters.iter().zip(stem_terms).zip(1..) {
             let out = &mut out[shape.level_start(level)..];
@@ -154,10 +159,10 @@ impl<S: Simd, T: Float> Kernel<S> for WordLanes<'_, S, T> {
     type Term = T;
 
     #[simd]
-    fn signature(
+    fn signature<'a>(
         &mut self,
         simd: S,
-        spans: &[Span],
+        spans: &[impl AsRef<Span<'a>>],
         steps: Range<usize>,
         terms: &mut [T],
         watch: &Watch,
@@ -167,13 +172,13 @@ impl<S: Simd, T: Float> Kernel<S> for WordLanes<'_, S, T> {
         self.feed.load(simd, spans, steps);
         for first in (0..stems).step_by(width) {
             self.select_stems(first);
-            self.terms.fill(Wide::zero(simd));
+            self.workspace.split().2.fill(Wide::zero(simd));
             for start in (0..blocks).step_by(self.blocks) {
                 self.pass(simd, start..blocks.min(start + self.blocks));
-                watch.spend(self.blocks * BLOCK * self.terms.len())?;
+                watch.spend(self.blocks * BLOCK * (self.stem + self.trie.len()))?;
             }
             self.store(simd, first..stems.min(first + width), terms);
-            watch.spend(self.terms.len())?;
+            watch.spend(self.trie.len())?;
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ mod threads;
 mod watch;
 
 pub use execution::Execution;
-pub(crate) use threads::{Queue, run_workers};
+pub(crate) use threads::{CYCLES_PER_THREAD, Queue, run_workers};
 pub(crate) use watch::Watch;
 
 use std::sync::{Mutex, MutexGuard};

@@ -13,7 +13,7 @@ use super::{Watch, lock_briefly};
 use crate::{Error, Result};
 
 /// The work, in CPU cycles, that repays waking one more thread.
-const CYCLES_PER_THREAD: f64 = 150e3;
+pub(crate) const CYCLES_PER_THREAD: f64 = 150e3;
 
 /// How long the caller spins for its helpers. Sleeping and waking again costs about as much.
 const SPIN: Duration = Duration::from_micros(200);

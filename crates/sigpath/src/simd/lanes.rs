@@ -29,6 +29,8 @@ pub(crate) trait Lanes<S: Simd>:
     fn abs(self) -> Self;
     /// `below` in the lanes where `self <= bound`, and `above` in the others, NaN included.
     fn at_most(self, bound: Self, below: Self, above: Self) -> Self;
+    /// Whether `self <= bound` in every lane.
+    fn all_at_most(self, bound: Self) -> bool;
     /// Lanes taken alternately from `self` and `other`.
     fn interleave(self, other: Self) -> (Self, Self);
 
@@ -84,6 +86,10 @@ impl<S: Simd, T: Float> Lanes<S> for T {
     #[inline(always)]
     fn at_most(self, bound: Self, below: Self, above: Self) -> Self {
         if self <= bound { below } else { above }
+    }
+    #[inline(always)]
+    fn all_at_most(self, bound: Self) -> bool {
+        self <= bound
     }
     #[inline(always)]
     fn interleave(self, other: Self) -> (Self, Self) {
@@ -143,6 +149,10 @@ impl<S: Simd, T: Float> Lanes<S> for Wide<S, T> {
         Self(self.0.simd_le(bound.0).select(below.0, above.0))
     }
     #[inline(always)]
+    fn all_at_most(self, bound: Self) -> bool {
+        self.0.simd_le(bound.0).all_true()
+    }
+    #[inline(always)]
     fn interleave(self, other: Self) -> (Self, Self) {
         let (low, high) = self.0.interleave(other.0);
         (Self(low), Self(high))
@@ -160,17 +170,24 @@ pub(crate) fn width<T: Float>(level: Level) -> usize {
 /// Whether no value is NaN or above `bound` in magnitude.
 #[simd]
 pub(crate) fn all_within<S: Simd, V: Lanes<S>>(simd: S, values: &[V], bound: f64) -> bool {
-    let bound = V::Scalar::from_f64(bound);
-    if V::WIDTH == 1 {
-        // In this form the compiler vectorises the scan across values.
-        return values
-            .iter()
-            .fold(true, |all, value| all & (value.lanes()[0].magnitude() <= bound));
+    let bound = V::constant(simd, bound);
+    // No early exit, so that the compiler vectorises a scan of scalars.
+    values.iter().fold(true, |all, value| all & value.abs().all_at_most(bound))
+}
+
+/// The vector registers of the CPU that has vectors like `V`.
+pub(crate) const fn registers<V>() -> usize {
+    if size_of::<V>() == 64 || cfg!(target_arch = "aarch64") { 32 } else { 16 }
+}
+
+/// Asks for `values[index]` to be brought near, if there is such a value.
+#[inline(always)]
+pub(crate) fn prefetch<T>(values: &[T], index: usize) {
+    let _address = values.as_ptr().wrapping_add(index);
+    #[cfg(target_arch = "x86_64")]
+    #[expect(unsafe_code, reason = "stable Rust has no portable prefetch")]
+    // SAFETY: a prefetch is a hint that never faults, and every x86-64 CPU has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
     }
-    let (bound, one) = (V::splat(simd, bound), V::constant(simd, 1.0));
-    let mut outside = V::zero(simd);
-    for value in values {
-        outside = value.abs().at_most(bound, outside, one);
-    }
-    outside.lanes().iter().all(|&lane| lane == V::Scalar::ZERO)
 }

@@ -3,5 +3,5 @@
 mod lanes;
 mod transpose;
 
-pub(crate) use lanes::{Lanes, MAX_WIDTH, Wide, all_within, width};
+pub(crate) use lanes::{Lanes, MAX_WIDTH, Wide, all_within, prefetch, registers, width};
 pub(crate) use transpose::{gather, scatter};

@@ -1,0 +1,96 @@
+//! Bracket coefficients from the whole tensor logarithm, by Dynkin's formula: at level `n`,
+//!
+//! ```text
+//! x = (1/n) Σ x(w) · [w₁, [w₂, … wₙ]]   over all words w.
+//! ```
+//!
+//! Substitution from the Lyndon words alone is cheaper, but its rounding grows much faster with
+//! depth: 20 times more at depth 8, and 10,000 times more at depth 12.
+
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+use super::change::combine;
+use super::rewrite::Rewriter;
+use super::{Basis, Brackets};
+use crate::runtime::Watch;
+use crate::simd::Lanes;
+use crate::sparse::Sparse;
+use crate::{Result, Shape};
+
+pub(crate) struct Dynkin {
+    shape: Shape,
+    /// The number of basis elements at each level from 1.
+    counts: Vec<usize>,
+    /// For each level from 1: `[a, e]` for every letter `a` and element `e`, within the next level.
+    brackets: Vec<Sparse>,
+}
+
+impl Dynkin {
+    /// Whether this is the way to reach `basis` at this depth.
+    pub(crate) fn is_needed(basis: Basis, depth: usize) -> bool {
+        matches!(basis, Basis::Brackets | Basis::Hall) && depth >= 8
+    }
+
+    pub(crate) fn new(shape: Shape, basis: Basis, watch: &Watch) -> Result<Self> {
+        Brackets::check_expansion(shape)?;
+        let basis = Brackets::new(shape, basis);
+        let mut rewriter = Rewriter::new(&basis, watch);
+        let mut brackets = Vec::new();
+        for level in 1..shape.depth {
+            let (mut table, start) = (Sparse::new(), basis.level(level + 1).start as u32);
+            for letter in basis.level(1) {
+                for element in basis.level(level) {
+                    let bracket =
+                        rewriter.bracket(&[(letter as u32, 1.0)], &[(element as u32, 1.0)])?;
+                    table
+                        .push(bracket.into_iter().map(|(element, count)| (element - start, count)));
+                }
+            }
+            brackets.push(table);
+        }
+        Ok(Self { shape, counts: shape.lyndon_counts(), brackets })
+    }
+
+    /// The room that [`Self::apply`] needs.
+    pub(crate) fn scratch_len(&self) -> usize {
+        self.counts.iter().sum::<usize>() + self.shape.level_len(self.shape.depth)
+    }
+
+    /// The coefficients, at the start of `scratch`. `tensor` is overwritten.
+    #[simd]
+    pub(crate) fn apply<'a, S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        tensor: &mut [V],
+        scratch: &'a mut [V],
+        watch: &Watch,
+    ) -> Result<&'a [V]> {
+        let (shape, counts) = (self.shape, &self.counts);
+        let (coefficients, spare) = scratch.split_at_mut(counts.iter().sum());
+        let mut places = coefficients.iter_mut();
+        for level in 1..=shape.depth {
+            // Horner's rule from the right: `inner` has a Lie element of level `k` for each prefix.
+            let (mut inner, mut outer) =
+                (&mut tensor[shape.level_start(level)..][..shape.level_len(level)], &mut *spare);
+            for k in 1..level {
+                let pairs = inner
+                    .chunks_exact(shape.channels * counts[k - 1])
+                    .zip(outer.chunks_exact_mut(counts[k]));
+                for (inner, outer) in pairs.take(shape.level_len(level - k - 1)) {
+                    combine(simd, inner, &self.brackets[k - 1], outer);
+                    watch.spend(8 * inner.len())?;
+                }
+                std::mem::swap(&mut inner, &mut outer);
+            }
+            for (&sum, place) in inner[..counts[level - 1]].iter().zip(&mut places) {
+                *place = sum * V::constant(simd, 1.0 / level as f64);
+            }
+        }
+        Ok(coefficients)
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.brackets.iter().map(Sparse::bytes).sum()
+    }
+}

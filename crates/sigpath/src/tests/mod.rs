@@ -1,0 +1,163 @@
+//! Tests that need to choose the plan or the SIMD level. The Python suite covers the interfaces.
+
+mod bases;
+mod laws;
+mod oracle;
+mod plans;
+mod refusals;
+
+use fearless_simd::{Level, Simd};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::engine::{Job, Plan, is_accurate};
+use crate::simd::width;
+use crate::{Execution, Float, Paths, Shape, Transform};
+
+/// The accuracy contract, as a share of a level's scale.
+fn bound<T: Float>() -> f64 {
+    if size_of::<T>() == 4 { 2e-5 } else { 1e-12 }
+}
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..Config::default() }
+}
+
+/// Every SIMD level that this machine can run.
+fn levels() -> Vec<Level> {
+    let best = Level::new();
+    let mut levels = vec![Level::fallback()];
+    #[cfg(target_arch = "x86_64")]
+    {
+        levels.extend(best.as_sse2().map(Simd::level));
+        levels.extend(best.as_sse4_2().map(Simd::level));
+        levels.extend(best.as_avx2().map(Simd::level));
+    }
+    levels.push(best);
+    levels
+}
+
+/// A walk whose points are multiples of 1/16, and so are exact in both float types.
+fn walk(
+    channels: usize,
+    points: std::ops::RangeInclusive<usize>,
+) -> impl Strategy<Value = Vec<f64>> {
+    prop::collection::vec(prop::collection::vec(-16..=16, channels), points).prop_map(
+        move |steps| {
+            let mut values: Vec<f64> =
+                steps.concat().into_iter().map(|step| f64::from(step) / 16.0).collect();
+            for at in channels..values.len() {
+                values[at] += values[at - channels];
+            }
+            values
+        },
+    )
+}
+
+/// A reproducible walk with uniform steps in (-1, 1) plus a drift, rounded to float32.
+fn random_walk(seed: u64, points: usize, channels: usize, drift: f64) -> Vec<f64> {
+    let mut state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
+    let mut position = vec![0.0; channels];
+    let mut next = |at: usize| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        position[at % channels] += (state >> 40) as f64 / f64::from(1 << 23) - 1.0 + drift;
+        f64::from((position[at % channels] / (points as f64).sqrt()) as f32)
+    };
+    (0..points * channels).map(&mut next).collect()
+}
+
+/// Every kind of plan that the planner may pick for a job: each accurate method and float type,
+/// uncut, cut, and in several chunks.
+fn plans(job: &Job, level: Level) -> Vec<Plan> {
+    let longest = (0..job.batch.len()).map(|path| job.batch.span(path).steps).max().unwrap_or(0);
+    let mut plans = vec![Plan::new(job, level)];
+    for (single, lanes) in [(true, width::<f32>(level)), (false, width::<f64>(level))] {
+        for method in Plan::methods(job, lanes).filter(|&method| is_accurate(job, method, single)) {
+            let uncut = Plan::uncut(job, method, single, lanes, longest);
+            plans.extend([uncut, uncut.cut(3), Plan { max_chunk: longest / 3 + 1, ..uncut }]);
+        }
+    }
+    plans
+}
+
+/// Calls `check` with the rows of features under each plan at each level, and with a label for them.
+fn under_every_plan<T: Float>(
+    transform: &Transform,
+    paths: &[Vec<f64>],
+    channels: usize,
+    levels: &[Level],
+    mut check: impl FnMut(&[Vec<f64>], &str),
+) {
+    let values: Vec<Vec<T>> =
+        paths.iter().map(|path| path.iter().map(|&value| T::from_f64(value)).collect()).collect();
+    let flat = values.concat();
+    let paths = if values.iter().all(|path| path.len() == values[0].len()) {
+        Paths::even(&flat, values[0].len() / channels, channels).unwrap()
+    } else {
+        Paths::ragged(values.iter().map(Vec::as_slice), channels).unwrap()
+    };
+    let row_len = transform.row_len(&paths).unwrap();
+    for &level in levels {
+        let untried = std::cell::RefCell::new(None);
+        let label = std::cell::RefCell::new(String::new());
+        while untried.borrow().as_ref().is_none_or(|untried: &Vec<Plan>| !untried.is_empty()) {
+            let next_plan = |job: &Job| {
+                let plan =
+                    untried.borrow_mut().get_or_insert_with(|| plans(job, level)).pop().unwrap();
+                label.replace(format!("{transform:?} in {} at {level:?} with {plan:?}", T::NAME));
+                plan
+            };
+            let mut out = vec![T::from_f64(f64::NAN); paths.len() * row_len];
+            transform
+                .apply_planned(
+                    &paths,
+                    &mut out,
+                    &Execution { level, ..Execution::default() },
+                    &next_plan,
+                )
+                .unwrap();
+            let rows: Vec<_> = out
+                .chunks(row_len)
+                .map(|row| row.iter().map(|value| value.to_f64()).collect())
+                .collect();
+            check(&rows, &label.borrow());
+        }
+    }
+}
+
+/// Each level's largest term over all prefixes of a path, from level 0.
+fn level_scales(path: &[f64], shape: Shape, strict: bool) -> Vec<f64> {
+    let mut scales = vec![0.0; shape.depth + 1];
+    oracle::signature::<f64>(path, shape, strict, |levels| {
+        for (scale, level) in scales.iter_mut().zip(levels) {
+            *scale = level.iter().fold(*scale, |scale, term| term.abs().max(scale));
+        }
+    });
+    scales
+}
+
+/// Fails unless each term, whose level is given by `levels`, is within `bound` of that level's scale.
+#[track_caller]
+fn assert_close(
+    actual: &[f64],
+    expected: &[f64],
+    levels: &[usize],
+    scales: &[f64],
+    bound: f64,
+    label: &str,
+) {
+    assert_eq!((actual.len(), expected.len()), (levels.len(), levels.len()), "{label}");
+    for (index, ((actual, expected), &level)) in actual.iter().zip(expected).zip(levels).enumerate()
+    {
+        let error = (actual - expected).abs();
+        assert!(
+            error <= bound * scales[level],
+            "term {index} is {actual}, not {expected}, at a scale of {}: {label}",
+            scales[level]
+        );
+    }
+}
+
+fn lengths(words: &[crate::Word]) -> Vec<usize> {
+    words.iter().map(Vec::len).collect()
+}

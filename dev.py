@@ -1,0 +1,72 @@
+"""Tests, lints or benchmarks sigpath, setting up all that it needs from Rust and Python."""
+
+import argparse
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+
+
+def run(*command: str | Path) -> None:
+    """Runs a command in the repository, and exits if it fails."""
+    print("+", *command, flush=True)
+    if status := subprocess.run(command, cwd=ROOT).returncode:
+        sys.exit(status)
+
+
+def environment(name: str, group: str, *, with_sigpath: bool = True) -> Path:
+    """The Python of a virtual environment that has a dependency group and a fresh sigpath."""
+    home = ROOT / name
+    python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists():
+        venv.create(home, with_pip=True, symlinks=os.name != "nt")
+    install = (python, "-m", "pip", "install", "--quiet")
+    run(*install, "pip>=25.1")
+    run(*install, "--group", "build")
+    run(*install, "--no-build-isolation", "--group", group)
+    # Cargo and maturin both look for a Python, and for each other, on the path.
+    os.environ["PATH"] = f"{python.parent}{os.pathsep}{os.environ['PATH']}"
+    if with_sigpath:
+        run(*install, "--no-build-isolation", "--editable", ".")
+    return python
+
+
+def test(arguments: list[str]) -> None:
+    """Runs every test. Further arguments go to pytest."""
+    python = environment(".venv", "test")
+    run("cargo", "test", "--locked", "--workspace", "--exclude", "sigpath-py")
+    run(python, "-m", "pytest", *arguments)
+
+
+def lint(_: list[str]) -> None:
+    """Checks formatting, lints, documentation links and types."""
+    python = environment(".venv", "lint", with_sigpath=False)
+    run("cargo", "fmt", "--all", "--check")
+    run("cargo", "clippy", "--locked", "--workspace", "--all-targets", "--", "--deny", "warnings")
+    run("cargo", "rustdoc", "--locked", "--package", "sigpath", "--", "--deny", "warnings")
+    run(python, "-m", "ruff", "format", "--check")
+    run(python, "-m", "ruff", "check")
+    run(python, "-m", "mypy")
+
+
+def bench(arguments: list[str]) -> None:
+    """Runs a script of benchmarks/ by name, engine by default, with any further arguments."""
+    named = arguments and not arguments[0].startswith("-")
+    name, *rest = arguments if named else ["engine", *arguments]
+    run(environment(".venv-bench", "bench"), f"benchmarks/{name}.py", *rest)
+
+
+if __name__ == "__main__":
+    tasks = {task.__name__: task for task in (test, lint, bench)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "task",
+        choices=tasks,
+        help=" ".join(f"{name}: {task.__doc__}" for name, task in tasks.items()),
+    )
+    parser.add_argument("arguments", nargs=argparse.REMAINDER)
+    chosen = parser.parse_args()
+    tasks[chosen.task](chosen.arguments)

@@ -13,7 +13,7 @@ Levels = list[np.ndarray]
 SHAPES = [(2, 3), (2, 4), (3, 4), (5, 4), (2, 6), (3, 6), (2, 8), (3, 7), (2, 12)]
 LENGTHS = [10, 128, 2_000, 100_000]
 # Terms times steps per case, which bounds the time that the reference takes.
-WORK = 2e7
+WORK = 5e6
 MAX_PATHS = 2_000
 
 
@@ -49,16 +49,34 @@ def reference(paths: np.ndarray, depth: int) -> tuple[Levels, Levels]:
     return levels, scales
 
 
-def logarithm(levels: Levels) -> Levels:
-    """The tensor logarithm, by its power series."""
-    total, power = list(levels), levels
-    for k in range(2, len(levels) + 1):
-        power = [
-            sum((outer(power[i], levels[n - 1 - i]) for i in range(n)), 0 * levels[n])
-            for n in range(len(levels))
-        ]
-        total = [terms - (-1) ** k * more / k for terms, more in zip(total, power, strict=True)]
+def cross(a: Levels, b: Levels, level: int) -> np.ndarray:
+    """One level, counted from 0, of the product of two series without constant terms."""
+    return sum((outer(a[i], b[level - 1 - i]) for i in range(level)), 0 * a[level])
+
+
+def logarithm(x: Levels) -> Levels:
+    """The integral of x / (1 + s x) over s. The power series would cancel too many digits."""
+    legendre = np.polynomial.Legendre.basis(len(x) // 2 + 1)
+    roots, slope = legendre.roots().astype(np.longdouble), legendre.deriv()
+    roots -= legendre_value(legendre.degree(), roots) / slope(roots)
+    weights = (1 - roots**2) / (
+        legendre.degree() * legendre_value(legendre.degree() - 1, roots)
+    ) ** 2
+    total = [0 * terms for terms in x]
+    for s, weight in zip((1 + roots) / 2, weights, strict=True):
+        quotient: Levels = []
+        for level, terms in enumerate(x):
+            quotient.append(terms - s * cross(x, quotient, level))
+            total[level] += weight * quotient[level]
     return total
+
+
+def legendre_value(degree: int, x: np.ndarray) -> np.ndarray:
+    """A Legendre polynomial, in the precision of x."""
+    previous, value = 0 * x, 1 + 0 * x
+    for k in range(degree):
+        previous, value = value, ((2 * k + 1) * x * value - k * previous) / (k + 1)
+    return value
 
 
 def errors(paths: np.ndarray, depth: int) -> np.ndarray:
@@ -96,7 +114,7 @@ def main() -> None:
         worst: dict[str, np.ndarray] = {}
         for points in LENGTHS:
             work = points * sp.signature_length(channels, depth)
-            if work > 4 * WORK:
+            if work > 16 * WORK:
                 continue
             paths = walks(int(np.clip(WORK / work, 1, MAX_PATHS)), points, channels, seed=points)
             for family, batches in families(paths).items():

@@ -59,7 +59,7 @@ def as_numbers(values: Any, name: str) -> Array:
         raise TypeError(f"{name} must hold real numbers, not {found.get(kind, array.dtype)}")
     # Only 64-bit integers can lose digits as floats, so the core subtracts those itself.
     kept = (kind, size) in {("f", 4), ("i", 8), ("u", 8)}
-    array = np.require(array, f"{kind}{size}" if kept else np.float64, "CAE")
+    array = np.require(array, f"{kind}{size}" if kept else np.float64, ("C", "A", "E"))
     # Looked up, not imported: numpy.ma is slow to load, and a masked array has loaded it.
     masked = sys.modules.get("numpy.ma")
     if masked and isinstance(values, masked.MaskedArray) and masked.is_masked(values):

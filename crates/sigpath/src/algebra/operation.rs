@@ -13,7 +13,7 @@ use crate::error::require;
 use crate::missing::overflow;
 use crate::number::sealed::Sample;
 use crate::number::{Row, Values, with_values};
-use crate::runtime::{Queue, Watch, cache, memory, run_workers};
+use crate::runtime::{Queue, Scratch, Watch, cache, memory, run_workers};
 use crate::simd::{Lanes, MAX_WIDTH, Wide, gather};
 use crate::transform::Terms;
 use crate::{Basis, Error, Execution, Float, Result, Shape};
@@ -248,7 +248,7 @@ impl Worker<'_> {
             Prepared::Logarithm(readout) => readout.scratch_len(),
             Prepared::Exponential(..) => 2 * terms,
         };
-        let mut buffer = vec![V::zero(simd); in_len + spare];
+        let mut buffer = Scratch::new(in_len + spare, V::zero(simd));
         while let Some((rows, mut out)) = take() {
             for first in rows.clone().step_by(V::WIDTH) {
                 let rows = first..rows.end.min(first + V::WIDTH);

@@ -13,7 +13,7 @@ use crate::basis::Dynkin;
 use crate::kernel::{Completion, Kernel, PathLanes, Span, Trie, WordLanes};
 use crate::number::Row;
 use crate::number::sealed::Float as _;
-use crate::runtime::{Queue, Watch, cache, run_workers};
+use crate::runtime::{Queue, Scratch, Watch, cache, run_workers};
 use crate::simd::{Lanes, MAX_WIDTH, all_within, scatter};
 use crate::transform::Terms;
 use crate::{Basis, Error, Execution, Float, Result, Shape};
@@ -96,7 +96,7 @@ impl Job<'_> {
         let counts =
             || (0..self.batch.len()).map(|path| plan.piece_count(self.batch.span(path).steps));
         let part_count = if plan.cuts { counts().filter(|&count| count > 1).sum() } else { 0 };
-        let mut parts = vec![T::ZERO; part_count * part_len];
+        let mut parts = Scratch::new(part_count * part_len, T::ZERO);
         let groups_per_task =
             (TASK_CYCLES * plan.groups as f64 / plan.cycles).ceil().max(1.0) as usize;
         let tasks = Queue::new(Dealer {
@@ -182,8 +182,8 @@ impl Worker<'_> {
         let (readout, zero) = (self.readout, K::Term::zero(simd));
         let len = readout.support.len();
         let chunk_len = if self.plan.piece > self.plan.max_chunk { len } else { 0 };
-        let mut scratch = vec![zero; readout.scratch_len().max(chunk_len)];
-        let mut terms = Vec::new();
+        let mut scratch = Scratch::new(readout.scratch_len().max(chunk_len), zero);
+        let mut terms = None;
         while let Some(mut task) = tasks.take() {
             for group in task.chunks_mut(K::Term::WIDTH) {
                 if let [Piece { span, row, is_whole }] = group
@@ -195,17 +195,17 @@ impl Worker<'_> {
                     check_finite(simd, terms, self.job.single)?;
                     continue;
                 }
-                terms.resize(len, zero);
-                self.signature(simd, &mut kernel, group, &mut terms, &mut scratch)?;
+                let terms = &mut **terms.get_or_insert_with(|| Scratch::new(len, zero));
+                self.signature(simd, &mut kernel, group, terms, &mut scratch)?;
                 if self.plan.cuts {
                     store(
                         simd,
-                        &terms,
+                        terms,
                         group.iter_mut().map(|piece| (!piece.is_whole).then_some(&mut piece.row)),
                     )?;
                 }
                 if !self.plan.cuts || group.iter().any(|piece| piece.is_whole) {
-                    let features = readout.apply(simd, &mut terms, &mut scratch, self.watch)?;
+                    let features = readout.apply(simd, terms, &mut scratch, self.watch)?;
                     store(
                         simd,
                         features,

@@ -9,6 +9,7 @@ use super::walk::{BLOCK, Block};
 use crate::Float;
 use crate::number::sealed::{Float as _, Sample};
 use crate::number::{Values, with_values};
+use crate::runtime::Scratch;
 use crate::simd::{Lanes, MAX_WIDTH, gather, prefetch};
 
 /// Consecutive points of one path.
@@ -26,7 +27,7 @@ impl<'a> AsRef<Span<'a>> for Span<'a> {
 
 /// Room for the increments of some blocks, by block and then by channel.
 pub(super) struct Feed<S: Simd, V: Lanes<S>> {
-    pub increments: Vec<Block<V>>,
+    pub increments: Scratch<Block<V>>,
     channels: usize,
     /// Where each value goes, taken step by step as a path stores them.
     places: Vec<u32>,
@@ -38,7 +39,7 @@ impl<S: Simd, V: Lanes<S>> Feed<S, V> {
     #[inline(always)]
     pub(super) fn new(simd: S, channels: usize, blocks: usize) -> Self {
         // One block to spare lets a vector wider than a block be read from the last channel.
-        let increments = vec![[V::zero(simd); BLOCK]; blocks * channels + 1];
+        let increments = Scratch::new(blocks * channels + 1, [V::zero(simd); BLOCK]);
         let mut places = Vec::with_capacity(increments.len() * BLOCK);
         for step in 0..blocks * BLOCK {
             let first = step / BLOCK * channels * BLOCK + step % BLOCK;

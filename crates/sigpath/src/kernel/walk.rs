@@ -95,9 +95,10 @@ impl<X> Walk<'_, X> {
     {
         let terms = Cell::from_mut(terms).as_slice_of_cells();
         let (nodes, roots) = (&self.trie.nodes[..], 0..self.trie.roots);
-        if self.trie.depth == 0 {
-            // The stems are the whole words.
-        } else if self.strict {
+        if roots.is_empty() {
+            return;
+        }
+        if self.strict {
             self.siblings::<S, V, true>(simd, nodes, roots, parent, spare, terms);
         } else {
             self.siblings::<S, V, false>(simd, nodes, roots, parent, spare, terms);
@@ -120,11 +121,15 @@ impl<X> Walk<'_, X> {
             (Words { nodes, terms: &terms[..nodes.len()] }, self.blocks, self.increments);
         let tile = Tile { parent, increments, blocks, terms };
         let each_block = (0..blocks).map(|block| (parent.get(block), increments.get(block)));
-        // In a trie of one or two levels, the words of one letter are twigs.
+        // In a trie of one or two levels, the words of one letter are leaves or twigs.
         if self.trie.depth <= 2 {
             for (parent, increments) in each_block {
-                let rows = [&parent[0], &parent[if STRICT { 0 } else { self.trie.depth - 1 }]];
-                twigs::<S, V, X, STRICT>(simd, all, words.clone(), rows, increments);
+                if self.trie.depth == 1 {
+                    leaves(simd, all, words.clone(), &{ parent[0] }, increments);
+                } else {
+                    let rows = [&parent[0], &parent[usize::from(!STRICT)]];
+                    twigs::<S, V, X, STRICT>(simd, all, words.clone(), rows, increments);
+                }
             }
             return;
         }
@@ -233,31 +238,39 @@ fn twigs<S: Simd, V: Lanes<S>, X: Increment<S, V>, const STRICT: bool>(
     let mut words = all.get(words);
     while let Some((node, term)) = words.next() {
         let row = twig_row::<S, V, X, STRICT>(simd, parent, dx(node), term);
-        let mut leaves = node.children();
+        let mut own = node.children();
         // Two twigs at once load each leaf's increments half as often.
         if registers::<V>() >= 32
             && node.shares_leaves
             && let Some((next, term)) = words.next()
         {
             let next_row = twig_row::<S, V, X, STRICT>(simd, parent, dx(next), term);
-            let mut next_leaves = next.children();
-            let shared = leaves.len().min(next_leaves.len());
-            (leaves.end, next_leaves.end) = (leaves.end - shared, next_leaves.end - shared);
-            for ((node, term), next_term) in all
-                .get(leaves.end..leaves.end + shared)
-                .zip(&all.terms[next_leaves.end..][..shared])
+            let mut next_own = next.children();
+            let shared = own.len().min(next_own.len());
+            (own.end, next_own.end) = (own.end - shared, next_own.end - shared);
+            for ((node, term), next_term) in
+                all.get(own.end..own.end + shared).zip(&all.terms[next_own.end..][..shared])
             {
                 let dx = *dx(node);
                 leaf(simd, &row, &dx, term);
                 leaf(simd, &next_row, &dx, next_term);
             }
-            for (node, term) in all.get(next_leaves) {
-                leaf(simd, &next_row, dx(node), term);
-            }
+            leaves(simd, all, next_own, &next_row, increments);
         }
-        for (node, term) in all.get(leaves) {
-            leaf(simd, &row, dx(node), term);
-        }
+        leaves(simd, all, own, &row, increments);
+    }
+}
+
+#[inline(always)]
+fn leaves<S: Simd, V: Lanes<S>, X: Increment<S, V>>(
+    simd: S,
+    all: Words<V>,
+    words: Range<usize>,
+    parent: &Block<V>,
+    increments: &[Block<X>],
+) {
+    for (node, term) in all.get(words) {
+        leaf(simd, parent, &increments[node.last_letter as usize], term);
     }
 }
 

@@ -1,13 +1,14 @@
-//! A kernel's vectors, in one allocation: on a short path, allocating is much of the cost.
+//! A kernel's vectors, in one buffer.
 
 use fearless_simd::Simd;
 
 use super::walk::{BLOCK, Block};
 use crate::number::sealed::Float as _;
+use crate::runtime::Scratch;
 use crate::simd::Lanes;
 
-pub(super) struct Workspace<V> {
-    blocks: Vec<Block<V>>,
+pub(super) struct Workspace<V: 'static> {
+    blocks: Scratch<Block<V>>,
     depth: usize,
     rows: usize,
     terms: usize,
@@ -19,7 +20,7 @@ impl<V: Copy> Workspace<V> {
     where
         V: Lanes<S>,
     {
-        let mut blocks = vec![[V::zero(simd); BLOCK]; depth + rows + terms.div_ceil(BLOCK)];
+        let mut blocks = Scratch::new(depth + rows + terms.div_ceil(BLOCK), [V::zero(simd); BLOCK]);
         for (row, &reciprocal) in blocks.iter_mut().zip(&V::Scalar::RECIPROCALS[1..=depth]) {
             *row = [V::splat(simd, reciprocal); BLOCK];
         }

@@ -3,10 +3,12 @@
 pub(crate) mod cache;
 mod execution;
 pub(crate) mod memory;
+mod scratch;
 mod threads;
 mod watch;
 
 pub use execution::Execution;
+pub(crate) use scratch::Scratch;
 pub(crate) use threads::{CYCLES_PER_THREAD, Queue, run_workers};
 pub(crate) use watch::Watch;
 

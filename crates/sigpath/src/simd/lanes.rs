@@ -13,7 +13,7 @@ pub(crate) const MAX_WIDTH: usize = 16;
 
 /// `WIDTH` independent numbers, operated on together.
 pub(crate) trait Lanes<S: Simd>:
-    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
+    Copy + 'static + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
 {
     type Scalar: Float;
     const WIDTH: usize;

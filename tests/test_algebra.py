@@ -64,5 +64,15 @@ def test_shuffles_count_every_interleaving():
     assert sp.shuffle((0,), (1,)) == {(0, 1): 1, (1, 0): 1}
     assert sp.shuffle((), (1, 0)) == {(1, 0): 1}
     assert sp.shuffle((0,) * 30, (0,) * 30) == {(0,) * 60: 118_264_581_564_861_424}
-    with pytest.raises(ValueError, match="more than 200000 words"):
+    with pytest.raises(ValueError, match="more than 1000000 words"):
         sp.shuffle(range(20), range(20, 40))
+
+
+def test_a_nan_that_the_logarithm_does_not_read_is_still_refused():
+    with pytest.raises(ValueError, match="term 2 is NaN"):
+        sp.signature_to_log([1, 1, np.nan, 1, 0, 0.5], 2, 2)
+
+
+def test_a_broadcast_too_large_is_refused_before_it_is_copied():
+    with pytest.raises(ValueError, match="would need"):
+        sp.combine(np.zeros((200_000, 1, 6)), np.zeros((200_000, 6)), 2, 2)

@@ -192,3 +192,27 @@ def test_chosen_words_work_where_the_whole_signature_would_not():
     expected = np.prod([2, 3] * 20 / np.arange(1, 41))
     assert_close(sp.signature(line, 40, words=[(0, 1) * 20]), [expected])
     assert sp.signature(walks(100_000, 2), 1, words=[()]).tolist() == [1]
+
+
+NOW = 1_700_000_000_000_000_001
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        pd.DataFrame({"t": [NOW, NOW + 100], "x": [0.5, 1.5]}),
+        pl.DataFrame({"t": [NOW, NOW + 100], "x": [0.5, 1.5]}),
+        [[NOW, 0.5], [NOW + 100, 1.5]],
+        [[NOW, 0], [None, 0], [NOW + 100, 1]],
+        np.ma.masked_equal([[NOW, 0], [-1, 0], [NOW + 100, 1]], -1),
+        [np.array([[NOW, 0], [NOW + 100, 1]]), np.array([[0.0, 0], [100, 1]])],
+    ],
+)
+def test_large_integers_keep_their_increments_beside_floats_and_gaps(paths):
+    assert (sp.signature(paths, 1, missing="drop") == [100, 1]).all()
+    assert np.max(sp.signature(paths, 1, missing="drop", augment="basepoint")) == float(NOW)
+
+
+def test_a_list_of_series_without_ndim_is_ambiguous_too():
+    with pytest.raises(ValueError, match="for one path"):
+        sp.signature([pl.Series([1, 2]), pl.Series([2, 5])], 1)

@@ -53,8 +53,7 @@ def test_one_channel_has_its_closed_form_at_depth_40():
     np.testing.assert_allclose(sp.signature(series, 40), expected, rtol=1e-14)
 
 
-def test_the_first_pendigit(data):
-    digits = np.loadtxt(data / "pendigits/pendigits.tra", delimiter=",")[:, :16].reshape(-1, 8, 2)
-    assert_close(
-        sp.signature(digits / 100, 2)[0], [-0.07, -0.02, 0.00245, 0.05925, -0.05785, 0.0002]
-    )
+@pytest.mark.parametrize("basis", ["lyndon", "brackets", "hall", "expanded"])
+def test_the_logarithm_of_one_channel_is_its_change(basis):
+    logsig = sp.logsignature([0, 30, 10], 40, basis=basis)
+    assert logsig.tolist() == [10] + [0] * (39 if basis == "expanded" else 0)

@@ -53,3 +53,10 @@ def test_a_channel_with_no_value_contributes_nothing():
     path = [[1, NAN], [3, NAN]]
     assert sp.signature(path, 2, missing="ffill").tolist() == [2, 0, 2, 0, 0, 0]
     assert sp.signature(path, 2, missing="drop").tolist() == [0] * 6
+
+
+def test_a_mask_inside_nested_lists_is_seen():
+    path = np.ma.masked_equal([[0.0, 0], [9, 1], [2, 2]], 9)
+    with pytest.raises(ValueError, match="path 1, point 1, channel 0 is missing"):
+        sp.signature([[path.data, path]], 2)
+    assert path.data[1, 0] == 9

@@ -78,7 +78,26 @@ def test_importing_loads_no_package_but_numpy():
     assert run_script(script) == "{'sigpath'}\n"
 
 
-@pytest.mark.parametrize("name", sp.__all__)
-def test_public_objects_can_be_pickled_and_copied(name):
-    public = getattr(sp, name)
-    assert pickle.loads(pickle.dumps(public)) is copy.deepcopy(public) is public
+@pytest.mark.parametrize(
+    "public",
+    [
+        *(getattr(sp, name) for name in sp.__all__ if name != "functionals"),
+        *[
+            sp.Time("1d"),
+            sp.Count(),
+            sp.Basepoint([1], channels="x"),
+            sp.LeadLag([0, "a,b"]),
+            sp.Log(),
+        ],
+        *[
+            sp.Rolling(3, step=2),
+            sp.Rolling("1h"),
+            sp.Expanding(),
+            sp.Dyadic(2),
+            sp.Intervals([(0, None)]),
+        ],
+        *[sp.Functional({(0, 1): 2}), sp.functionals.variance(1, ddof=1)],
+    ],
+)
+def test_public_objects_can_be_pickled_and_copied(public):
+    assert pickle.loads(pickle.dumps(public)) == copy.deepcopy(public) == public

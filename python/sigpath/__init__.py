@@ -7,16 +7,46 @@
 ['S(x)', 'S(y)', 'S(x>x)', 'S(x>y)', 'S(y>x)', 'S(y>y)']
 """
 
+from sigpath import functionals
 from sigpath._algebra import combine, inverse, log_to_signature, signature_to_log
+from sigpath._augmentations import (
+    Basepoint,
+    Count,
+    Cumsum,
+    InvisibilityReset,
+    LeadLag,
+    Log,
+    Rectilinear,
+    Time,
+)
 from sigpath._core import VERSION
-from sigpath._transforms import feature_names, levy_area, logsignature, signature
+from sigpath._functional import Functional
+from sigpath._stream import Stream
+from sigpath._transforms import augment, feature_names, levy_area, logsignature, signature
+from sigpath._windows import Dyadic, Expanding, Intervals, Rolling
 from sigpath._words import logsignature_length, lyndon_words, shuffle, signature_length, words
 
 __version__ = VERSION
 
 __all__ = [
+    "Basepoint",
+    "Count",
+    "Cumsum",
+    "Dyadic",
+    "Expanding",
+    "Functional",
+    "Intervals",
+    "InvisibilityReset",
+    "LeadLag",
+    "Log",
+    "Rectilinear",
+    "Rolling",
+    "Stream",
+    "Time",
+    "augment",
     "combine",
     "feature_names",
+    "functionals",
     "inverse",
     "levy_area",
     "log_to_signature",

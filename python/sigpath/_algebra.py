@@ -4,6 +4,7 @@ Each takes arrays ``(..., terms)``. With ``constant=True``, the signatures that 
 start with their leading 1; log-signatures never do. float32 stays float32.
 """
 
+import math
 from typing import SupportsIndex
 
 import numpy as np
@@ -32,8 +33,9 @@ def combine(
         >>> combine(right, up, channels=2, depth=2).tolist()
         [1.0, 1.0, 0.5, 1.0, 0.0, 0.5]
     """
-    inputs = _rows(a=a, b=b)
-    return _core.operate("combine", *inputs, channels, depth, "expanded", constant, threads)
+    return _apply(
+        _core.Operation("combine", channels, depth, "expanded", constant), threads, a=a, b=b
+    )
 
 
 def inverse(
@@ -50,8 +52,9 @@ def inverse(
         >>> inverse([1, 1, 0.5, 1, 0, 0.5], channels=2, depth=2).tolist()
         [-1.0, -1.0, 0.5, 0.0, 1.0, 0.5]
     """
-    inputs = _rows(sig=sig)
-    return _core.operate("inverse", *inputs, channels, depth, "expanded", constant, threads)
+    return _apply(
+        _core.Operation("inverse", channels, depth, "expanded", constant), threads, sig=sig
+    )
 
 
 def signature_to_log(
@@ -72,8 +75,9 @@ def signature_to_log(
         >>> signature_to_log([1, 1, 0.5, 1, 0, 0.5], channels=2, depth=2).tolist()
         [1.0, 1.0, 0.5]
     """
-    inputs = _rows(sig=sig)
-    return _core.operate("signature_to_log", *inputs, channels, depth, basis, constant, threads)
+    return _apply(
+        _core.Operation("signature_to_log", channels, depth, basis, constant), threads, sig=sig
+    )
 
 
 def log_to_signature(
@@ -91,21 +95,26 @@ def log_to_signature(
         >>> log_to_signature([1, 1, 0.5], channels=2, depth=2).tolist()
         [1.0, 1.0, 0.5, 1.0, 0.0, 0.5]
     """
-    inputs = _rows(logsig=logsig)
-    return _core.operate("log_to_signature", *inputs, channels, depth, basis, constant, threads)
+    return _apply(
+        _core.Operation("log_to_signature", channels, depth, basis, constant),
+        threads,
+        logsig=logsig,
+    )
 
 
-def _rows(**inputs: ArrayLike) -> tuple[list[Array], tuple[int, ...]]:
-    """Plain arrays of one float type, each broadcast or a single row, and their leading axes."""
+def _apply(operation: _core.Operation, threads: SupportsIndex | None, **inputs: ArrayLike) -> Array:
+    """Gives the core plain arrays of one float type, each broadcast or a single row."""
     arrays = [np.atleast_1d(as_numbers(values, name)) for name, values in inputs.items()]
     dtype = np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
     axes = arrays[0].shape[:-1]
     if any(array.shape[:-1] != axes for array in arrays):
         axes = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
+        # Broadcasting may copy both inputs to the size of the result.
+        operation.check_size(3 * math.prod(axes))
         arrays = [
             array
             if array.size == array.shape[-1]
             else np.broadcast_to(array, (*axes, array.shape[-1]))
             for array in arrays
         ]
-    return [np.ascontiguousarray(array, dtype) for array in arrays], axes
+    return operation.apply([np.ascontiguousarray(array, dtype) for array in arrays], axes, threads)

@@ -2,25 +2,31 @@
 
 import numbers
 import sys
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from sigpath._types import Array
 
+# From a channel count to whether each channel may be shifted by a constant.
+Shiftable: TypeAlias = Callable[[int], list[bool]]
+
+_LARGEST_EXACT = 2**53
 _LIST_OF_VECTORS = (
     "a list of 1-D sequences could be one path's points or a batch of series; "
     "pass np.stack(points) for one path, or [np.reshape(s, (-1, 1)) for s in series] for a batch"
 )
 
 
-def as_paths(paths: Any) -> Array | list[Array]:
+def as_paths(paths: Any, shiftable: Shiftable) -> Array | list[Array]:
     """One plain array, or for a list of 2-D paths, a list of plain arrays of one type."""
+    if paths is None:
+        raise TypeError("paths must be an array of numbers, not None")
     if isinstance(paths, np.ndarray) and paths.dtype == object and paths.ndim == 1:
         paths = list(paths)
     if not isinstance(paths, Sequence) or isinstance(paths, str | bytes | memoryview):
-        return as_numbers(paths, "paths")
+        return _keep_increments(paths, as_numbers(paths, "paths"), shiftable)
     if len(paths) == 0:
         raise ValueError(
             "paths is an empty list, so it has no points and no channel count; "
@@ -28,12 +34,12 @@ def as_paths(paths: Any) -> Array | list[Array]:
         )
     axes = as_numbers(paths[0], "path 0").ndim
     if axes == 1 and (
-        any(hasattr(item, "ndim") for item in paths)
+        any(hasattr(item, "__array__") for item in paths)
         or len({len(item) for item in paths if isinstance(item, Sequence)}) > 1
     ):
         raise ValueError(_LIST_OF_VECTORS)
     if axes < 2:
-        return as_numbers(paths, "paths")
+        return _keep_increments(paths, as_numbers(paths, "paths"), shiftable)
     arrays = [as_numbers(path, f"path {index}") for index, path in enumerate(paths)]
     for index, array in enumerate(arrays):
         if array.ndim != axes or (axes > 2 and array.shape != arrays[0].shape):
@@ -41,8 +47,19 @@ def as_paths(paths: Any) -> Array | list[Array]:
                 f"path {index} has shape {array.shape}, but path 0 has {arrays[0].shape}; "
                 "in a list, each path is (points, channels)"
             )
-    arrays = of_one_type(arrays)
+    if len({array.dtype for array in arrays}) > 1:
+        arrays = [array.astype(np.float64, copy=False) for array in arrays]
+    arrays = [_keep_increments(*pair, shiftable) for pair in zip(paths, arrays, strict=True)]
     return arrays if axes == 2 else np.stack(arrays)
+
+
+def column_names(paths: Any) -> list[str] | None:
+    """The names of a data frame's columns, or of the first frame's in a list."""
+    first = paths[0] if isinstance(paths, list | tuple) and paths else paths
+    columns = getattr(
+        first, "column_names" if hasattr(type(first), "column_names") else "columns", None
+    )
+    return None if columns is None else [str(column) for column in columns]
 
 
 def as_numbers(values: Any, name: str) -> Array:
@@ -60,18 +77,25 @@ def as_numbers(values: Any, name: str) -> Array:
     # Only 64-bit integers can lose digits as floats, so the core subtracts those itself.
     kept = (kind, size) in {("f", 4), ("i", 8), ("u", 8)}
     array = np.require(array, f"{kind}{size}" if kept else np.float64, ("C", "A", "E"))
-    # Looked up, not imported: numpy.ma is slow to load, and a masked array has loaded it.
-    masked = sys.modules.get("numpy.ma")
-    if masked and isinstance(values, masked.MaskedArray) and masked.is_masked(values):
-        array = np.ascontiguousarray(np.where(masked.getmaskarray(values), np.nan, array))
+    if masks := _masks(values, array.ndim):
+        array = array.astype(array.dtype if kind == "f" else np.float64)
+        for place, mask in masks:
+            np.putmask(array[place] if place else array, mask, np.nan)
     return array
 
 
-def of_one_type(arrays: list[Array]) -> list[Array]:
-    """The arrays as they are if their types agree, and otherwise as float64."""
-    if len({array.dtype for array in arrays}) == 1:
-        return arrays
-    return [array.astype(np.float64, copy=False) for array in arrays]
+def _masks(
+    values: Any, axes: int, place: tuple[int, ...] = ()
+) -> list[tuple[tuple[int, ...], Array]]:
+    """The masks that ``asarray`` drops, each with its place among nested lists."""
+    # Looked up, not imported: numpy.ma is slow to load, and a masked array has loaded it.
+    masked = sys.modules.get("numpy.ma")
+    if masked and isinstance(values, masked.MaskedArray) and masked.is_masked(values):
+        return [(place, masked.getmaskarray(values))]
+    if masked and axes > 1 and isinstance(values, list | tuple):
+        nested = (_masks(item, axes - 1, (*place, index)) for index, item in enumerate(values))
+        return [mask for masks in nested for mask in masks]
+    return []
 
 
 def _from_objects(array: Array, name: str) -> Array:
@@ -83,10 +107,44 @@ def _from_objects(array: Array, name: str) -> Array:
         if is_complex or not isinstance(item, numbers.Number | np.bool_):
             place = tuple(map(int, np.unravel_index(index, array.shape)))
             raise TypeError(f"{name} must hold real numbers, but has {item!r:.60} at {place}")
-    converted = np.array(items)
+    converted = np.array(items).reshape(array.shape)
     try:
-        return converted.astype(
-            np.float64 if converted.dtype == object else converted.dtype
-        ).reshape(array.shape)
+        return converted.astype(np.float64) if converted.dtype == object else converted
     except OverflowError:
         raise ValueError(f"{name} holds a number too large for float64; scale it down") from None
+
+
+def _keep_increments(values: Any, array: Array, shiftable: Shiftable) -> Array:
+    """Redoes the channels of large integers that became floats, beside floats or gaps.
+
+    Each is counted from its first value, where that changes no feature.
+    """
+    was_float = isinstance(values, np.ndarray) and values.dtype.kind == "f"
+    if was_float or array.dtype != np.float64 or array.ndim == 0 or array.size == 0:
+        return array
+    if max(np.fmax.reduce(array, axis=None), -np.fmin.reduce(array, axis=None)) < _LARGEST_EXACT:
+        return array
+    names = column_names(values)
+    if names is not None and not hasattr(values, "iloc") and not isinstance(values, Sequence):
+        # Polars and Arrow round on the way to NumPy, even to objects.
+        values = list(
+            zip(
+                *(
+                    column.to_pylist() if hasattr(column, "to_pylist") else column.to_list()
+                    for column in (values[name] for name in names)
+                ),
+                strict=True,
+            )
+        )
+    shape = (-1, *array.shape[-2:]) if array.ndim > 1 else (1, -1, 1)
+    exact = np.asarray(
+        values.astype(object) if hasattr(values, "iloc") else values, dtype=object
+    ).reshape(shape)
+    redone = array.reshape(shape).copy()
+    for channel in np.flatnonzero(shiftable(redone.shape[-1])):
+        for objects, floats in zip(exact[..., channel], redone[..., channel], strict=True):
+            known = ~np.isnan(floats)
+            if all(isinstance(item, numbers.Integral) for item in objects[known]):
+                first = int(next(iter(objects[known]), 0))
+                floats[known] = [int(item) - first for item in objects[known]]
+    return redone.reshape(array.shape)

@@ -1,30 +1,41 @@
 """Paths in, features out."""
 
-import math
 from collections.abc import Iterable
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
-from sigpath._arrays import as_paths
-from sigpath._core import Transform
+from sigpath import _core
+from sigpath._arrays import as_paths, column_names
+from sigpath._augmentations import Augment
+from sigpath._core import transform
+from sigpath._times import Timing, as_timing
 from sigpath._types import Array, Basis, Missing, Paths, Word
+from sigpath._windows import Window
 
 
 def signature(
     paths: Paths,
     depth: SupportsIndex,
     *,
+    augment: Augment = (),
+    window: Window | None = None,
+    times: Any = None,
     words: Iterable[Word] | None = None,
     constant: bool = False,
     strict: bool = False,
     missing: Missing = "raise",
     threads: SupportsIndex | None = None,
-) -> Array:
+) -> Any:
     """The iterated integrals of each path, of up to ``depth`` channels at a time.
 
     Args:
         paths: An array ``(..., points, channels)``, a 1-D array of one channel, or a list of 2-D
             arrays of any lengths. Points are joined by straight lines.
         depth: The length of the longest words, from 1 to 128.
+        augment: The steps that turn the data into a path, applied left to right to each window:
+            names such as ``"time"`` and ``"lead_lag(0)"``, or typed forms such as `LeadLag`.
+        window: `Rolling`, `Expanding`, `Dyadic` or `Intervals`, for a row per window.
+        times: Numbers or date-times that never go backwards: one row ``(points,)`` for every path,
+            or one for each. Without them, a point's time is its position.
         words: Compute only these terms, in this order, at a cost that follows the words. Each is
             a tuple of channel numbers, counted from 0.
         constant: Put the leading 1 first.
@@ -35,8 +46,9 @@ def signature(
             no bit of the result.
 
     Returns:
-        An array ``(..., terms)``, ordered by level and then lexicographically. It is float32 for
-        float32 input, and otherwise float64.
+        An array ``(..., terms)``, or ``(..., windows, terms)`` with a window, ordered by level and
+        then lexicographically. A list of paths with rolling or expanding windows gives a list of
+        arrays. It is float32 for float32 input, and otherwise float64.
 
     Examples:
         >>> signature([[0, 0], [3, 1], [1, 4]], 2).tolist()
@@ -44,7 +56,12 @@ def signature(
         >>> signature([[0, 0], [3, 1], [1, 4]], 2, words=[(1, 0), (1,)]).tolist()
         [-3.5, 4.0]
     """
-    return _apply(Transform(depth, None, words, constant, strict, missing), paths, threads)
+    return _apply(
+        transform(depth, None, augment, window, words, constant, strict, missing),
+        paths,
+        times,
+        threads,
+    )
 
 
 def logsignature(
@@ -52,12 +69,15 @@ def logsignature(
     depth: SupportsIndex,
     *,
     basis: Basis = "lyndon",
+    augment: Augment = (),
+    window: Window | None = None,
+    times: Any = None,
     words: Iterable[Word] | None = None,
     constant: bool = False,
     strict: bool = False,
     missing: Missing = "raise",
     threads: SupportsIndex | None = None,
-) -> Array:
+) -> Any:
     """The logarithm of each path's signature: the same information in fewer terms.
 
     Args:
@@ -67,6 +87,9 @@ def logsignature(
             pySigLib do), ``"brackets"`` the coefficients of their standard bracketings (as
             iisignature), ``"hall"`` those of the Hall basis (as esig), and ``"expanded"`` the
             entry at every word.
+        augment: As for `signature`.
+        window: As for `signature`.
+        times: As for `signature`.
         words: Compute only the entries at these words, in the Lyndon or the expanded basis.
         constant: Put the leading 0 first, in the expanded basis.
         strict: Take the logarithm of the strict sums, in the expanded basis.
@@ -77,14 +100,23 @@ def logsignature(
         >>> logsignature([[0, 0], [3, 1], [1, 4]], 2).tolist()
         [1.0, 4.0, 5.5]
     """
-    if basis is None:
-        raise TypeError('basis must be a name, such as "lyndon", not None')
-    return _apply(Transform(depth, basis, words, constant, strict, missing), paths, threads)
+    return _apply(
+        transform(depth, str(basis), augment, window, words, constant, strict, missing),
+        paths,
+        times,
+        threads,
+    )
 
 
 def levy_area(
-    paths: Paths, *, missing: Missing = "raise", threads: SupportsIndex | None = None
-) -> Array:
+    paths: Paths,
+    *,
+    augment: Augment = (),
+    window: Window | None = None,
+    times: Any = None,
+    missing: Missing = "raise",
+    threads: SupportsIndex | None = None,
+) -> Any:
     """The signed area between each path and its chord, in every pair of channels.
 
     Entry ``(i, j)`` of the ``(..., channels, channels)`` result is ``(S(i,j) - S(j,i)) / 2``,
@@ -94,9 +126,25 @@ def levy_area(
         >>> levy_area([[0, 0], [1, 0], [1, 1]]).tolist()
         [[0.0, 0.5], [-0.5, 0.0]]
     """
-    areas = _apply(Transform.levy_area(missing), paths, threads)
-    channels = math.isqrt(areas.shape[-1])
-    return areas.reshape(*areas.shape[:-1], channels, channels)
+    return _apply(_core.levy_area(augment, window, missing), paths, times, threads)
+
+
+def augment(
+    paths: Paths, augment: Augment, *, times: Any = None, missing: Missing = "raise"
+) -> Any:
+    """The augmented points themselves, as ``(..., points, channels)``, or a list for a list.
+
+    The arguments are those of `signature`, which never makes this copy. If ``missing="drop"``
+    leaves out points, a batch comes back as a list.
+
+    Examples:
+        >>> augment([1, 3], ["time", "lead_lag"]).tolist()
+        [[0.0, 1.0, 1.0], [1.0, 3.0, 1.0], [1.0, 3.0, 3.0]]
+    """
+    steps = transform(1, None, augment, None, None, False, False, missing)
+    # The points show their offsets, so none may be shifted.
+    plain = as_paths(paths, lambda channels: [False] * channels)
+    return _named(steps, paths).points(plain, _timing(times, plain))
 
 
 def feature_names(
@@ -104,6 +152,9 @@ def feature_names(
     depth: SupportsIndex,
     *,
     basis: Basis | None = None,
+    augment: Augment = (),
+    window: Window | None = None,
+    times: Any = None,
     words: Iterable[Word] | None = None,
     constant: bool = False,
     strict: bool = False,
@@ -113,23 +164,40 @@ def feature_names(
     """A name for each term of `signature`, or with a ``basis``, of `logsignature`.
 
     ``channels`` is a count, which gives ``x0``, ``x1``, ..., or a list of names. It takes every
-    option of those functions, so that one dictionary serves both calls. Names are unique, and
-    characters that LightGBM or XGBoost reject become ``_``.
+    option of those functions, so that one dictionary serves both calls. With dyadic windows or
+    intervals, the names cover a path's rows laid end to end. Names are unique, and characters that
+    LightGBM or XGBoost reject become ``_``.
 
     Examples:
         >>> feature_names(["x", "y"], 3, basis="brackets")
         ['logS(x)', 'logS(y)', 'logS(x>y)', 'logS(x>(x>y))', 'logS((x>y)>y)']
     """
+    named = transform(depth, basis, augment, window, words, constant, strict, missing)
+    return named.feature_names(as_channels(channels))
+
+
+def as_channels(channels: SupportsIndex | Iterable[object]) -> SupportsIndex | list[str]:
+    """A count, or a list of names."""
     if isinstance(channels, str):
         raise TypeError(f"channels must be a count or a list of names, such as [{channels!r}]")
-    names = [str(name) for name in channels] if isinstance(channels, Iterable) else channels
-    return Transform(depth, basis, words, constant, strict, missing).feature_names(names)
+    return [str(name) for name in channels] if isinstance(channels, Iterable) else channels
 
 
-def _apply(transform: Transform, paths: Paths, threads: SupportsIndex | None) -> Array:
+def _apply(
+    transform: _core.Transform, paths: Paths, times: Any, threads: SupportsIndex | None
+) -> Any:
     # The core looks first: converting costs more than a short path's signature.
-    features = transform.apply(paths, threads)
-    if features is None:
-        features = transform.apply(as_paths(paths), threads)
-        assert features is not None, "as_paths gives what the core accepts"
-    return features
+    if times is None and (features := transform.apply(paths, None, threads)) is not None:
+        return features
+    transform = _named(transform, paths)
+    plain = as_paths(paths, transform.ignores_offsets)
+    return transform.apply(plain, _timing(times, plain), threads)
+
+
+def _named(transform: _core.Transform, paths: Paths) -> _core.Transform:
+    names = column_names(paths)
+    return transform if names is None else transform.named(names)
+
+
+def _timing(times: Any, paths: Array | list[Array]) -> Timing | None:
+    return None if times is None else as_timing(times, paths)

@@ -74,7 +74,7 @@ impl Features {
                 batch.iter().map(|series| series.values.as_slice()),
                 table.channels.len(),
             )?;
-            let mut features = vec![0.0; paths.len() * transform.row_len(&paths)?];
+            let mut features = vec![0.0; paths.len() * transform.output_shape(&paths)?.1];
             transform.apply_into(&paths, &mut features, &execution)?;
             for (series, features) in batch.iter().zip(features.chunks(names.len())) {
                 for cell in &series.key {

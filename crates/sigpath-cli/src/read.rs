@@ -27,6 +27,8 @@ pub(crate) struct Series {
     /// The cells of the `by` columns, as text: `007` is not `7`.
     pub key: Vec<String>,
     pub values: Vec<f64>,
+    /// What was subtracted from each channel, once it has had a value.
+    origins: Vec<Option<i128>>,
 }
 
 impl Table {
@@ -36,21 +38,25 @@ impl Table {
         } else {
             Box::new(File::open(path)?)
         };
+        // With every record ended by a line feed, the reader's count of them gives true line numbers.
         let mut reader = csv::ReaderBuilder::new()
             .delimiter(layout.delimiter)
+            .terminator(csv::Terminator::Any(b'\n'))
             .has_headers(false)
             .flexible(true)
             .trim(csv::Trim::All)
-            .from_reader(DecodeReaderBytes::new(bytes));
-        let mut rows = reader
-            .records()
-            .filter(|row| !row.as_ref().is_ok_and(|row| row.iter().all(str::is_empty)));
-        let header: Vec<_> = rows
-            .next()
-            .ok_or_else(|| anyhow!("the file is empty"))??
-            .iter()
-            .map(String::from)
-            .collect();
+            .from_reader(DecodeReaderBytes::new(bytes).chain(&b"\n"[..]));
+        let mut row = csv::StringRecord::new();
+        let mut next_line = |row: &mut csv::StringRecord| -> Result<Option<u64>> {
+            while reader.read_record(row)? {
+                if !row.iter().all(str::is_empty) {
+                    return Ok(Some(reader.position().line() - 1));
+                }
+            }
+            Ok(None)
+        };
+        ensure!(next_line(&mut row)?.is_some(), "the file is empty");
+        let header: Vec<_> = row.iter().map(String::from).collect();
         let find_all = |names: &[String]| {
             names.iter().map(|name| find(&header, name)).collect::<Result<Vec<_>>>()
         };
@@ -63,9 +69,7 @@ impl Table {
         };
 
         let (mut series, mut numbers) = (Vec::new(), HashMap::new());
-        for row in rows {
-            let row = row?;
-            let line = row.position().map_or(0, csv::Position::line);
+        while let Some(line) = next_line(&mut row)? {
             ensure!(
                 row.len() == header.len(),
                 "line {line} has {} cells, but the header has {}",
@@ -80,13 +84,18 @@ impl Table {
             }
             let key: Vec<_> = by.iter().map(|&column| row[column].to_owned()).collect();
             let number = *numbers.entry(key).or_insert_with_key(|key| {
-                series.push(Series { key: key.clone(), values: Vec::new() });
+                series.push(Series {
+                    key: key.clone(),
+                    values: Vec::new(),
+                    origins: vec![None; channels.len()],
+                });
                 series.len() - 1
             });
-            for &column in &channels {
-                let value = parse(&row[column], layout.allow_missing)
+            let Series { values, origins, .. } = &mut series[number];
+            for (&column, origin) in channels.iter().zip(origins) {
+                let value = parse(&row[column], origin, layout.allow_missing)
                     .map_err(|problem| at(column, &problem))?;
-                series[number].values.push(value);
+                values.push(value);
             }
         }
         let names =
@@ -116,14 +125,20 @@ fn find(header: &[String], name: &str) -> Result<usize> {
     }
 }
 
-fn parse(cell: &str, allow_missing: bool) -> Result<f64, String> {
+/// A cell's value less `origin`. That is the channel's first value if it is a whole number too large
+/// for a float, such as a time in nanoseconds, so that the increments stay exact.
+fn parse(cell: &str, origin: &mut Option<i128>, allow_missing: bool) -> Result<f64, String> {
     if ["", "NA", "NaN", "null"].iter().any(|missing| missing.eq_ignore_ascii_case(cell)) {
         return allow_missing.then_some(f64::NAN).ok_or_else(|| {
             "the value is missing; fill it in, or set --missing to drop or ffill".into()
         });
     }
-    cell.parse()
-        .ok()
-        .filter(|value: &f64| value.is_finite())
+    let whole = cell.parse::<i64>().ok().map(i128::from);
+    let origin = *origin.get_or_insert(whole.filter(|whole| whole.abs() >= 1 << 53).unwrap_or(0));
+    let value = whole
+        .map(|whole| (whole - origin) as f64)
+        .or_else(|| Some(cell.parse::<f64>().ok()? - origin as f64));
+    value
+        .filter(|value| value.is_finite())
         .ok_or_else(|| format!("{cell:?} is not a finite number"))
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use same_file::Handle;
 use tempfile::TempPath;
 
 pub(crate) struct Output {
@@ -21,7 +22,7 @@ impl Output {
         };
         let cannot_write = || format!("cannot write {}", path.display());
         ensure!(
-            !same_file::is_same_file(path, input).unwrap_or(false),
+            !is_input(path, input),
             "{} is also the input; choose another output",
             path.display()
         );
@@ -37,6 +38,12 @@ impl Output {
                 std::fs::File::create_new(draft)
             });
         let (file, draft) = draft.with_context(cannot_write)?.into_parts();
+        let abandoned = draft.to_path_buf();
+        ctrlc::set_handler(move || {
+            // The draft may already have taken its name.
+            let _ = std::fs::remove_file(&abandoned);
+            std::process::exit(130);
+        })?;
         if let Ok(existing) = path.metadata() {
             file.set_permissions(existing.permissions()).with_context(cannot_write)?;
         }
@@ -53,6 +60,12 @@ impl Output {
             None => Ok(()),
         }
     }
+}
+
+fn is_input(output: &Path, input: &Path) -> bool {
+    let input = if input == Path::new("-") { Handle::stdin() } else { Handle::from_path(input) };
+    output.is_file()
+        && input.is_ok_and(|input| Handle::from_path(output).is_ok_and(|output| output == input))
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.

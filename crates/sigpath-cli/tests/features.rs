@@ -51,6 +51,8 @@ fn a_file_saved_another_way_gives_the_same_result() {
 fn errors_name_the_place() {
     for (input, message) in [
         ("id,x\na,1\na,NA\n", "line 3, column \"x\": the value is missing"),
+        ("id,x\r\na,1\r\n\r\n\r\na,\"q\"\r\n", "line 5, column \"x\": \"q\" is not"),
+        ("id,x\n\n\na,q", "line 4"),
         ("id,x\na,one\n", "line 2, column \"x\": \"one\" is not a finite number"),
         ("id,x\n,1\n", "line 2, column \"id\": the id is empty"),
         ("id,x\na,1,5\n", "line 2 has 3 cells, but the header has 2"),
@@ -71,6 +73,14 @@ fn missing_values_follow_the_flag() {
     assert_eq!(
         run("--depth 1 --channels all --missing ffill", input).unwrap(),
         "S(x),S(y)\n9.0,2.0\n"
+    );
+}
+
+#[test]
+fn nanoseconds_keep_their_increments() {
+    assert_eq!(
+        run("--depth 1 --channels t", "t\n1700000000000000001\n1700000000000000101\n").unwrap(),
+        "S(t)\n100.0\n"
     );
 }
 

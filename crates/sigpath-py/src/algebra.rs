@@ -3,62 +3,80 @@
 use numpy::Element;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use sigpath::{Float, Operation, OperationKind};
+use sigpath::{Float, OperationKind};
 
+use crate::Object;
 use crate::arrays::{Plain, filled};
-use crate::call::{OrRaise, detached, shape};
+use crate::call::{OrRaise, detached, option, shape};
 
-type Object<'py> = Bound<'py, PyAny>;
+#[pyclass(frozen, module = "sigpath._core")]
+pub(crate) struct Operation(sigpath::Operation);
 
-/// Applies the operation called `name` to plain arrays of one float type. Each input has the
-/// leading axes `batch_axes`, or is a single row.
-#[pyfunction]
-#[expect(clippy::too_many_arguments, reason = "mirrors the Python functions")]
-pub(crate) fn operate<'py>(
-    name: &str,
-    inputs: Vec<Object<'py>>,
-    batch_axes: Vec<usize>,
-    channels: &Object<'py>,
-    depth: &Object,
-    basis: &str,
-    constant: bool,
-    threads: Option<&Object>,
-) -> PyResult<Object<'py>> {
-    let (py, shape, basis) = (channels.py(), shape(channels, depth)?, basis.parse().or_raise()?);
-    let kind = match name {
-        "combine" => OperationKind::Combine,
-        "inverse" => OperationKind::Inverse,
-        "signature_to_log" => OperationKind::SignatureToLog(basis),
-        "log_to_signature" => OperationKind::LogToSignature(basis),
-        _ => return Err(PyValueError::new_err(format!("there is no operation {name:?}"))),
-    };
-    let operation = Operation::new(kind, shape).or_raise()?.constant(constant);
-    (apply::<f64>(py, operation, &inputs, &batch_axes, threads))
-        .or_else(|| apply::<f32>(py, operation, &inputs, &batch_axes, threads))
-        .unwrap_or_else(|| {
-            Err(PyTypeError::new_err("the inputs must be plain arrays of one float type"))
-        })
+#[pymethods]
+impl Operation {
+    #[new]
+    fn new(
+        name: &str,
+        channels: &Object,
+        depth: &Object,
+        basis: &Object,
+        constant: &Object,
+    ) -> PyResult<Self> {
+        let kind = match name {
+            "combine" => OperationKind::Combine,
+            "inverse" => OperationKind::Inverse,
+            "signature_to_log" => OperationKind::SignatureToLog(option("basis", basis)?),
+            "log_to_signature" => OperationKind::LogToSignature(option("basis", basis)?),
+            _ => return Err(PyValueError::new_err(format!("there is no operation {name:?}"))),
+        };
+        Ok(Self(
+            sigpath::Operation::new(kind, shape(channels, depth)?)
+                .or_raise()?
+                .constant(constant.is_truthy()?),
+        ))
+    }
+
+    /// Fails unless this many rows of float64 fit in memory.
+    fn check_size(&self, rows: usize) -> PyResult<()> {
+        self.0.output_len::<f64>(rows).or_raise().map(drop)
+    }
+
+    /// The result on plain arrays of one float type. Each has the leading axes `batch_axes`, or is
+    /// a single row.
+    fn apply<'py>(
+        &self,
+        py: Python<'py>,
+        inputs: Vec<Object<'py>>,
+        batch_axes: Vec<usize>,
+        threads: Option<&Object>,
+    ) -> PyResult<Object<'py>> {
+        (self.apply_as::<f64>(py, &inputs, &batch_axes, threads))
+            .or_else(|| self.apply_as::<f32>(py, &inputs, &batch_axes, threads))
+            .unwrap_or_else(|| {
+                Err(PyTypeError::new_err("the inputs must be plain arrays of one float type"))
+            })
+    }
 }
 
-fn apply<'py, T: Element + Float>(
-    py: Python<'py>,
-    operation: Operation,
-    inputs: &[Object<'py>],
-    batch_axes: &[usize],
-    threads: Option<&Object>,
-) -> Option<PyResult<Object<'py>>> {
-    let arrays: Vec<_> = inputs.iter().cloned().map(Plain::<T>::new).collect::<Option<_>>()?;
-    let values: Vec<_> = arrays.iter().map(Plain::values).collect();
-    let run = || {
-        for array in &arrays {
-            operation.check_input_len(array.shape().last().copied().unwrap_or(0)).or_raise()?;
-        }
-        let shape =
-            [batch_axes, &[operation.output_len::<T>(batch_axes.iter().product()).or_raise()?]]
-                .concat();
-        filled(py, &shape, |out| {
-            detached(py, threads, |execution| operation.apply_into(&values, out, execution))
-        })
-    };
-    Some(run())
+impl Operation {
+    fn apply_as<'py, T: Element + Float>(
+        &self,
+        py: Python<'py>,
+        inputs: &[Object<'py>],
+        batch_axes: &[usize],
+        threads: Option<&Object>,
+    ) -> Option<PyResult<Object<'py>>> {
+        let arrays: Vec<_> = inputs.iter().cloned().map(Plain::<T>::new).collect::<Option<_>>()?;
+        let (operation, values) = (self.0, arrays.iter().map(Plain::values).collect::<Vec<_>>());
+        let run = || {
+            for array in &arrays {
+                operation.check_input_len(array.shape().last().copied().unwrap_or(0)).or_raise()?;
+            }
+            let row_len = operation.output_len::<T>(batch_axes.iter().product()).or_raise()?;
+            filled(py, &[batch_axes, &[row_len]].concat(), |out| {
+                detached(py, threads, |execution| operation.apply_into(&values, out, execution))
+            })
+        };
+        Some(run())
+    }
 }

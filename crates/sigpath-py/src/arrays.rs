@@ -64,3 +64,11 @@ pub(crate) fn filled<'py, T: Element + sigpath::Float>(
     fill(unsafe { array.as_slice_mut() }?)?;
     Ok(array.into_any())
 }
+
+/// What fills a new array with `values`.
+pub(crate) fn copy_of<T: Copy>(values: &[T]) -> impl FnOnce(&mut [T]) -> PyResult<()> {
+    move |out| {
+        out.copy_from_slice(values);
+        Ok(())
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::num::NonZeroUsize;
+use std::str::FromStr;
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -32,6 +33,16 @@ pub(crate) fn count(name: &str, value: &Bound<PyAny>, least: usize) -> PyResult<
         _ if value.lt(least)? => out_of_range(format!("at least {least}")),
         _ => out_of_range(format!("below 2**{}", usize::BITS)),
     }
+}
+
+/// One of an option's spellings.
+pub(crate) fn option<T: FromStr<Err = sigpath::Error>>(
+    name: &str,
+    value: &Bound<PyAny>,
+) -> PyResult<T> {
+    let not_text =
+        |_| PyTypeError::new_err(format!("{name} must be a name in quotes, not {value}"));
+    value.extract::<&str>().map_err(not_text)?.parse().or_raise()
 }
 
 pub(crate) fn shape(channels: &Bound<PyAny>, depth: &Bound<PyAny>) -> PyResult<Shape> {

@@ -1,120 +1,185 @@
 //! Paths in, features out.
 
 use numpy::Element;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 use sigpath::{Paths, Sample};
 
-use crate::arrays::{Plain, filled};
-use crate::call::{OrRaise, count, detached};
+use crate::arrays::{copy_of, filled};
+use crate::call::{OrRaise, count, detached, option};
+use crate::paths::{Layout, Rows, Task, Timing, split, with_paths};
 use crate::words::word;
+use crate::{Object, options};
 
-type Object<'py> = Bound<'py, PyAny>;
-
-/// `sigpath::Transform`.
+/// `sigpath::Transform`, and what its results look like.
 #[pyclass(frozen, module = "sigpath._core")]
-pub(crate) struct Transform(sigpath::Transform);
+pub(crate) struct Transform {
+    pub inner: sigpath::Transform,
+    window: Option<sigpath::Window>,
+    is_matrix: bool,
+}
 
-#[pymethods]
-impl Transform {
-    #[new]
-    #[pyo3(signature = (depth, basis, words, constant, strict, missing, /))]
-    fn new(
-        depth: &Object,
-        basis: Option<&str>,
-        words: Option<&Object>,
-        constant: bool,
-        strict: bool,
-        missing: &str,
-    ) -> PyResult<Self> {
-        let depth = count("depth", depth, 1)?;
-        let mut transform = match basis {
-            Some(basis) => sigpath::Transform::logsignature(depth, basis.parse().or_raise()?),
-            None => sigpath::Transform::signature(depth),
-        };
-        if let Some(words) = words {
-            transform = transform.words(
-                words.try_iter()?.map(|letters| word(&letters?)).collect::<PyResult<Vec<_>>>()?,
-            );
-        }
-        Ok(Self(transform.constant(constant).strict(strict).missing(missing.parse().or_raise()?)))
+/// A signature, or with a basis a log-signature. A function is cheaper to call than a class.
+#[pyfunction]
+#[pyo3(signature = (depth, basis, augment, window, words, constant, strict, missing, /))]
+#[expect(clippy::too_many_arguments, reason = "mirrors the Python functions")]
+pub(crate) fn transform(
+    depth: &Object,
+    basis: Option<&Object>,
+    augment: &Object,
+    window: Option<&Object>,
+    words: Option<&Object>,
+    constant: &Object,
+    strict: &Object,
+    missing: &Object,
+) -> PyResult<Transform> {
+    let depth = count("depth", depth, 1)?;
+    let mut inner = match basis {
+        Some(basis) => sigpath::Transform::logsignature(depth, option("basis", basis)?),
+        None => sigpath::Transform::signature(depth),
+    };
+    if let Some(words) = words {
+        let not_a_list =
+            |_| PyTypeError::new_err(format!("words must be a list of words, not {words}"));
+        inner = inner.words(
+            words
+                .try_iter()
+                .map_err(not_a_list)?
+                .map(|letters| word(&letters?))
+                .collect::<PyResult<Vec<_>>>()?,
+        );
     }
+    Transform::new(
+        inner.constant(constant.is_truthy()?).strict(strict.is_truthy()?),
+        augment,
+        window,
+        missing,
+        false,
+    )
+}
 
-    #[staticmethod]
-    fn levy_area(missing: &str) -> PyResult<Self> {
-        Ok(Self(sigpath::Transform::levy_area().missing(missing.parse().or_raise()?)))
-    }
-
-    /// The features, or `None` unless `paths` is a plain array or a list of 2-D ones of one type.
-    #[pyo3(signature = (paths, threads, /))]
-    fn apply<'py>(
-        &self,
-        paths: &Object<'py>,
-        threads: Option<&Object>,
-    ) -> PyResult<Option<Object<'py>>> {
-        (self.apply_to::<f64>(paths, threads))
-            .or_else(|| self.apply_to::<f32>(paths, threads))
-            .or_else(|| self.apply_to::<i64>(paths, threads))
-            .or_else(|| self.apply_to::<u64>(paths, threads))
-            .transpose()
-    }
-
-    /// `channels` is a count or a list of names.
-    fn feature_names(&self, channels: &Object) -> PyResult<Vec<String>> {
-        let names = match channels.cast::<PyList>() {
-            Ok(names) => names.extract()?,
-            Err(_) => sigpath::channel_names(count("channels", channels, 1)?).or_raise()?,
-        };
-        self.0.feature_names(&names).or_raise()
-    }
+#[pyfunction]
+pub(crate) fn levy_area(
+    augment: &Object,
+    window: Option<&Object>,
+    missing: &Object,
+) -> PyResult<Transform> {
+    Transform::new(sigpath::Transform::levy_area(), augment, window, missing, true)
 }
 
 impl Transform {
-    fn apply_to<'py, E>(
-        &self,
-        paths: &Object<'py>,
-        threads: Option<&Object>,
-    ) -> Option<PyResult<Object<'py>>>
-    where
-        E: Element + Sample<Float: Element>,
-    {
-        let py = paths.py();
-        let Ok(list) = paths.cast_exact::<PyList>() else {
-            let array = Plain::<E>::new(paths.clone())?;
-            let batch_axes = &array.shape()[..array.shape().len().saturating_sub(2)];
-            let paths = Paths::from_shape(array.values(), array.shape()).or_raise();
-            return Some(paths.and_then(|paths| self.features(py, &paths, batch_axes, threads)));
-        };
-        let mut arrays = Vec::with_capacity(list.len());
-        for item in list {
-            arrays.push(Plain::<E>::new(item).filter(|array| array.shape().len() == 2)?);
+    fn new(
+        inner: sigpath::Transform,
+        augment: &Object,
+        window: Option<&Object>,
+        missing: &Object,
+        is_matrix: bool,
+    ) -> PyResult<Self> {
+        let window = options::window(window)?;
+        let inner = inner
+            .augment(options::augment(augment)?)
+            .window(window.clone())
+            .missing(option("missing", missing)?);
+        Ok(Self { inner, window, is_matrix })
+    }
+}
+
+#[pymethods]
+impl Transform {
+    /// The same transform, of channels with these names.
+    fn named(&self, names: Vec<String>) -> Self {
+        Self {
+            inner: self.inner.clone().channel_names(names),
+            window: self.window.clone(),
+            ..*self
         }
-        let channels = arrays.first()?.shape()[1];
-        if let Some(odd) = arrays.iter().position(|array| array.shape()[1] != channels) {
-            let message = format!(
-                "path {odd} has {} channels, but path 0 has {channels}; each path is (points, channels)",
-                arrays[odd].shape()[1]
-            );
-            return Some(Err(PyValueError::new_err(message)));
-        }
-        let paths = Paths::ragged(arrays.iter().map(Plain::values), channels).or_raise();
-        Some(paths.and_then(|paths| self.features(py, &paths, &[arrays.len()], threads)))
     }
 
-    fn features<'py, E>(
+    fn ignores_offsets(&self, channels: usize) -> PyResult<Vec<bool>> {
+        self.inner.ignores_offsets(channels).or_raise()
+    }
+
+    /// The features, or `None` if the paths need converting first.
+    #[pyo3(signature = (paths, times, threads, /))]
+    fn apply<'py>(
+        &self,
+        paths: &Object<'py>,
+        times: Option<Timing<'py>>,
+        threads: Option<&Object>,
+    ) -> PyResult<Option<Object<'py>>> {
+        with_paths(paths, times.as_ref(), &Features(self, threads))
+    }
+
+    /// The augmented points, or `None` if the paths need converting first.
+    fn points<'py>(
+        &self,
+        paths: &Object<'py>,
+        times: Option<Timing<'py>>,
+    ) -> PyResult<Option<Object<'py>>> {
+        with_paths(paths, times.as_ref(), &Points(&self.inner))
+    }
+
+    /// `channels` is a count or a list of names.
+    fn feature_names<'py>(&self, channels: &Object<'py>) -> PyResult<Bound<'py, PyList>> {
+        let (py, list) = (channels.py(), PyList::empty(channels.py()));
+        let channels = match channels.cast::<PyList>() {
+            Ok(names) => names.extract()?,
+            Err(_) => sigpath::channel_names(count("channels", channels, 1)?).or_raise()?,
+        };
+        for name in
+            detached(py, None, |execution| self.inner.feature_names_with(&channels, execution))?
+        {
+            py.check_signals().and_then(|()| list.append(name))?;
+        }
+        Ok(list)
+    }
+}
+
+struct Features<'a, 'py>(&'a Transform, Option<&'a Object<'py>>);
+
+impl<'py> Task<'py> for Features<'_, '_> {
+    fn run<E: Sample<Float: Element>>(
         &self,
         py: Python<'py>,
         paths: &Paths<E>,
-        batch_axes: &[usize],
-        threads: Option<&Object>,
-    ) -> PyResult<Object<'py>>
-    where
-        E: Sample<Float: Element>,
-    {
-        let shape = [batch_axes, &[self.0.row_len(paths).or_raise()?]].concat();
-        filled(py, &shape, |out| {
-            detached(py, threads, |execution| self.0.apply_into(paths, out, execution))
-        })
+        layout: Layout,
+    ) -> PyResult<Object<'py>> {
+        let Self(Transform { inner, window, is_matrix }, threads) = *self;
+        let (_, row_len) = inner.output_shape(paths).or_raise()?;
+        let row_shape: &[usize] = if *is_matrix { &[row_len.isqrt(); 2] } else { &[row_len] };
+        let fill = |out: &mut [E::Float]| {
+            detached(py, threads, |execution| inner.apply_into(paths, out, execution))
+        };
+        Rows::of_window(window.as_ref(), |rows| rows.result(py, paths, layout, row_shape, fill))
+    }
+}
+
+struct Points<'a>(&'a sigpath::Transform);
+
+impl<'py> Task<'py> for Points<'_> {
+    fn run<E: Sample<Float: Element>>(
+        &self,
+        py: Python<'py>,
+        paths: &Paths<E>,
+        layout: Layout,
+    ) -> PyResult<Object<'py>> {
+        let augmented = detached(py, None, |execution| self.0.augmented(paths, execution))?;
+        let (row_shape, fill) = ([augmented.channels], copy_of(&augmented.values));
+        if paths
+            .lengths()
+            .map(|points| self.0.augmented_len(points))
+            .eq(augmented.points.iter().copied())
+        {
+            return Rows::ByLength(&|points| self.0.augmented_len(points))
+                .result(py, paths, layout, &row_shape, fill);
+        }
+        // Dropped points left the paths with lengths of their own.
+        match (layout, &augmented.points[..]) {
+            (Layout::Array { batch_axes: [], .. }, &[points]) => {
+                filled(py, &[points, augmented.channels], fill)
+            }
+            _ => split(py, augmented.points.iter().copied(), &row_shape, fill),
+        }
     }
 }

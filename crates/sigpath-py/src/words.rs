@@ -37,12 +37,12 @@ pub(crate) fn list_words<'py>(
     lyndon: bool,
 ) -> PyResult<Vec<Bound<'py, PyTuple>>> {
     let (py, shape) = (channels.py(), shape(channels, depth)?);
-    let words = if lyndon { shape.lyndon_words() } else { shape.words() };
-    words
-        .or_raise()?
-        .into_iter()
-        .map(|word| py.check_signals().and_then(|()| PyTuple::new(py, word)))
-        .collect()
+    let tuple = |word| py.check_signals().and_then(|()| PyTuple::new(py, word));
+    if lyndon {
+        shape.lyndon_words().or_raise()?.map(tuple).collect()
+    } else {
+        shape.words().or_raise()?.map(tuple).collect()
+    }
 }
 
 #[pyfunction]

@@ -44,6 +44,9 @@ pub enum Error {
     /// A value is infinite.
     #[error("{0} is infinite; replace it, or mark it as missing with NaN")]
     Infinite(Place),
+    /// The `log` augmentation met a value that is zero or negative.
+    #[error("{0} is not positive, so it has no logarithm")]
+    NotPositive(Place),
     /// Finite input gave a result too large for its float type.
     #[error(
         "the result overflows {float}; scale the values down (the largest is {largest:e}) or lower the depth"
@@ -76,12 +79,12 @@ pub enum Error {
 
 /// Returns [`Error::Invalid`], with a formatted message, unless the condition holds.
 macro_rules! require {
-    ($condition:expr, $($message:tt)+) => {
+    ($condition:expr, $($message:tt)+) => {{
         let holds: bool = $condition;
         if !holds {
             return Err($crate::Error::Invalid(format!($($message)+)));
         }
-    };
+    }};
 }
 pub(crate) use require;
 

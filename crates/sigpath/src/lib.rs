@@ -15,6 +15,9 @@
 //!
 //! - [`signature`], [`logsignature`] and [`levy_area`] take and return arrays.
 //! - A [`Transform`] has every option, takes ragged [`Paths`] too, and names its features.
+//!   Its [`Augmentation`]s turn data into a path, and a [`Window`] gives a row per stretch of it.
+//! - A [`Stream`] keeps the signature of a growing series up to date.
+//! - A [`Statistic`] such as the realised variance is a [`Functional`] of the signature.
 //! - An [`Operation`] combines, inverts and converts signatures.
 //! - A [`Shape`] counts and lists the words that name the terms, and [`shuffle`] multiplies them.
 //!
@@ -22,28 +25,37 @@
 //! on first use and kept.
 
 mod algebra;
+mod apply;
 mod arrays;
+mod augment;
 mod basis;
 mod engine;
 mod error;
+mod functional;
 mod kernel;
 mod missing;
 mod names;
 mod number;
 mod paths;
 mod runtime;
+mod series;
 mod shape;
 mod simd;
 mod sparse;
+mod stream;
 #[cfg(test)]
 mod tests;
+mod time;
 mod transform;
+mod window;
 mod words;
 
 pub use algebra::{Operation, OperationKind};
 pub use arrays::{levy_area, logsignature, signature};
+pub use augment::{Augmentation, Augmented, Channel};
 pub use basis::Basis;
 pub use error::{Error, Place, Result};
+pub use functional::{Functional, Statistic};
 pub use missing::Missing;
 pub use names::channel_names;
 pub use ndarray;
@@ -51,5 +63,8 @@ pub use number::{Float, Sample};
 pub use paths::Paths;
 pub use runtime::Execution;
 pub use shape::{MAX_DEPTH, Shape};
+pub use stream::Stream;
+pub use time::{Duration, TimeUnit, Times};
 pub use transform::Transform;
+pub use window::Window;
 pub use words::{Word, shuffle};

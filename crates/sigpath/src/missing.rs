@@ -1,19 +1,23 @@
 //! What becomes of values that are not finite.
 
-use std::borrow::Cow;
+use std::ops::Range;
 use std::str::FromStr;
 
 use crate::error::choose;
+use crate::number::{Buffer, Values, with_values};
 use crate::runtime::Watch;
+use crate::series::Series;
 use crate::{Error, Paths, Place, Result, Sample};
 
 /// What to do with NaN. Infinity is always an error.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Missing {
     /// Fail, naming the first NaN.
     #[default]
     Raise,
-    /// Leave out each point that has one.
+    /// Leave out each point that has one. The others keep their times, and windows are cut at the
+    /// original positions.
     Drop,
     /// Carry the channel's last value forward. Before its first value, a channel holds that one.
     Ffill,
@@ -64,38 +68,81 @@ impl Missing {
         Ok(has_gaps)
     }
 
-    /// The path without NaN: itself if it has none, and otherwise a copy.
-    pub(crate) fn repair<E: Sample>(self, values: &[E], channels: usize) -> Cow<'_, [E]> {
-        let is_known = |value: &E| !value.to_f64().is_nan();
-        if self == Self::Raise || is_finite(values) {
-            return Cow::Borrowed(values);
+    /// What stands in for a series that has a NaN.
+    pub(crate) fn repair(self, series: &Series, watch: &Watch) -> Result<Option<Repair>> {
+        let (values, channels) = (series.values, series.channels);
+        watch.spend(8 * values.len())?;
+        if with_values!(values, values => is_finite(values)) {
+            return Ok(None);
         }
-        let mut repaired = Vec::with_capacity(values.len());
         if self == Self::Drop {
-            values
-                .chunks_exact(channels)
-                .filter(|point| is_finite(point))
-                .for_each(|point| repaired.extend_from_slice(point));
-            // With no point left, one point anywhere gives the same zeros.
-            repaired.resize(repaired.len().max(channels), E::default());
-        } else {
-            let first_known = |channel| {
-                values[channel..]
-                    .iter()
-                    .step_by(channels)
-                    .copied()
-                    .find(is_known)
-                    .unwrap_or_default()
-            };
-            let mut last: Vec<E> = (0..channels).map(first_known).collect();
-            for point in values.chunks_exact(channels) {
-                for (last, value) in last.iter_mut().zip(point) {
-                    *last = if is_known(value) { *value } else { *last };
-                }
-                repaired.extend_from_slice(&last);
-            }
+            let is_whole = |&point: &usize| with_values!(series.points(point..point + 1), point => is_finite(point));
+            let kept: Vec<_> = (0..series.len()).filter(is_whole).collect();
+            let values = Buffer::pick(
+                values,
+                kept.iter().flat_map(|point| point * channels..(point + 1) * channels),
+            );
+            let positions = || Buffer::U64(kept.iter().map(|&point| point as u64).collect());
+            let times = series
+                .times
+                .map_or_else(positions, |times| Buffer::pick(times, kept.iter().copied()));
+            return Ok(Some(Repair {
+                values,
+                dropped: Some((kept, times)),
+                known_from: Vec::new(),
+            }));
         }
-        Cow::Owned(repaired)
+        let is_known = |point: usize, channel| !values.get(point * channels + channel).is_nan();
+        let first_known = |channel| (0..series.len()).find(|&point| is_known(point, channel));
+        let known_from: Vec<_> = (0..channels)
+            .map(|channel| first_known(channel).map_or(u64::MAX, |point| point as u64))
+            .collect();
+        let first_value = |(channel, &point): (usize, &u64)| {
+            if point == u64::MAX {
+                PLACEHOLDER
+            } else {
+                values.get(point as usize * channels + channel)
+            }
+        };
+        let mut last: Vec<_> = known_from.iter().enumerate().map(first_value).collect();
+        let mut filled = Vec::with_capacity(values.len());
+        for point in 0..series.len() {
+            carry_forward(series.points(point..point + 1), &mut last);
+            filled.extend_from_slice(&last);
+        }
+        Ok(Some(Repair { values: Buffer::F64(filled), dropped: None, known_from }))
+    }
+}
+
+/// Stands for a channel that has no value at all. Neither it nor its logarithm is zero.
+pub(crate) const PLACEHOLDER: f64 = 2.0;
+
+/// Updates each channel's `last` value from a point, where that has one.
+pub(crate) fn carry_forward(point: Values, last: &mut [f64]) {
+    for (channel, last) in last.iter_mut().enumerate() {
+        *last = Some(point.get(channel)).filter(|value| !value.is_nan()).unwrap_or(*last);
+    }
+}
+
+/// A copy of a series without its gaps.
+pub(crate) struct Repair {
+    values: Buffer,
+    /// If points were left out: the positions of those that remain, and their times.
+    dropped: Option<(Vec<usize>, Buffer)>,
+    known_from: Vec<u64>,
+}
+
+impl Repair {
+    pub(crate) fn apply<'a>(&'a self, series: Series<'a>) -> Series<'a> {
+        let times = self.dropped.as_ref().map(|(_, times)| times.values()).or(series.times);
+        Series { values: self.values.values(), times, known_from: &self.known_from, ..series }
+    }
+
+    /// Where some points of the original series are in the repaired one.
+    pub(crate) fn locate(&self, points: Range<usize>) -> Range<usize> {
+        let Some((kept, _)) = &self.dropped else { return points };
+        let before = |position| kept.partition_point(|&point| point < position);
+        before(points.start)..before(points.end)
     }
 }
 
@@ -109,6 +156,9 @@ pub(crate) fn overflow<'a, E: Sample>(
     float: &'static str,
     values: impl Iterator<Item = &'a E>,
 ) -> Error {
-    let largest = values.map(|value| value.to_f64()).max_by(|a, b| a.abs().total_cmp(&b.abs()));
+    let largest = values
+        .map(|value| value.to_f64())
+        .filter(|value| !value.is_nan())
+        .max_by(|a, b| a.abs().total_cmp(&b.abs()));
     Error::Overflow { float, largest: largest.unwrap_or(0.0) }
 }

@@ -3,19 +3,22 @@
 use std::collections::HashSet;
 
 use crate::basis::Brackets;
+use crate::runtime::{Watch, memory};
 use crate::transform::Terms;
-use crate::{Basis, Result, Transform, Word};
+use crate::{Basis, Execution, Result, Transform, Window, Word};
+
+/// Making a name takes about as long as this many arithmetic operations.
+const WORK_PER_NAME: usize = 512;
 
 /// The names `x0`, `x1`, … for channels that have none.
 pub fn channel_names(channels: usize) -> Result<Vec<String>> {
-    crate::runtime::memory::check(channels as f64 * 64.0, || {
-        format!("the names of {channels} channels")
-    })?;
+    memory::check(channels as f64 * 64.0, || format!("the names of {channels} channels"))?;
     Ok((0..channels).map(|channel| format!("x{channel}")).collect())
 }
 
 impl Transform {
-    /// A name for each feature, given the channels' names.
+    /// A name for each feature, given the names of the input's channels. With dyadic windows or
+    /// intervals, they cover all of a path's rows: `w1.0_S(x)` is in the first window of level 1.
     ///
     /// Characters that LightGBM or XGBoost reject, or that would make a name ambiguous, become
     /// `_`. Channels that then share a name are numbered.
@@ -26,51 +29,69 @@ impl Transform {
     /// # Ok::<(), sigpath::Error>(())
     /// ```
     pub fn feature_names(&self, channels: &[impl AsRef<str>]) -> Result<Vec<String>> {
-        let shape = self.shape(channels.len())?;
-        let letters = unique(channels.iter().map(|name| harmless(name.as_ref())).collect());
-        let spell = |words: &[Word]| -> Vec<String> {
-            words
-                .iter()
-                .map(|word| {
-                    word.iter()
-                        .map(|&letter| letters[letter].as_str())
-                        .collect::<Vec<_>>()
-                        .join(">")
-                })
-                .collect()
+        self.feature_names_with(channels, &Execution::default())
+    }
+
+    /// Like [`Self::feature_names`], with a way to interrupt a long list.
+    pub fn feature_names_with(
+        &self,
+        channels: &[impl AsRef<str>],
+        execution: &Execution,
+    ) -> Result<Vec<String>> {
+        let named =
+            self.clone().channel_names(channels.iter().map(|name| name.as_ref().into()).collect());
+        let (shape, watch) = (named.shape(channels.len())?, &Watch::new(execution));
+        let count = self.count_features(shape)? as f64 * self.fixed_row_count().unwrap_or(1) as f64;
+        memory::check(count * shape.bytes_per_listed_word(), || format!("{count} names"))?;
+        let letters = unique(
+            named.pipeline(channels.len())?.names.iter().map(|name| harmless(name)).collect(),
+        );
+        let spell = |words: &mut dyn Iterator<Item = Word>| -> Result<Vec<String>> {
+            let name = |word: Word| {
+                word.iter().map(|&letter| letters[letter].as_str()).collect::<Vec<_>>().join(">")
+            };
+            words.map(|word| watch.spend(WORK_PER_NAME).map(|()| name(word))).collect()
         };
-        let bodies = match &self.terms {
-            Terms { words: Some(words), .. } => spell(words),
-            Terms { areas: true, .. } => spell(&shape.words()?[shape.channels..]),
-            Terms { basis: None | Some(Basis::Expanded), .. } => spell(&shape.words()?),
-            Terms { basis: Some(Basis::Lyndon), .. } => spell(&shape.lyndon_words()?),
-            Terms { basis: Some(basis), .. } => {
-                shape.check_size(shape.bytes_per_listed_word() / shape.depth as f64)?;
-                spell_brackets(&Brackets::new(shape, *basis), &letters)
+        let (function, bodies) = match &self.terms {
+            Terms { areas: true, .. } => ("A", spell(&mut shape.words()?.skip(shape.channels))?),
+            Terms { words, basis, .. } => (
+                if basis.is_some() { "logS" } else { "S" },
+                match (words, basis) {
+                    (Some(words), _) => spell(&mut words.iter().cloned())?,
+                    (_, None | Some(Basis::Expanded)) => spell(&mut shape.words()?)?,
+                    (_, Some(Basis::Lyndon)) => spell(&mut shape.lyndon_words()?)?,
+                    (_, Some(basis)) => {
+                        spell_brackets(&Brackets::new(shape, *basis, watch)?, &letters, watch)?
+                    }
+                },
+            ),
+        };
+        let mut names = Vec::with_capacity(count as usize);
+        for label in
+            self.window.as_ref().and_then(Window::labels).unwrap_or_else(|| vec![String::new()])
+        {
+            for body in
+                self.constant.then_some("").into_iter().chain(bodies.iter().map(String::as_str))
+            {
+                names.push([&label, function, "(", body, ")"].concat());
+                watch.spend(WORK_PER_NAME)?;
             }
-        };
-        let function = match self.terms {
-            Terms { areas: true, .. } => "A",
-            Terms { basis: Some(_), .. } => "logS",
-            _ => "S",
-        };
-        let constant = self.constant.then(String::new);
-        Ok(constant.into_iter().chain(bodies).map(|body| format!("{function}({body})")).collect())
+        }
+        // Only chosen words can repeat.
+        Ok(if self.terms.words.is_some() { unique(names) } else { names })
     }
 }
 
-fn spell_brackets(brackets: &Brackets, letters: &[String]) -> Vec<String> {
+fn spell_brackets(brackets: &Brackets, letters: &[String], watch: &Watch) -> Result<Vec<String>> {
     let mut names = letters.to_vec();
-    for element in letters.len()..brackets.len() {
+    for (left, right) in (0..brackets.len()).filter_map(|element| brackets.halves(element)) {
         let nested = |half: usize| {
             if half < letters.len() { names[half].clone() } else { format!("({})", names[half]) }
         };
-        let name = brackets
-            .halves(element)
-            .map(|(left, right)| format!("{}>{}", nested(left), nested(right)));
-        names.extend(name);
+        names.push(format!("{}>{}", nested(left), nested(right)));
+        watch.spend(WORK_PER_NAME)?;
     }
-    names
+    Ok(names)
 }
 
 fn harmless(name: &str) -> String {

@@ -3,7 +3,10 @@
 //! The public functions are generic over these, but the engine sees only the two enums below, so
 //! it is compiled once, in this crate, and not again in every caller.
 
+use std::ops::Range;
+
 use fearless_simd::SimdFloatElement;
+use sealed::Sample as _;
 
 /// A type that paths can hold: `f32`, `f64`, `i64` or `u64`.
 ///
@@ -158,7 +161,130 @@ macro_rules! with_values {
 }
 pub(crate) use with_values;
 
+/// Evaluates `$body` with `$slice` bound to the typed slice inside a [`Row`].
+macro_rules! with_row {
+    ($row:expr, $slice:ident => $body:expr) => {
+        match $row {
+            $crate::number::Row::F32($slice) => $body,
+            $crate::number::Row::F64($slice) => $body,
+        }
+    };
+}
+pub(crate) use with_row;
+
+impl<'a> Values<'a> {
+    #[inline]
+    pub(crate) fn len(self) -> usize {
+        with_values!(self, values => values.len())
+    }
+
+    #[inline]
+    pub(crate) fn get(self, index: usize) -> f64 {
+        with_values!(self, values => values[index].to_f64())
+    }
+
+    /// The value at `later` less the one at `earlier`, rounded once.
+    #[inline]
+    pub(crate) fn change(self, earlier: usize, later: usize) -> f64 {
+        with_values!(self, values => values[later].since(values[earlier]))
+    }
+
+    #[inline]
+    pub(crate) fn slice(self, range: Range<usize>) -> Values<'a> {
+        with_values!(self, values => sealed::Sample::erase(&values[range]))
+    }
+
+    /// Fills `out` with the differences between values `lag` apart.
+    #[inline]
+    pub(crate) fn differences(self, lag: usize, out: Row) {
+        with_values!(self, values => with_row!(out, out => {
+            for ((change, later), &earlier) in out.iter_mut().zip(&values[lag..]).zip(values) {
+                *change = sealed::Float::from_f64(later.since(earlier));
+            }
+        }));
+    }
+}
+
+/// Samples of any type, owned.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Buffer {
+    F32(Vec<f32>),
+    F64(Vec<f64>),
+    I64(Vec<i64>),
+    U64(Vec<u64>),
+}
+
+impl Buffer {
+    /// A copy of the values at `indices`.
+    pub(crate) fn pick(values: Values, indices: impl Iterator<Item = usize>) -> Self {
+        match values {
+            Values::F32(values) => Self::F32(indices.map(|at| values[at]).collect()),
+            Values::F64(values) => Self::F64(indices.map(|at| values[at]).collect()),
+            Values::I64(values) => Self::I64(indices.map(|at| values[at]).collect()),
+            Values::U64(values) => Self::U64(indices.map(|at| values[at]).collect()),
+        }
+    }
+
+    /// Appends values. The buffer stays integer only while all that it holds is.
+    #[inline]
+    pub(crate) fn extend(&mut self, more: Values) {
+        match (&mut *self, more) {
+            (Self::I64(values), Values::I64(more)) => values.extend_from_slice(more),
+            (Self::I64(values), Values::U64(more))
+                if more.iter().all(|&value| i64::try_from(value).is_ok()) =>
+            {
+                values.extend(more.iter().map(|&value| value as i64))
+            }
+            _ => {
+                with_values!(more, more => self.floats().extend(more.iter().map(|value| value.to_f64())))
+            }
+        }
+    }
+
+    /// The values, converted to float64 for good.
+    #[inline]
+    pub(crate) fn floats(&mut self) -> &mut Vec<f64> {
+        if !matches!(self, Self::F64(_)) {
+            *self = Self::F64(
+                with_values!(self.values(), values => values.iter().map(|value| value.to_f64()).collect()),
+            );
+        }
+        let Self::F64(values) = self else { unreachable!("just converted") };
+        values
+    }
+
+    pub(crate) fn remove(&mut self, range: Range<usize>) {
+        match self {
+            Self::F32(values) => drop(values.drain(range)),
+            Self::F64(values) => drop(values.drain(range)),
+            Self::I64(values) => drop(values.drain(range)),
+            Self::U64(values) => drop(values.drain(range)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn values(&self) -> Values<'_> {
+        match self {
+            Self::F32(values) => Values::F32(values),
+            Self::F64(values) => Values::F64(values),
+            Self::I64(values) => Values::I64(values),
+            Self::U64(values) => Values::U64(values),
+        }
+    }
+}
+
 impl<'a> Row<'a> {
+    pub(crate) fn len(&self) -> usize {
+        with_row!(self, row => row.len())
+    }
+
+    /// Sets one place, rounding to the row's type.
+    #[inline]
+    pub(crate) fn set(&mut self, index: usize, value: f64) {
+        with_row!(self, row => row[index] = sealed::Float::from_f64(value));
+    }
+
     pub(crate) fn reborrow(&mut self) -> Row<'_> {
         match self {
             Row::F32(row) => Row::F32(row),

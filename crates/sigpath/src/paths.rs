@@ -1,11 +1,14 @@
 //! A batch of paths, borrowed from the caller.
 
+use std::ops::Range;
+
 use ndarray::{ArrayView, Dimension};
 
-use crate::engine::Batch;
 use crate::error::require;
-use crate::kernel::Span;
-use crate::{Error, Result, Sample};
+use crate::kernel::{Batch, Span};
+use crate::number::Row;
+use crate::series::Series;
+use crate::{Error, Result, Sample, TimeUnit, Times};
 
 /// Paths with a common channel count. Each path's values are stored point by point.
 ///
@@ -23,6 +26,7 @@ pub struct Paths<'a, E> {
     storage: Storage<'a, E>,
     channels: usize,
     len: usize,
+    times: Option<Times<'a>>,
 }
 
 #[derive(Clone, Debug)]
@@ -54,6 +58,7 @@ impl<'a, E: Sample> Paths<'a, E> {
             storage: Storage::Even { values, points },
             channels,
             len: values.len() / path_len,
+            times: None,
         })
     }
 
@@ -74,7 +79,7 @@ impl<'a, E: Sample> Paths<'a, E> {
                 return Err(Error::NoPoints(path));
             }
         }
-        Ok(Self { len: paths.len(), storage: Storage::Ragged(paths), channels })
+        Ok(Self { len: paths.len(), storage: Storage::Ragged(paths), channels, times: None })
     }
 
     /// The paths in an array of shape `(..., points, channels)` and standard layout. An array with
@@ -98,6 +103,74 @@ impl<'a, E: Sample> Paths<'a, E> {
             [points] => Self::even(values, points, 1),
             [.., points, channels] => Self::even(values, points, channels),
         }
+    }
+
+    /// Gives each point a time, for the `time` augmentation and for windows by duration.
+    pub fn times(self, times: Times<'a>) -> Result<Self> {
+        require!(
+            times.len() == 1 || times.len() == self.len,
+            "there are {} rows of times for {} paths",
+            times.len(),
+            self.len
+        );
+        for (path, points) in self.lengths().enumerate() {
+            let given = times.of(path).len();
+            require!(
+                given == points,
+                "there are {given} times for the {points} points of path {path}"
+            );
+        }
+        Ok(Self { times: Some(times), ..self })
+    }
+
+    pub(crate) fn has_times(&self) -> bool {
+        self.times.is_some()
+    }
+
+    pub(crate) fn time_unit(&self) -> TimeUnit {
+        self.times.as_ref().map_or(TimeUnit::Number, |times| times.unit)
+    }
+
+    pub(crate) fn series(&self, path: usize) -> Series<'a> {
+        Series::new(
+            E::erase(self.get(path).0),
+            self.channels,
+            self.times.as_ref().map(|times| times.of(path)),
+        )
+    }
+
+    /// A copy of some channels of every point.
+    pub(crate) fn pick_channels(&self, channels: &[usize]) -> Vec<E> {
+        let mut picked = Vec::with_capacity(self.lengths().sum::<usize>() * channels.len());
+        for point in self.iter().flat_map(|values| values.chunks_exact(self.channels)) {
+            picked.extend(channels.iter().map(|&channel| point[channel]));
+        }
+        picked
+    }
+
+    /// Paths of the same lengths and times, with these values.
+    pub(crate) fn with_values<'b>(&self, mut values: &'b [E], channels: usize) -> Paths<'b, E>
+    where
+        'a: 'b,
+    {
+        let storage = match self.storage {
+            Storage::Even { points, .. } => Storage::Even { values, points },
+            Storage::Ragged(_) => {
+                let next = |points| {
+                    (
+                        values.split_off(..points * channels).expect("each point has its values"),
+                        points,
+                    )
+                };
+                Storage::Ragged(self.lengths().map(next).collect())
+            }
+        };
+        Paths { storage, channels, len: self.len, times: self.times.clone() }
+    }
+
+    /// The number of points in each path.
+    pub fn lengths(&self) -> impl ExactSizeIterator<Item = usize> {
+        (0..self.len).map(|path| self.get(path).1)
     }
 
     /// The number of paths.
@@ -144,10 +217,6 @@ impl<E: Sample> Batch for Paths<'_, E> {
         self.len
     }
 
-    fn channels(&self) -> usize {
-        self.channels
-    }
-
     fn even_steps(&self) -> Option<usize> {
         match self.storage {
             Storage::Even { points, .. } => Some(points - 1),
@@ -157,6 +226,10 @@ impl<E: Sample> Batch for Paths<'_, E> {
 
     fn span(&self, path: usize) -> Span<'_> {
         let (values, points) = self.get(path);
-        Span { points: E::erase(values), steps: points - 1 }
+        Span { path, first: 0, steps: points - 1, points: Some(E::erase(values)) }
+    }
+
+    fn increments(&self, path: usize, steps: Range<usize>, out: Row) {
+        E::erase(&self.get(path).0[steps.start * self.channels..]).differences(self.channels, out);
     }
 }

@@ -2,15 +2,10 @@
 
 use std::sync::Arc;
 
-use ndarray::Array2;
-
-use crate::engine::{Job, Plan};
+use crate::augment::Pipeline;
 use crate::error::require;
-use crate::missing::{is_finite, overflow};
-use crate::number::sealed::Float as _;
-use crate::runtime::{Watch, memory};
 use crate::words::lyndon;
-use crate::{Basis, Error, Execution, Missing, Paths, Result, Sample, Shape, Word};
+use crate::{Augmentation, Basis, Missing, Result, Shape, Window, Word};
 
 /// A map from paths to rows of features.
 ///
@@ -35,8 +30,11 @@ pub struct Transform {
     pub(crate) depth: usize,
     pub(crate) terms: Terms,
     pub(crate) constant: bool,
-    strict: bool,
-    missing: Missing,
+    pub(crate) strict: bool,
+    pub(crate) missing: Missing,
+    pub(crate) augment: Vec<Augmentation>,
+    pub(crate) window: Option<Window>,
+    pub(crate) names: Option<Vec<String>>,
 }
 
 /// Which numbers are read out of a signature.
@@ -47,6 +45,15 @@ pub(crate) struct Terms {
     pub words: Option<Arc<[Word]>>,
     /// Whether only the Lévy areas are wanted.
     pub areas: bool,
+    /// Whether chosen words are read out with all of their subwords, for later products.
+    pub whole_support: bool,
+}
+
+impl Terms {
+    /// The signature's terms at every word that these depend on, for later products.
+    pub(crate) fn of_support(&self) -> Self {
+        Self { words: self.words.clone(), whole_support: self.words.is_some(), ..Self::default() }
+    }
 }
 
 impl Transform {
@@ -58,6 +65,9 @@ impl Transform {
             constant: false,
             strict: false,
             missing: Missing::Raise,
+            augment: Vec::new(),
+            window: None,
+            names: None,
         }
     }
 
@@ -92,21 +102,67 @@ impl Transform {
         Self { missing, ..self }
     }
 
-    /// The number of features of a path with this many channels.
+    /// Turns the data into the path by these steps, in each window on its own.
+    pub fn augment(self, augment: Vec<Augmentation>) -> Self {
+        Self { augment, ..self }
+    }
+
+    /// Gives a row for each window of each path, in place of one for each path.
+    pub fn window(self, window: impl Into<Option<Window>>) -> Self {
+        Self { window: window.into(), ..self }
+    }
+
+    /// Names the input's channels, so that augmentations can choose them by name.
+    pub fn channel_names(self, names: Vec<String>) -> Self {
+        Self { names: Some(names), ..self }
+    }
+
+    /// The number of features in a row, for an input with this many channels.
     pub fn feature_count(&self, channels: usize) -> Result<usize> {
-        let shape = self.shape(channels)?;
+        self.count_features(self.shape(channels)?)
+    }
+
+    /// The number of rows for a path of this many points.
+    pub fn row_count(&self, points: usize) -> usize {
+        self.window.as_ref().map_or(1, |window| window.count(points))
+    }
+
+    /// The number of rows for any path, unless that depends on its length.
+    pub fn fixed_row_count(&self) -> Option<usize> {
+        self.window.as_ref().map_or(Some(1), Window::fixed_count)
+    }
+
+    /// For each input channel, whether adding a constant to it changes no feature. A caller that
+    /// must round large integers to floats can then subtract the first of them beforehand.
+    pub fn ignores_offsets(&self, channels: usize) -> Result<Vec<bool>> {
+        let pipeline = self.pipeline(channels)?;
+        let ignores = |channel| {
+            pipeline.stencil.as_ref().is_some_and(|stencil| stencil.only_differences(channel))
+        };
+        Ok((0..channels).map(ignores).collect())
+    }
+
+    pub(crate) fn pipeline(&self, channels: usize) -> Result<Arc<Pipeline>> {
+        Pipeline::get(&self.augment, channels, self.names.as_deref())
+    }
+
+    pub(crate) fn count_features(&self, shape: Shape) -> Result<usize> {
         let count = match &self.terms {
             Terms { words: Some(words), .. } => words.len(),
-            Terms { areas: true, .. } => shape.signature_length()? - channels,
+            Terms { areas: true, .. } => shape.signature_length()? - shape.channels,
             Terms { basis, .. } => basis.unwrap_or(Basis::Expanded).length(shape)?,
         };
         Ok(count.saturating_add(self.constant.into()))
     }
 
-    /// Checks the options against each other and against the channel count.
+    /// The shape of the augmented path's signature, after checking the options against each other
+    /// and against the input's channel count.
     pub(crate) fn shape(&self, channels: usize) -> Result<Shape> {
+        self.window.as_ref().map_or(Ok(()), Window::check)?;
+        let channels =
+            if self.augment.is_empty() { channels } else { self.pipeline(channels)?.roles.len() };
         let shape = Shape::new(channels, self.depth)?;
-        let Terms { basis, words, areas } = &self.terms;
+        let Terms { basis, words, areas, .. } = &self.terms;
         let compact = basis.is_some_and(|basis| basis != Basis::Expanded);
         require!(
             !(compact && self.strict),
@@ -148,125 +204,5 @@ impl Transform {
             );
         }
         Ok(shape)
-    }
-
-    /// The number of features per path, after checking that the result and the work fit in memory.
-    pub fn row_len<E: Sample>(&self, paths: &Paths<E>) -> Result<usize> {
-        self.checked_size(paths).map(|(_, row_len)| row_len).map_err(|error| match error {
-            Error::TooLarge { what, needed, limit, .. } if !paths.is_empty() && paths.channels() > 16 * paths.get(0).1 => {
-                let advice = "paths are (points, channels), and these have far more channels than points: transpose them?";
-                Error::TooLarge { what, needed, limit, advice }
-            }
-            error => error,
-        })
-    }
-
-    fn checked_size<E: Sample>(&self, paths: &Paths<E>) -> Result<(Shape, usize)> {
-        let shape = self.shape(paths.channels())?;
-        let (rows, size) = (paths.len() as f64, size_of::<E::Float>() as f64);
-        if self.terms.words.is_none() {
-            // One signature, and as much again for a logarithm's tables and scratch.
-            shape.check_size(if self.terms.basis.is_some() { 32.0 } else { size })?;
-        }
-        let row_len = self.feature_count(shape.channels)?;
-        memory::check(rows * row_len as f64 * size, || {
-            format!("{rows} rows of {row_len} features")
-        })?;
-        Ok((shape, row_len))
-    }
-
-    /// One row of features per path, on every core that is worth using.
-    pub fn apply<E: Sample>(&self, paths: &Paths<E>) -> Result<Array2<E::Float>> {
-        let mut out = Array2::default((paths.len(), self.row_len(paths)?));
-        let rows = out.as_slice_mut().expect("a new array is contiguous");
-        self.apply_into(paths, rows, &Execution::default())?;
-        Ok(out)
-    }
-
-    /// Like [`Self::apply`], into `paths.len()` rows of [`Self::row_len`] that the caller owns.
-    /// Nothing is read from `out`.
-    pub fn apply_into<E: Sample>(
-        &self,
-        paths: &Paths<E>,
-        out: &mut [E::Float],
-        execution: &Execution,
-    ) -> Result<()> {
-        self.apply_planned(paths, out, execution, &|job| Plan::new(job, execution.level))
-    }
-
-    pub(crate) fn apply_planned<E: Sample>(
-        &self,
-        paths: &Paths<E>,
-        out: &mut [E::Float],
-        execution: &Execution,
-        plan: &dyn Fn(&Job) -> Plan,
-    ) -> Result<()> {
-        let (shape, row_len) = self.checked_size(paths)?;
-        require!(
-            out.len() == paths.len() * row_len,
-            "the output has room for {} values, not {} rows of {row_len}",
-            out.len(),
-            paths.len()
-        );
-        if paths.is_empty() {
-            return Ok(());
-        }
-        let (channels, watch) = (shape.channels, &Watch::new(execution));
-        let mut run = |paths: &Paths<E>| {
-            let single = size_of::<E::Float>() == size_of::<f32>();
-            let job = Job {
-                batch: paths,
-                shape,
-                terms: &self.terms,
-                strict: self.strict,
-                single,
-                out_len: row_len,
-                constant_len: self.constant.into(),
-            };
-            job.run(&plan(&job), E::Float::erase_row(out), execution)
-        };
-
-        // With one channel or one level only the chord counts, and stepping would cancel digits.
-        let chords_suffice = self.depth == 1 || (channels == 1 && !self.strict);
-        // A value that is not finite spoils its channel's terms, so if they are all read out, the
-        // input need only be searched once the result has turned out bad.
-        let shows_every_value =
-            self.terms.words.is_none() && !chords_suffice && paths.lone_points().all(is_finite);
-        let has_gaps = !(shows_every_value && self.missing == Missing::Raise)
-            && self.missing.check(paths, watch)?;
-        let outcome = if has_gaps || chords_suffice {
-            let (mut repaired, mut chords) = (Vec::new(), Vec::new());
-            for values in paths.iter() {
-                let path =
-                    if has_gaps { self.missing.repair(values, channels) } else { values.into() };
-                if chords_suffice {
-                    chords.extend(
-                        [&path[..channels], &path[path.len() - channels..]].into_iter().flatten(),
-                    );
-                } else {
-                    repaired.push(path);
-                }
-                watch.spend(values.len())?;
-            }
-            run(&if chords_suffice {
-                Paths::even(&chords, 2, channels)?
-            } else {
-                Paths::ragged(repaired.iter().map(AsRef::as_ref), channels)?
-            })
-        } else {
-            run(paths)
-        };
-        if let Err(Error::Overflow { float, .. }) = outcome {
-            self.missing.check(paths, watch)?;
-            return Err(overflow(
-                float,
-                paths.iter().flatten().filter(|value| !value.to_f64().is_nan()),
-            ));
-        }
-        if self.constant {
-            let constant = if self.terms.basis.is_some() { E::Float::ZERO } else { E::Float::ONE };
-            out.iter_mut().step_by(row_len).for_each(|term| *term = constant);
-        }
-        outcome
     }
 }

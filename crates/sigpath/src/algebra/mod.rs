@@ -3,9 +3,11 @@
 mod logarithm;
 mod operation;
 mod series;
+mod step;
 mod support;
 
 pub(crate) use logarithm::Logarithm;
 pub use operation::{Operation, OperationKind};
 pub(crate) use series::concatenate;
+pub(crate) use step::{End, LetterCounts, Stepper};
 pub(crate) use support::Support;

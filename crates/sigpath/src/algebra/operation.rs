@@ -10,11 +10,11 @@ use super::series::{concatenate, exponential, invert};
 use crate::basis::ToTensor;
 use crate::engine::{Readout, ReadoutKey, store};
 use crate::error::require;
-use crate::missing::overflow;
+use crate::missing::{is_finite, overflow};
 use crate::number::sealed::Sample;
 use crate::number::{Row, Values, with_values};
 use crate::runtime::{Queue, Scratch, Watch, cache, memory, run_workers};
-use crate::simd::{Lanes, MAX_WIDTH, Wide, gather};
+use crate::simd::{Lanes, MAX_WIDTH, Wide, load_rows};
 use crate::transform::Terms;
 use crate::{Basis, Error, Execution, Float, Result, Shape};
 
@@ -146,7 +146,13 @@ impl Operation {
         }
         let erased: Vec<_> = inputs.iter().map(|input| T::erase(input)).collect();
         let outcome = self.run(&erased, rows, T::erase_row(out), out_len, execution);
-        let Err(Error::Overflow { float, .. }) = outcome else { return outcome };
+        // A compact logarithm skips some terms, so its result does not show them all.
+        let hides_terms = matches!(self.kind, OperationKind::SignatureToLog(_));
+        let float = match outcome {
+            Err(Error::Overflow { float, .. }) => float,
+            Ok(()) if hides_terms && !is_finite(inputs[0]) => T::NAME,
+            outcome => return outcome,
+        };
         for input in inputs {
             let bad = input.iter().enumerate().find(|(_, value)| !value.to_f64().is_finite());
             if let Some((at, value)) = bad {
@@ -296,21 +302,5 @@ fn load<S: Simd, V: Lanes<S, Scalar = f64>, E: Sample>(
 ) {
     let (len, last) = (columns.len(), (rows.end * stride).min(input.len()));
     let row = |lane: usize| &input[((rows.start + lane + 1) * stride).min(last) - len..][..len];
-    if V::WIDTH == 1 || len < V::WIDTH {
-        for (at, column) in columns.iter_mut().enumerate() {
-            *column = V::from_fn(simd, |lane| row(lane)[at].to_f64());
-        }
-        return;
-    }
-    gather(
-        simd,
-        len,
-        #[inline(always)]
-        |lane, at| {
-            let values = &row(lane)[at..][..V::WIDTH];
-            V::from_fn(simd, |index| values[index].to_f64())
-        },
-        #[inline(always)]
-        |at, vectors| columns[at..][..V::WIDTH].copy_from_slice(vectors),
-    );
+    load_rows(simd, row, columns);
 }

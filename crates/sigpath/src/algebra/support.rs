@@ -117,6 +117,20 @@ impl Support {
         level.checked_sub(self.dense_depth + 1).map(|index| &self.listed[index])
     }
 
+    /// Each word's last letter and, unless that is all of it, the position of the rest.
+    pub(crate) fn endings(&self) -> impl Iterator<Item = (usize, Option<usize>)> {
+        let channels = self.shape.channels;
+        let dense = (0..self.starts[self.dense_depth])
+            .map(move |word| (word % channels, (word / channels).checked_sub(1)));
+        let listed = self.listed.iter().zip(self.dense_depth + 1..).flat_map(|(listed, level)| {
+            listed
+                .endings
+                .iter()
+                .map(move |&(letter, rest)| (letter as usize, (level > 1).then_some(rest as usize)))
+        });
+        dense.chain(listed)
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         self.listed.iter().map(|level| 8 * (level.endings.len() + level.splits.len())).sum()
     }

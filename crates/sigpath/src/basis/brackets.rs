@@ -15,19 +15,23 @@ pub(crate) struct Brackets {
     /// Where each level starts, from level 1, and then the total.
     starts: Vec<usize>,
     /// Of two elements whose bracket is not in the basis, the one to split has the higher rank.
-    split_ranks: Vec<u32>,
+    split_ranks: Vec<u64>,
 }
 
 impl Brackets {
     /// The Hall basis, or for any other `basis` the Lyndon one.
-    pub(crate) fn new(shape: Shape, basis: Basis) -> Self {
-        if basis == Basis::Hall { Self::hall(shape) } else { Self::lyndon(shape) }
+    pub(crate) fn new(shape: Shape, basis: Basis, watch: &Watch) -> Result<Self> {
+        if basis == Basis::Hall { Self::hall(shape, watch) } else { Self::lyndon(shape, watch) }
     }
 
     /// Each Lyndon word, split before its smallest proper suffix.
-    pub(crate) fn lyndon(shape: Shape) -> Self {
+    fn lyndon(shape: Shape, watch: &Watch) -> Result<Self> {
         let ranks = lyndon::ranks(shape);
         let mut basis = Self::letters(shape);
+        // The word to split is the one that sorts first. Padded with the first letter, words sort
+        // as their ranks do, and no Lyndon word but that letter itself ends with it.
+        let split_rank = |level, rank| !((rank * shape.level_len(shape.depth - level)) as u64);
+        basis.split_ranks = (0..shape.channels).map(|letter| split_rank(1, letter)).collect();
         for level in 2..=shape.depth {
             for &rank in &ranks[level - 1] {
                 let index = |half: &[usize]| {
@@ -39,41 +43,34 @@ impl Brackets {
                 let (left, right) = word.split_at(lyndon::smallest_suffix(&word, 1));
                 let halves = (index(left), index(right));
                 basis.halves.push(halves);
+                basis.split_ranks.push(split_rank(level, rank));
+                watch.spend(256)?;
             }
             basis.starts.push(basis.len());
         }
-        let words: Vec<_> = ranks
-            .iter()
-            .zip(1..)
-            .flat_map(|(ranks, level)| ranks.iter().map(move |&rank| shape.word(level, rank)))
-            .collect();
-        let mut sorted: Vec<_> = words.iter().collect();
-        sorted.sort_unstable();
-        basis.split_ranks = words
-            .iter()
-            .map(|word| (sorted.len() - sorted.partition_point(|other| *other < word)) as u32)
-            .collect();
-        basis
+        Ok(basis)
     }
 
     /// Every `[i, j]` with `i < j`, where `j` is a letter or is `[k, l]` with `k ≤ i`.
-    pub(crate) fn hall(shape: Shape) -> Self {
+    fn hall(shape: Shape, watch: &Watch) -> Result<Self> {
         let mut basis = Self::letters(shape);
         for level in 2..=shape.depth {
             for left_level in 1..=level / 2 {
                 for i in basis.level(left_level) {
                     // A level is sorted by its left halves, so the first that fails ends the run.
                     let allowed = |j: &usize| basis.halves(*j).is_none_or(|(k, _)| k <= i);
-                    let candidates = basis.level(level - left_level).filter(|&j| j > i);
+                    let candidates = basis.level(level - left_level).start.max(i + 1)
+                        ..basis.level(level - left_level).end;
                     let pairs: Vec<_> =
                         candidates.take_while(allowed).map(|j| (i as u32, j as u32)).collect();
+                    watch.spend(8 * pairs.len())?;
                     basis.halves.extend(pairs);
                 }
             }
             basis.starts.push(basis.len());
         }
-        basis.split_ranks = (0..basis.len() as u32).collect();
-        basis
+        basis.split_ranks = (0..basis.len() as u64).collect();
+        Ok(basis)
     }
 
     fn letters(shape: Shape) -> Self {

@@ -30,7 +30,7 @@ impl FromLyndon {
             return Ok(None);
         }
         Brackets::check_expansion(shape)?;
-        let brackets = Brackets::lyndon(shape);
+        let brackets = Brackets::new(shape, Basis::Brackets, watch)?;
         let mut elements = vec![None; shape.level_start(shape.depth + 1)];
         for (ranks, level) in lyndon::ranks(shape).iter().zip(1..) {
             for (rank, element) in ranks.iter().zip(brackets.level(level)) {
@@ -47,7 +47,9 @@ impl FromLyndon {
             triangle.push(expansion[1..].iter().copied());
         })?;
         let hall = (basis == Basis::Hall)
-            .then(|| Rewriter::new(&Brackets::hall(shape), watch).basis(&brackets))
+            .then(|| {
+                Rewriter::new(&Brackets::new(shape, Basis::Hall, watch)?, watch).basis(&brackets)
+            })
             .transpose()?;
         Ok(Some(Self { triangle, hall }))
     }
@@ -83,7 +85,7 @@ impl ToTensor {
             return Ok(Self { to_brackets: None, expansions: None });
         }
         Brackets::check_expansion(shape)?;
-        let brackets = Brackets::new(shape, basis);
+        let brackets = Brackets::new(shape, basis, watch)?;
         let mut expansions = Sparse::new();
         brackets.expand(watch, |level, expansion| {
             let start = shape.level_start(level) as u32;

@@ -27,14 +27,15 @@ pub(crate) struct Dynkin {
 }
 
 impl Dynkin {
-    /// Whether this is the way to reach `basis` at this depth.
-    pub(crate) fn is_needed(basis: Basis, depth: usize) -> bool {
-        matches!(basis, Basis::Brackets | Basis::Hall) && depth >= 8
+    /// Whether this is the way to reach `basis` at this shape.
+    pub(crate) fn is_needed(basis: Basis, shape: Shape) -> bool {
+        matches!(basis, Basis::Brackets | Basis::Hall) && shape.depth >= 8 && shape.channels > 1
     }
 
     pub(crate) fn new(shape: Shape, basis: Basis, watch: &Watch) -> Result<Self> {
-        Brackets::check_expansion(shape)?;
-        let basis = Brackets::new(shape, basis);
+        // A rewritten bracket has more terms at each level.
+        shape.check_size(8.0 * 1.5_f64.powi(shape.depth as i32))?;
+        let basis = Brackets::new(shape, basis, watch)?;
         let mut rewriter = Rewriter::new(&basis, watch);
         let mut brackets = Vec::new();
         for level in 1..shape.depth {

@@ -52,7 +52,7 @@ fn spill(vectors: f64) -> f64 {
 }
 
 /// A product of two series of scalars, which the compiler vectorises in part.
-pub(super) fn scalar_product(job: &Job, terms: f64) -> f64 {
+pub(crate) fn scalar_product(job: &Job, terms: f64) -> f64 {
     let per_term = if job.terms.words.is_some() {
         job.shape.depth as f64
     } else {

@@ -2,14 +2,16 @@
 
 mod accuracy;
 mod cost;
+mod job;
 mod pieces;
 mod plan;
 mod readout;
 mod run;
 
-pub(crate) use pieces::Batch;
+pub(crate) use cost::scalar_product;
+pub(crate) use job::{Cheapest, Context, Job};
 pub(crate) use plan::Plan;
 pub(crate) use readout::{Readout, ReadoutKey};
-pub(crate) use run::{Job, store};
+pub(crate) use run::store;
 #[cfg(test)]
-pub(crate) use {accuracy::is_accurate, plan::Method};
+pub(crate) use {accuracy::is_accurate, job::Planner, plan::Method};

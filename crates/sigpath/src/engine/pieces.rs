@@ -3,21 +3,12 @@
 use std::cmp::Reverse;
 
 use super::Plan;
-use crate::kernel::Span;
-use crate::number::{Row, Values, with_values};
+use crate::kernel::{Batch, Span};
+use crate::number::Row;
 
 /// Paths that are sorted together. Enough to find neighbours of similar length, and few enough
 /// that the list stays in cache however large the batch.
 const WAVE: usize = 512;
-
-/// Paths of any sample type.
-pub(crate) trait Batch: Sync {
-    fn len(&self) -> usize;
-    fn channels(&self) -> usize;
-    /// The number of steps, if every path has the same.
-    fn even_steps(&self) -> Option<usize>;
-    fn span(&self, path: usize) -> Span<'_>;
-}
 
 /// A whole path and the row for its features, or a part of one and the row for its signature.
 pub(super) struct Piece<'a> {
@@ -51,7 +42,7 @@ pub(super) struct Dealer<'a> {
 
 impl<'a> Dealer<'a> {
     fn next_wave(&mut self) -> Vec<Piece<'a>> {
-        let (batch, channels) = (self.batch, self.batch.channels());
+        let batch = self.batch;
         let is_ragged = self.plan.cuts || batch.even_steps().is_none();
         let count = if is_ragged { WAVE } else { self.pieces_per_task };
         let paths = self.next_path..batch.len().min(self.next_path + count);
@@ -68,9 +59,8 @@ impl<'a> Dealer<'a> {
             }
             for part in 0..count {
                 let (first, last) = (part * span.steps / count, (part + 1) * span.steps / count);
-                let points = with_values!(span.points, points => erase(&points[first * channels..(last + 1) * channels]));
                 pieces.push(Piece {
-                    span: Span { points, steps: last - first },
+                    span: Span { first, steps: last - first, ..span },
                     row: self.parts.split_off(self.part_len),
                     is_whole: false,
                 });
@@ -81,10 +71,6 @@ impl<'a> Dealer<'a> {
         }
         pieces
     }
-}
-
-fn erase<E: crate::Sample>(values: &[E]) -> Values<'_> {
-    E::erase(values)
 }
 
 impl<'a> Iterator for Dealer<'a> {

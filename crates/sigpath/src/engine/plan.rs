@@ -19,6 +19,9 @@ const MAX_LANE_BYTES: f64 = 32e6;
 /// The most memory for the signatures of the parts of cut paths.
 const MAX_PART_BYTES: f64 = 128e6;
 
+/// The most increments in a chunk when words fill the lanes, since that kernel holds them all.
+const MAX_STAGED: usize = 1 << 19;
+
 /// The numbers of parts that are tried for the longest path.
 const PART_COUNTS: [usize; 14] = [2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512, 1024];
 
@@ -107,14 +110,19 @@ impl Plan {
         lanes: usize,
         longest: usize,
     ) -> Self {
+        let by_words = matches!(method, Method::Words { .. });
         Self {
             method,
             single,
-            width: if matches!(method, Method::Words { .. }) { 1 } else { lanes },
+            width: if by_words { 1 } else { lanes },
             piece: longest,
             cuts: false,
             fewest_parts: fewest_parts(job, single),
-            max_chunk: max_chunk(single),
+            max_chunk: max_chunk(single).min(if by_words {
+                (MAX_STAGED / job.shape.channels).max(64)
+            } else {
+                usize::MAX
+            }),
             groups: 1,
             cycles: 1.0,
         }
@@ -144,6 +152,7 @@ impl Plan {
     /// See [`ReadoutKey::lean`](super::ReadoutKey::lean).
     pub(super) fn is_lean(&self, job: &Job) -> bool {
         match self.method {
+            _ if job.terms.whole_support => false,
             _ if job.terms.words.is_some() => !self.cuts && self.piece <= self.max_chunk,
             Method::Words { .. } => false,
             _ => job.has_lyndon_top(),

@@ -52,10 +52,8 @@ impl Readout {
         let (support, selection) = if let Some(words) = &terms.words {
             let multiplied = !lean || terms.basis.is_some();
             let (support, chosen) = Support::closure(shape.channels, words, multiplied, watch)?;
-            (support, Selection::Chosen(chosen))
-        } else if let Some(basis) =
-            terms.basis.filter(|&basis| Dynkin::is_needed(basis, shape.depth))
-        {
+            (support, if terms.whole_support { Selection::All } else { Selection::Chosen(chosen) })
+        } else if let Some(basis) = terms.basis.filter(|&basis| Dynkin::is_needed(basis, shape)) {
             (Support::all_words(shape), Selection::Projected(Dynkin::new(shape, basis, watch)?))
         } else if let Some(basis) = terms.basis.filter(|&basis| basis != Basis::Expanded) {
             change = FromLyndon::new(shape, basis, watch)?;

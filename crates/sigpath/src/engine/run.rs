@@ -7,34 +7,18 @@ use fearless_simd_macros::simd;
 
 use super::pieces::{Dealer, Piece};
 use super::plan::Method;
-use super::{Batch, Plan, Readout, ReadoutKey};
+use super::{Context, Job, Plan, Readout};
 use crate::algebra::{Support, concatenate};
-use crate::basis::Dynkin;
 use crate::kernel::{Completion, Kernel, PathLanes, Span, Trie, WordLanes};
 use crate::number::Row;
 use crate::number::sealed::Float as _;
 use crate::runtime::{Queue, Scratch, Watch, cache, run_workers};
 use crate::simd::{Lanes, MAX_WIDTH, all_within, scatter};
-use crate::transform::Terms;
-use crate::{Basis, Error, Execution, Float, Result, Shape};
+use crate::{Error, Float, Result};
 
 /// The cycles in one task: many times the cost of taking it, and a small share of a job that is
 /// worth a second thread.
 const TASK_CYCLES: f64 = 20e3;
-
-/// A transform of one batch, with its arguments checked.
-#[derive(Clone, Copy)]
-pub(crate) struct Job<'a> {
-    pub batch: &'a dyn Batch,
-    pub shape: Shape,
-    pub terms: &'a Terms,
-    pub strict: bool,
-    /// Whether the features are float32.
-    pub single: bool,
-    /// The length of an output row, and of the constant term that leads it.
-    pub out_len: usize,
-    pub constant_len: usize,
-}
 
 /// The tables of one kernel.
 enum Tables {
@@ -44,36 +28,23 @@ enum Tables {
 }
 
 impl Job<'_> {
-    /// Whether the features need no word of the top level but the Lyndon ones.
-    pub(super) fn has_lyndon_top(&self) -> bool {
-        let suffices =
-            |basis| basis != Basis::Expanded && !Dynkin::is_needed(basis, self.shape.depth);
-        self.terms.words.is_none() && self.terms.basis.is_some_and(suffices)
-    }
-
-    pub(super) fn longest_word(&self) -> usize {
-        self.terms
-            .words
-            .iter()
-            .flat_map(|words| words.iter().map(Vec::len))
-            .max()
-            .unwrap_or(self.shape.depth)
-    }
-
     /// Fills `out`, but for its constant terms. A result that is not finite gives
     /// [`Error::Overflow`], which the caller explains from the input.
-    pub(crate) fn run(&self, plan: &Plan, out: Row, execution: &Execution) -> Result<()> {
+    pub(crate) fn run(&self, out: Row, context: Context) -> Result<()> {
+        self.run_with(&context.planner.plan(self, context.level), out, context)
+    }
+
+    pub(crate) fn run_with(&self, plan: &Plan, out: Row, context: Context) -> Result<()> {
         if plan.single {
-            self.run_in::<f32>(plan, out, execution)
+            self.run_in::<f32>(plan, out, context)
         } else {
-            self.run_in::<f64>(plan, out, execution)
+            self.run_in::<f64>(plan, out, context)
         }
     }
 
-    fn run_in<T: Float>(&self, plan: &Plan, mut out: Row, execution: &Execution) -> Result<()> {
-        let (watch, level) = (&Watch::new(execution), execution.level);
-        let key =
-            ReadoutKey { shape: self.shape, terms: self.terms.clone(), lean: plan.is_lean(self) };
+    fn run_in<T: Float>(&self, plan: &Plan, mut out: Row, context: Context) -> Result<()> {
+        let Context { watch, threads, level, .. } = context;
+        let key = self.readout_key(plan.is_lean(self));
         let readout = &*Readout::get(&key, watch)?;
         let tables = &match plan.method {
             Method::Paths => {
@@ -111,7 +82,7 @@ impl Job<'_> {
             next_path: 0,
             wave: Default::default(),
         });
-        run_workers(watch, execution.threads, plan.cycles, &|watch| {
+        run_workers(watch, threads, plan.cycles, &|watch| {
             let worker = Worker { job: self, plan, readout, watch };
             dispatch!(level, simd => worker.start::<_, T>(simd, tables, &tasks))
         })?;
@@ -127,7 +98,7 @@ impl Job<'_> {
             row.split_off(self.constant_len);
             Some((parts.split_off_mut(..(count > 1).then_some(count * part_len)?)?, row))
         }));
-        run_workers(watch, execution.threads, join_cycles, &|watch| {
+        run_workers(watch, threads, join_cycles, &|watch| {
             while let Some((parts, row)) = cut_paths.take() {
                 dispatch!(level, simd => join(simd, readout, parts, row, watch))?;
             }
@@ -152,13 +123,13 @@ impl Worker<'_> {
         tables: &Tables,
         tasks: &Queue<Dealer>,
     ) -> Result<()> {
-        let Job { shape, strict, .. } = *self.job;
+        let Job { batch, shape, strict, .. } = *self.job;
         let steps = self.plan.max_chunk.min(self.plan.piece);
         let (trie, completion) = match tables {
             Tables::Words(trie) => {
                 return self.work(
                     simd,
-                    WordLanes::<S, T>::new(simd, shape, trie, strict, steps),
+                    WordLanes::<S, T>::new(simd, batch, shape, trie, strict, steps),
                     tasks,
                 );
             }
@@ -167,7 +138,7 @@ impl Worker<'_> {
         };
         self.work(
             simd,
-            PathLanes::<S, T>::new(simd, trie, completion, shape.channels, strict, steps),
+            PathLanes::<S, T>::new(simd, batch, trie, completion, shape.channels, strict, steps),
             tasks,
         )
     }
@@ -217,8 +188,8 @@ impl Worker<'_> {
         Ok(())
     }
 
-    /// The signatures of spans that are sorted longest first, a chunk at a time: rounding then builds up within a chunk, and
-    /// across chunks, but never over the whole length.
+    /// The signatures of spans that are sorted longest first. Taken a chunk at a time, rounding
+    /// builds up within a chunk and across chunks, but never over the whole length.
     #[inline(always)]
     fn signature<'a, S: Simd, K: Kernel<S>>(
         &self,

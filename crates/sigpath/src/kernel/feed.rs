@@ -6,17 +6,30 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::walk::{BLOCK, Block};
-use crate::Float;
 use crate::number::sealed::{Float as _, Sample};
-use crate::number::{Values, with_values};
+use crate::number::{Row, Values};
 use crate::runtime::Scratch;
 use crate::simd::{Lanes, MAX_WIDTH, gather, prefetch};
 
-/// Consecutive points of one path.
+/// The paths that a kernel runs on: inputs as they stand, or augmented windows of them.
+pub(crate) trait Batch: Sync {
+    fn len(&self) -> usize;
+    /// The number of steps, if every path has the same.
+    fn even_steps(&self) -> Option<usize>;
+    /// All of one path.
+    fn span(&self, path: usize) -> Span<'_>;
+    /// Writes the increments of some of a path's steps, one step after another.
+    fn increments(&self, path: usize, steps: Range<usize>, out: Row);
+}
+
+/// Consecutive steps of one path.
 #[derive(Clone, Copy)]
 pub(crate) struct Span<'a> {
-    pub points: Values<'a>,
+    pub path: usize,
+    pub first: usize,
     pub steps: usize,
+    /// The whole path's points, if its increments are just their differences.
+    pub points: Option<Values<'a>>,
 }
 
 impl<'a> AsRef<Span<'a>> for Span<'a> {
@@ -26,7 +39,8 @@ impl<'a> AsRef<Span<'a>> for Span<'a> {
 }
 
 /// Room for the increments of some blocks, by block and then by channel.
-pub(super) struct Feed<S: Simd, V: Lanes<S>> {
+pub(super) struct Feed<'b, S: Simd, V: Lanes<S>> {
+    batch: &'b dyn Batch,
     pub increments: Scratch<Block<V>>,
     channels: usize,
     /// Where each value goes, taken step by step as a path stores them.
@@ -35,9 +49,9 @@ pub(super) struct Feed<S: Simd, V: Lanes<S>> {
     converted: Vec<V::Scalar>,
 }
 
-impl<S: Simd, V: Lanes<S>> Feed<S, V> {
+impl<'b, S: Simd, V: Lanes<S>> Feed<'b, S, V> {
     #[inline(always)]
-    pub(super) fn new(simd: S, channels: usize, blocks: usize) -> Self {
+    pub(super) fn new(simd: S, batch: &'b dyn Batch, channels: usize, blocks: usize) -> Self {
         // One block to spare lets a vector wider than a block be read from the last channel.
         let increments = Scratch::new(blocks * channels + 1, [V::zero(simd); BLOCK]);
         let mut places = Vec::with_capacity(increments.len() * BLOCK);
@@ -45,7 +59,7 @@ impl<S: Simd, V: Lanes<S>> Feed<S, V> {
             let first = step / BLOCK * channels * BLOCK + step % BLOCK;
             places.extend((0..channels).map(|channel| (first + channel * BLOCK) as u32));
         }
-        Self { increments, channels, places, converted: Vec::new() }
+        Self { batch, increments, channels, places, converted: Vec::new() }
     }
 
     /// Loads `steps` of one span per lane, and zeros to the end of the last block.
@@ -56,8 +70,11 @@ impl<S: Simd, V: Lanes<S>> Feed<S, V> {
         spans: &[impl AsRef<Span<'a>>],
         steps: Range<usize>,
     ) {
+        if steps.is_empty() {
+            return;
+        }
         let channels = self.channels;
-        let (from, len) = (steps.start * channels, steps.len() * channels);
+        let len = steps.len() * channels;
         let blocks = &mut self.increments[..steps.len().div_ceil(BLOCK) * channels];
         if !steps.len().is_multiple_of(BLOCK) {
             blocks[steps.len() / BLOCK * channels..].fill([V::zero(simd); BLOCK]);
@@ -67,10 +84,12 @@ impl<S: Simd, V: Lanes<S>> Feed<S, V> {
         // A lane without a span repeats the first, and its result is not used.
         let mut rows = [&[][..]; MAX_WIDTH];
         for (lane, row) in rows[..V::WIDTH].iter_mut().enumerate() {
-            let points = V::Scalar::restore(spans.get(lane).unwrap_or(&spans[0]).as_ref().points);
-            *row = points
-                .and_then(|points| points.get(from..from + len + channels))
-                .unwrap_or_default();
+            let span = spans.get(lane).unwrap_or(&spans[0]).as_ref();
+            if let Some(points) = span.points.and_then(V::Scalar::restore)
+                && span.steps >= steps.end
+            {
+                *row = &points[(span.first + steps.start) * channels..][..len + channels];
+            }
         }
         if len >= V::WIDTH && rows[..V::WIDTH].iter().all(|row| !row.is_empty()) {
             return gather(
@@ -92,10 +111,18 @@ impl<S: Simd, V: Lanes<S>> Feed<S, V> {
         let stride = len.max(V::WIDTH);
         self.converted.resize(self.converted.len().max(stride * V::WIDTH), V::Scalar::ZERO);
         for (lane, row) in self.converted.chunks_exact_mut(stride).take(V::WIDTH).enumerate() {
-            let span = spans.get(lane).unwrap_or(&spans[0]).as_ref();
-            let (moving, still) =
-                row.split_at_mut((span.steps * channels).saturating_sub(from).min(len));
-            with_values!(span.points, points => subtract(points.get(from..).unwrap_or_default(), channels, moving));
+            let span = spans.get(lane).map(AsRef::as_ref);
+            let count =
+                span.map_or(0, |span| span.steps.saturating_sub(steps.start).min(steps.len()));
+            let (moving, still) = row.split_at_mut(count * channels);
+            if let Some(span) = span.filter(|_| count > 0) {
+                let first = span.first + steps.start;
+                self.batch.increments(
+                    span.path,
+                    first..first + count,
+                    V::Scalar::erase_row(moving),
+                );
+            }
             still.fill(V::Scalar::ZERO);
         }
         gather(
@@ -106,14 +133,6 @@ impl<S: Simd, V: Lanes<S>> Feed<S, V> {
             #[inline(always)]
             |at, vectors| place(vectors, &places[at..], out),
         );
-    }
-}
-
-#[inline(always)]
-fn subtract<E: Sample, T: Float>(points: &[E], channels: usize, out: &mut [T]) {
-    let later = points.get(channels..).unwrap_or_default();
-    for ((increment, later), &earlier) in out.iter_mut().zip(later).zip(points) {
-        *increment = T::from_f64(later.since(earlier));
     }
 }
 

@@ -17,7 +17,7 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 pub(crate) use completion::Completion;
-pub(crate) use feed::Span;
+pub(crate) use feed::{Batch, Span};
 pub(crate) use path_lanes::PathLanes;
 pub(crate) use trie::Trie;
 pub(crate) use walk::BLOCK;

@@ -8,7 +8,7 @@ use fearless_simd_macros::simd;
 use super::feed::Feed;
 use super::walk::{BLOCK, Block, Blocks, Walk, rows_below};
 use super::workspace::Workspace;
-use super::{Completion, Kernel, Span, Trie, blocks_per_pass};
+use super::{Batch, Completion, Kernel, Span, Trie, blocks_per_pass};
 use crate::runtime::Watch;
 use crate::simd::{Lanes, Wide};
 use crate::{Float, Result};
@@ -20,7 +20,7 @@ pub(crate) struct PathLanes<'a, S: Simd, T: Float> {
     strict: bool,
     channels: usize,
     blocks: usize,
-    feed: Feed<S, Wide<S, T>>,
+    feed: Feed<'a, S, Wide<S, T>>,
     workspace: Workspace<Wide<S, T>>,
 }
 
@@ -29,6 +29,7 @@ impl<'a, S: Simd, T: Float> PathLanes<'a, S, T> {
     #[inline(always)]
     pub(crate) fn new(
         simd: S,
+        batch: &'a dyn Batch,
         trie: &'a Trie,
         completion: Option<&'a Completion>,
         channels: usize,
@@ -47,7 +48,7 @@ impl<'a, S: Simd, T: Float> PathLanes<'a, S, T> {
             strict,
             channels,
             blocks,
-            feed: Feed::new(simd, channels, blocks),
+            feed: Feed::new(simd, batch, channels, blocks),
             workspace: Workspace::new(
                 simd,
                 trie.depth,

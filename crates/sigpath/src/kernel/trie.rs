@@ -44,17 +44,7 @@ impl Node {
 impl Trie {
     /// The words of a support, at the same positions.
     pub(crate) fn of_support(support: &Support) -> Self {
-        let Shape { channels, depth } = support.shape;
-        let dense = (0..support.shape.level_start(support.dense_depth + 1))
-            .map(|word| (word % channels, (word / channels).checked_sub(1)));
-        let listed = (1..=depth)
-            .filter_map(|level| Some((level, support.listed(level)?)))
-            .flat_map(|(level, listed)| {
-                listed.endings.iter().map(move |&(letter, rest)| {
-                    (letter as usize, (level > 1).then_some(rest as usize))
-                })
-            });
-        Self::new(depth, dense.chain(listed))
+        Self::new(support.shape.depth, support.endings())
     }
 
     /// The prefixes of the Lyndon words.

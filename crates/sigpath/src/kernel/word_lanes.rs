@@ -13,7 +13,7 @@ use fearless_simd_macros::simd;
 use super::feed::Feed;
 use super::walk::{BLOCK, Block, Blocks, Walk, advance, rows_below};
 use super::workspace::Workspace;
-use super::{Kernel, Span, Trie, blocks_per_pass};
+use super::{Batch, Kernel, Span, Trie, blocks_per_pass};
 use crate::runtime::Watch;
 use crate::simd::{Lanes, MAX_WIDTH, Wide, gather, scatter};
 use crate::{Float, Result, Shape};
@@ -26,7 +26,7 @@ pub(crate) struct WordLanes<'a, S: Simd, T: Float> {
     trie: &'a Trie,
     strict: bool,
     blocks: usize,
-    feed: Feed<S, T>,
+    feed: Feed<'a, S, T>,
     /// For each of a stem's letters, that letter in each lane.
     letters: Vec<[usize; MAX_WIDTH]>,
     /// Its rows are the stem's for each block, then the rest. Its terms are those of the stem's
@@ -37,7 +37,14 @@ pub(crate) struct WordLanes<'a, S: Simd, T: Float> {
 impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
     /// A kernel for at most `steps` steps at a time.
     #[inline(always)]
-    pub(crate) fn new(simd: S, shape: Shape, trie: &'a Trie, strict: bool, steps: usize) -> Self {
+    pub(crate) fn new(
+        simd: S,
+        batch: &'a dyn Batch,
+        shape: Shape,
+        trie: &'a Trie,
+        strict: bool,
+        steps: usize,
+    ) -> Self {
         let stem = shape.depth - trie.depth;
         let rows = trie.depth + rows_below(trie.depth);
         let blocks = blocks_per_pass::<Wide<S, T>>(
@@ -52,7 +59,7 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
             trie,
             strict,
             blocks,
-            feed: Feed::new(simd, shape.channels, steps.div_ceil(BLOCK)),
+            feed: Feed::new(simd, batch, shape.channels, steps.div_ceil(BLOCK)),
             letters: vec![[0; MAX_WIDTH]; stem],
             workspace: Workspace::new(
                 simd,

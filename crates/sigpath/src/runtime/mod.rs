@@ -9,7 +9,7 @@ mod watch;
 
 pub use execution::Execution;
 pub(crate) use scratch::Scratch;
-pub(crate) use threads::{CYCLES_PER_THREAD, Queue, run_workers};
+pub(crate) use threads::{CYCLES_PER_THREAD, Queue, run_workers, thread_count};
 pub(crate) use watch::Watch;
 
 use std::sync::{Mutex, MutexGuard};

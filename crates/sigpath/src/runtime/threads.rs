@@ -40,6 +40,12 @@ fn pool() -> Option<Arc<ThreadPool>> {
     slot.get_or_insert((process, pool)).1.clone()
 }
 
+/// The most threads that a job can have under this limit.
+pub(crate) fn thread_count(limit: Option<NonZeroUsize>) -> usize {
+    let limit = limit.map_or(usize::MAX, usize::from);
+    (limit > 1).then(pool).flatten().map_or(1, |pool| limit.min(pool.current_num_threads() + 1))
+}
+
 /// Tasks that workers take in turn.
 pub(crate) struct Queue<I>(Mutex<I>);
 
@@ -50,6 +56,10 @@ impl<I: Iterator> Queue<I> {
 
     pub(crate) fn take(&self) -> Option<I::Item> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).next()
+    }
+
+    pub(crate) fn take_many(&self, count: usize) -> Vec<I::Item> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).by_ref().take(count).collect()
     }
 }
 

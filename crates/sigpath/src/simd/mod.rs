@@ -4,4 +4,4 @@ mod lanes;
 mod transpose;
 
 pub(crate) use lanes::{Lanes, MAX_WIDTH, Wide, all_within, prefetch, registers, width};
-pub(crate) use transpose::{gather, scatter};
+pub(crate) use transpose::{gather, load_rows, scatter};

@@ -5,7 +5,7 @@ use fearless_simd_macros::simd;
 
 use super::{Lanes, MAX_WIDTH};
 use crate::Float;
-use crate::number::sealed::Sample as _;
+use crate::number::sealed::Sample;
 
 /// Transposes the first `WIDTH` vectors: `log₂ WIDTH` perfect shuffles.
 #[inline(always)]
@@ -77,4 +77,30 @@ pub(crate) fn scatter<S: Simd, V: Lanes<S>, U: Float>(
             }
         }
     }
+}
+
+/// Fills lane `l` of `columns` from the start of `row(l)`.
+#[inline(always)]
+pub(crate) fn load_rows<'a, S: Simd, V: Lanes<S, Scalar = f64>, E: Sample>(
+    simd: S,
+    row: impl Fn(usize) -> &'a [E],
+    columns: &mut [V],
+) {
+    if V::WIDTH == 1 || columns.len() < V::WIDTH {
+        for (at, column) in columns.iter_mut().enumerate() {
+            *column = V::from_fn(simd, |lane| row(lane)[at].to_f64());
+        }
+        return;
+    }
+    gather(
+        simd,
+        columns.len(),
+        #[inline(always)]
+        |lane, at| {
+            let values = &row(lane)[at..][..V::WIDTH];
+            V::from_fn(simd, |index| values[index].to_f64())
+        },
+        #[inline(always)]
+        |at, vectors| columns[at..][..V::WIDTH].copy_from_slice(vectors),
+    );
 }

@@ -11,11 +11,11 @@ use crate::Basis;
 fn lyndon_words_are_those_before_all_their_rotations() {
     for (channels, depth) in [(1, 4), (2, 10), (3, 6), (5, 3), (4, 1)] {
         let shape = Shape::new(channels, depth).unwrap();
-        let mut expected = shape.words().unwrap();
+        let mut expected = shape.words().unwrap().collect::<Vec<_>>();
         expected.retain(|word| {
             (1..word.len()).all(|turn| *word < [&word[turn..], &word[..turn]].concat())
         });
-        assert_eq!(shape.lyndon_words().unwrap(), expected);
+        assert_eq!(shape.lyndon_words().unwrap().collect::<Vec<_>>(), expected);
         assert_eq!(shape.logsignature_length().unwrap(), expected.len());
     }
 }
@@ -44,7 +44,8 @@ fn named_brackets_with_their_coefficients_sum_to_the_logarithm() {
     for (channels, depth) in [(3, 5), (4, 4), (2, 7), (2, 8), (2, 10)] {
         let (shape, path) =
             (Shape::new(channels, depth).unwrap(), random_walk(5, 12, channels, 0.3));
-        let (words, scales) = (shape.words().unwrap(), level_scales(&path, shape, false));
+        let (words, scales) =
+            (shape.words().unwrap().collect::<Vec<_>>(), level_scales(&path, shape, false));
         let expected = oracle::terms(
             &oracle::logarithm(&oracle::exact_signature(&path, shape, false), shape),
             &words,

@@ -14,8 +14,10 @@ fn cases() -> impl Strategy<Value = (Shape, Vec<f64>)> {
 /// Checks, under every plan, that `law` turns the signatures of `paths` into two equal ones. The
 /// error is held to the scale of `paths[0]`.
 fn holds(shape: Shape, paths: &[Vec<f64>], law: impl Fn(&[Vec<f64>]) -> [Vec<f64>; 2]) {
-    let (scales, levels_of) =
-        (level_scales(&paths[0], shape, false), lengths(&shape.words().unwrap()));
+    let (scales, levels_of) = (
+        level_scales(&paths[0], shape, false),
+        lengths(&shape.words().unwrap().collect::<Vec<_>>()),
+    );
     under_every_plan::<f64>(
         &Transform::signature(shape.depth),
         paths,
@@ -52,7 +54,7 @@ proptest! {
 
     #[test]
     fn products_of_terms_are_shuffles((shape, path) in cases(), picks in any::<[prop::sample::Index; 16]>()) {
-        let words = shape.words().unwrap();
+        let words = shape.words().unwrap().collect::<Vec<_>>();
         let scales = level_scales(&path, shape, false);
         let splits = picks.map(|pick| pick.get(&words)).into_iter().filter(|word| word.len() > 1).map(|word| word.split_at(word.len() / 2));
         let products: Vec<_> = splits.map(|(u, v)| (u, v, shuffle(u, v).unwrap())).collect();
@@ -77,7 +79,7 @@ proptest! {
         let sums = sums.as_slice().unwrap();
         let product = operate(OperationKind::Combine, shape, &[sums, &operate(OperationKind::Inverse, shape, &[sums])]);
         let scales = level_scales(&path, shape, false);
-        assert_close(&product, &vec![0.0; sums.len()], &lengths(&shape.words().unwrap()), &scales, 10.0 * bound::<f64>(), "strict");
+        assert_close(&product, &vec![0.0; sums.len()], &lengths(&shape.words().unwrap().collect::<Vec<_>>()), &scales, 10.0 * bound::<f64>(), "strict");
     }
 
     #[test]

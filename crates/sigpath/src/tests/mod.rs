@@ -5,12 +5,18 @@ mod laws;
 mod oracle;
 mod plans;
 mod refusals;
+mod windows;
+
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use fearless_simd::{Level, Simd};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::engine::{Job, Plan, is_accurate};
+use crate::engine::{Context, Job, Plan, Planner, is_accurate};
+use crate::runtime::Watch;
 use crate::simd::width;
 use crate::{Execution, Float, Paths, Shape, Transform};
 
@@ -96,32 +102,53 @@ fn under_every_plan<T: Float>(
     } else {
         Paths::ragged(values.iter().map(Vec::as_slice), channels).unwrap()
     };
-    let row_len = transform.row_len(&paths).unwrap();
+    let (rows, row_len) = transform.output_shape(&paths).unwrap();
     for &level in levels {
-        let untried = std::cell::RefCell::new(None);
-        let label = std::cell::RefCell::new(String::new());
-        while untried.borrow().as_ref().is_none_or(|untried: &Vec<Plan>| !untried.is_empty()) {
-            let next_plan = |job: &Job| {
-                let plan =
-                    untried.borrow_mut().get_or_insert_with(|| plans(job, level)).pop().unwrap();
-                label.replace(format!("{transform:?} in {} at {level:?} with {plan:?}", T::NAME));
-                plan
-            };
-            let mut out = vec![T::from_f64(f64::NAN); paths.len() * row_len];
-            transform
-                .apply_planned(
-                    &paths,
-                    &mut out,
-                    &Execution { level, ..Execution::default() },
-                    &next_plan,
-                )
-                .unwrap();
+        let mut forced = Forced::default();
+        while forced.turn == 0 || forced.turn < forced.choices.load(Relaxed) {
+            let mut out = vec![T::from_f64(f64::NAN); rows * row_len];
+            let context =
+                Context { watch: &Watch::default(), threads: None, level, planner: &forced };
+            transform.apply_in(&paths, &mut out, context).unwrap();
             let rows: Vec<_> = out
                 .chunks(row_len)
                 .map(|row| row.iter().map(|value| value.to_f64()).collect())
                 .collect();
-            check(&rows, &label.borrow());
+            let plan = forced.plan.lock().unwrap().take();
+            check(
+                &rows,
+                &format!(
+                    "{transform:?} in {} at {level:?}, turn {}, with {plan:?}",
+                    T::NAME,
+                    forced.turn
+                ),
+            );
+            forced.turn += 1;
         }
+    }
+}
+
+/// Takes each of a job's [`plans`] in turn, with windows sharing their work and not.
+#[derive(Default)]
+struct Forced {
+    turn: usize,
+    choices: AtomicUsize,
+    has_windows: AtomicBool,
+    plan: Mutex<Option<Plan>>,
+}
+
+impl Planner for Forced {
+    fn plan(&self, job: &Job, level: Level) -> Plan {
+        let plans = plans(job, level);
+        self.choices
+            .fetch_max(plans.len() * (1 + usize::from(self.has_windows.load(Relaxed))), Relaxed);
+        let turn = if self.has_windows.load(Relaxed) { self.turn / 2 } else { self.turn };
+        *self.plan.lock().unwrap().insert(plans[turn % plans.len()])
+    }
+
+    fn shares(&self, _: f64, _: f64) -> bool {
+        self.has_windows.store(true, Relaxed);
+        self.turn.is_multiple_of(2)
     }
 }
 

@@ -16,7 +16,7 @@ fn check(paths: &[Vec<f64>], shape: Shape, strict: bool, chosen: Option<Vec<Word
         exact.iter().map(|signature| oracle::logarithm(signature, shape)).collect();
     let scales: Vec<_> = paths.iter().map(|path| level_scales(path, shape, strict)).collect();
     let plain_scales: Vec<_> = paths.iter().map(|path| level_scales(path, shape, false)).collect();
-    let words = chosen.clone().unwrap_or_else(|| shape.words().unwrap());
+    let words = chosen.clone().unwrap_or_else(|| shape.words().unwrap().collect::<Vec<_>>());
     let mut cases = vec![
         (Transform::signature(shape.depth), &exact, words.clone(), 1.0),
         (Transform::logsignature(shape.depth, Basis::Expanded), &logarithms, words, 10.0),
@@ -25,7 +25,7 @@ fn check(paths: &[Vec<f64>], shape: Shape, strict: bool, chosen: Option<Vec<Word
         cases.push((
             Transform::logsignature(shape.depth, Basis::Lyndon),
             &logarithms,
-            shape.lyndon_words().unwrap(),
+            shape.lyndon_words().unwrap().collect::<Vec<_>>(),
             10.0,
         ));
     }
@@ -108,7 +108,7 @@ fn long_walks_stay_within_the_bound() {
         for drift in [0.0, 0.01] {
             let (shape, path) =
                 (Shape::new(channels, depth).unwrap(), random_walk(7, points, channels, drift));
-            let words = shape.words().unwrap();
+            let words = shape.words().unwrap().collect::<Vec<_>>();
             let expected =
                 oracle::terms(&oracle::signature::<f64>(&path, shape, false, |_| {}), &words);
             let (scales, transform, paths) =
@@ -141,7 +141,7 @@ fn terms_that_vanish_on_a_corner_are_exactly_zero() {
     let corner: Vec<f64> = (0..=60)
         .flat_map(|step: i32| [f64::from(step.min(30)).sqrt(), 0.7 * f64::from((step - 30).max(0))])
         .collect();
-    let words = Shape::new(2, 5).unwrap().words().unwrap();
+    let words = Shape::new(2, 5).unwrap().words().unwrap().collect::<Vec<_>>();
     under_every_plan::<f64>(&Transform::signature(5), &[corner], 2, &levels(), |rows, label| {
         for (word, &term) in words.iter().zip(&rows[0]) {
             assert_eq!(term == 0.0, !word.is_sorted(), "{word:?} is {term}: {label}");
@@ -162,8 +162,8 @@ fn scaling_a_channel_by_a_power_of_two_changes_no_bit() {
         |word: &Word| word.iter().map(|&letter| 2_f64.powi([0, 70, -30][letter])).product::<f64>();
     let paths = [path, scaled];
     for (transform, words) in [
-        (Transform::signature(4), shape.words()),
-        (Transform::logsignature(4, Basis::Brackets), shape.lyndon_words()),
+        (Transform::signature(4), shape.words().map(Vec::from_iter)),
+        (Transform::logsignature(4, Basis::Brackets), shape.lyndon_words().map(Vec::from_iter)),
     ] {
         let words = words.unwrap();
         under_every_plan::<f64>(&transform, &paths, 3, &levels(), |rows, label| {

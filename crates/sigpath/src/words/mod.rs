@@ -18,30 +18,30 @@ impl Shape {
     /// Every non-empty word, in the order of a signature's terms.
     ///
     /// ```
-    /// let words = sigpath::Shape::new(2, 2)?.words()?;
+    /// let words = Vec::from_iter(sigpath::Shape::new(2, 2)?.words()?);
     /// assert_eq!(words, [vec![0], vec![1], vec![0, 0], vec![0, 1], vec![1, 0], vec![1, 1]]);
     /// # Ok::<(), sigpath::Error>(())
     /// ```
-    pub fn words(self) -> Result<Vec<Word>> {
+    pub fn words(self) -> Result<impl Iterator<Item = Word>> {
         self.check_size(self.bytes_per_listed_word())?;
-        let level = |level| (0..self.level_len(level)).map(move |rank| self.word(level, rank));
-        Ok((1..=self.depth).flat_map(level).collect())
+        let level = move |level| (0..self.level_len(level)).map(move |rank| self.word(level, rank));
+        Ok((1..=self.depth).flat_map(level))
     }
 
     /// The words that sort strictly before all of their rotations, in the order of a
     /// log-signature's terms.
     ///
     /// ```
-    /// let words = sigpath::Shape::new(2, 3)?.lyndon_words()?;
+    /// let words = Vec::from_iter(sigpath::Shape::new(2, 3)?.lyndon_words()?);
     /// assert_eq!(words, [vec![0], vec![1], vec![0, 1], vec![0, 0, 1], vec![0, 1, 1]]);
     /// # Ok::<(), sigpath::Error>(())
     /// ```
-    pub fn lyndon_words(self) -> Result<Vec<Word>> {
+    pub fn lyndon_words(self) -> Result<impl Iterator<Item = Word>> {
         self.check_size(self.bytes_per_listed_word() / self.depth as f64)?;
-        let level = |(ranks, level): (Vec<usize>, usize)| {
+        let level = move |(ranks, level): (Vec<usize>, usize)| {
             ranks.into_iter().map(move |rank| self.word(level, rank))
         };
-        Ok(lyndon::ranks(self).into_iter().zip(1..).flat_map(level).collect())
+        Ok(lyndon::ranks(self).into_iter().zip(1..).flat_map(level))
     }
 
     /// The word of this length and rank.

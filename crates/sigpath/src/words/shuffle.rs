@@ -6,8 +6,8 @@ use super::Word;
 use crate::error::require;
 use crate::{MAX_DEPTH, Result};
 
-/// The most distinct words in a shuffle product, so that listing them takes under a second.
-const MAX_WORDS: usize = 200_000;
+/// The most words to go through for one product, which takes a fraction of a second.
+const MAX_WORDS: usize = 1_000_000;
 
 /// The ways to interleave two words, with multiplicities. For every signature,
 /// `S(left) · S(right)` is the same combination of its terms.
@@ -27,6 +27,7 @@ pub fn shuffle(left: &[usize], right: &[usize]) -> Result<BTreeMap<Word, u128>> 
     // After `i` letters of `left`, `row[j]` is `left[..i] ш right[..j]`.
     let mut row: Vec<_> =
         (0..=right.len()).map(|j| BTreeMap::from([(right[..j].to_vec(), 1)])).collect();
+    let mut words = 0;
     for &letter in left {
         for j in 0..row.len() {
             let mut product = append(&row[j], letter).collect::<BTreeMap<_, _>>();
@@ -35,9 +36,10 @@ pub fn shuffle(left: &[usize], right: &[usize]) -> Result<BTreeMap<Word, u128>> 
                     *product.entry(word).or_default() += count;
                 }
             }
+            words += product.len();
             require!(
-                product.len() <= MAX_WORDS,
-                "the shuffle product has more than {MAX_WORDS} words; use shorter ones"
+                words <= MAX_WORDS,
+                "the shuffle product takes more than {MAX_WORDS} words to work out; use shorter ones"
             );
             row[j] = product;
         }

@@ -1,0 +1,283 @@
+//! A list of augmentations, checked against the input's channels and followed through them.
+
+use std::sync::Arc;
+
+use super::compile::compile;
+use super::{Augmentation, Channel, Stencil};
+use crate::error::require;
+use crate::runtime::cache::{self, Table};
+use crate::runtime::{Watch, memory};
+use crate::series::Series;
+use crate::{Duration, Error, Place, Result, TimeUnit, channel_names};
+
+/// The most steps in a list, and the most that double the points.
+const MAX_STEPS: usize = 32;
+const MAX_DOUBLINGS: usize = 6;
+
+/// What a channel of the augmented path holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    /// Data from this channel of the input, and whether its logarithm was taken.
+    Data {
+        source: usize,
+        logged: bool,
+    },
+    Time(Option<Duration>),
+    Count,
+    Visible,
+}
+
+/// One step, with the channels that it acts on marked among those that it receives.
+pub(super) struct Stage {
+    pub step: Augmentation,
+    pub chosen: Vec<bool>,
+    /// For a basepoint, its value in each channel.
+    pub origin: Vec<f64>,
+}
+
+pub(crate) struct Pipeline {
+    pub(super) stages: Vec<Stage>,
+    pub inputs: usize,
+    /// The channels that come out.
+    pub names: Vec<String>,
+    pub roles: Vec<Role>,
+    /// The increments in closed form, unless they depend on more than neighbouring points.
+    pub stencil: Option<Stencil>,
+}
+
+impl Pipeline {
+    /// The pipeline for an input of `inputs` channels, which may have names.
+    pub(crate) fn get(
+        steps: &[Augmentation],
+        inputs: usize,
+        names: Option<&[String]>,
+    ) -> Result<Arc<Self>> {
+        cache::get(&(steps.to_vec(), inputs, names.map(<[_]>::to_vec)), || {
+            Self::new(steps, inputs, names)
+        })
+    }
+
+    fn new(steps: &[Augmentation], inputs: usize, names: Option<&[String]>) -> Result<Self> {
+        if inputs == 0 {
+            return Err(Error::NoChannels);
+        }
+        let doublings = steps
+            .iter()
+            .filter(|step| matches!(step, Augmentation::LeadLag(_) | Augmentation::Rectilinear(_)))
+            .count();
+        require!(
+            steps.len() <= MAX_STEPS && doublings <= MAX_DOUBLINGS,
+            "at most {MAX_STEPS} augmentations are allowed, and {MAX_DOUBLINGS} of lead_lag and rectilinear"
+        );
+        if !steps.is_empty() {
+            memory::check(inputs as f64 * 4_f64.powi(doublings as i32) * 2e3, || {
+                format!("augmenting {inputs} channels")
+            })?;
+        }
+        let input_names =
+            names.map_or_else(|| channel_names(inputs), |names| Ok(names.to_vec()))?;
+        require!(
+            input_names.len() == inputs,
+            "there are {} names for {inputs} channels",
+            input_names.len()
+        );
+        let roles = (0..inputs).map(|source| Role::Data { source, logged: false }).collect();
+        let mut pipeline =
+            Self { stages: Vec::new(), inputs, names: input_names.clone(), roles, stencil: None };
+        for step in steps {
+            let chosen = pipeline.choose(step, &input_names)?;
+            let origin = pipeline.origin(step, &chosen, &input_names)?;
+            pipeline.follow(step, &chosen)?;
+            pipeline.stages.push(Stage { step: step.clone(), chosen, origin });
+        }
+        pipeline.stencil =
+            if steps.is_empty() { Some(Stencil::identity(inputs)) } else { compile(&pipeline) };
+        Ok(pipeline)
+    }
+
+    /// Marks the channels that a step acts on.
+    fn choose(&self, step: &Augmentation, input_names: &[String]) -> Result<Vec<bool>> {
+        let is_rectilinear = matches!(step, Augmentation::Rectilinear(_));
+        let is_data = |role: &Role| matches!(role, Role::Data { .. });
+        if step.channels().is_empty() {
+            let is_clock = |role: &Role| matches!(role, Role::Time(_) | Role::Count);
+            require!(
+                !is_rectilinear || self.roles.iter().any(is_clock),
+                "a bare rectilinear moves time first, so put time or count before it, or name the channels to move first"
+            );
+            return Ok(self
+                .roles
+                .iter()
+                .map(if is_rectilinear { is_clock } else { is_data })
+                .collect());
+        }
+        let mut chosen = vec![false; self.roles.len()];
+        for channel in step.channels() {
+            for letter in self.find(channel, input_names)? {
+                require!(
+                    is_rectilinear || is_data(&self.roles[letter]),
+                    "{channel} is an added channel, which is never summed, logged, lagged or reset"
+                );
+                chosen[letter] = true;
+            }
+        }
+        Ok(chosen)
+    }
+
+    /// The current channels that a user's choice stands for: all that come from an input channel.
+    fn find(&self, channel: &Channel, input_names: &[String]) -> Result<Vec<usize>> {
+        let from = |source| {
+            (0..self.roles.len()).filter(|&letter| self.source(letter) == Some(source)).collect()
+        };
+        let position = match channel {
+            Channel::Position(position) => Some(*position),
+            Channel::Name(name) => {
+                for (names, is_input) in [(input_names, true), (&self.names, false)] {
+                    match (0..names.len()).filter(|&at| names[at] == *name).collect::<Vec<_>>()[..]
+                    {
+                        [] => {}
+                        [at] => return Ok(if is_input { from(at) } else { vec![at] }),
+                        _ => {
+                            return Err(Error::Invalid(format!(
+                                "several channels are called {channel}; choose one by its position"
+                            )));
+                        }
+                    }
+                }
+                name.parse().ok()
+            }
+        };
+        position.filter(|&position| position < self.inputs).map(from).ok_or_else(|| {
+            let more = if self.inputs > 20 { " and more" } else { "" };
+            let (names, last) = (&input_names[..self.inputs.min(20)], self.inputs - 1);
+            Error::Invalid(format!("there is no channel {channel}; the channels are {names:?}{more}, at positions 0 to {last}"))
+        })
+    }
+
+    /// A basepoint's value in each current channel.
+    fn origin(
+        &self,
+        step: &Augmentation,
+        chosen: &[bool],
+        input_names: &[String],
+    ) -> Result<Vec<f64>> {
+        let mut origin = vec![0.0; chosen.len()];
+        let Augmentation::Basepoint(channels, Some(point)) = step else { return Ok(origin) };
+        require!(
+            point.iter().all(|value| value.is_finite()),
+            "the basepoint {point:?} must be finite"
+        );
+        let data: Vec<_> =
+            (0..chosen.len()).filter(|&letter| chosen[letter]).map(|letter| vec![letter]).collect();
+        let targets = match channels.len() {
+            0 if point.len() == data.len() => data,
+            0 => (0..self.inputs)
+                .map(|input| self.find(&Channel::Position(input), input_names))
+                .collect::<Result<_>>()?,
+            _ => channels
+                .iter()
+                .map(|channel| self.find(channel, input_names))
+                .collect::<Result<_>>()?,
+        };
+        require!(
+            point.len() == targets.len(),
+            "the basepoint has {} values for {} channels",
+            point.len(),
+            targets.len()
+        );
+        for (letters, &value) in targets.iter().zip(point) {
+            letters.iter().for_each(|&letter| origin[letter] = value);
+        }
+        Ok(origin)
+    }
+
+    /// Updates the channels' names and roles for a step.
+    fn follow(&mut self, step: &Augmentation, chosen: &[bool]) -> Result<()> {
+        let mut add_first = |name: &str, role| {
+            self.names.insert(0, name.into());
+            self.roles.insert(0, role);
+        };
+        let chosen = (0..chosen.len()).filter(|&letter| chosen[letter]);
+        match step {
+            Augmentation::Time(unit) => {
+                unit.map_or(Ok(()), Duration::check)?;
+                add_first("t", Role::Time(*unit));
+            }
+            Augmentation::Count => add_first("n", Role::Count),
+            Augmentation::InvisibilityReset(_) => add_first("visible", Role::Visible),
+            Augmentation::LeadLag(_) => {
+                for letter in chosen {
+                    self.names.push(format!("{}.lag", self.names[letter]));
+                    self.names[letter].push_str(".lead");
+                    self.roles.push(self.roles[letter]);
+                }
+            }
+            Augmentation::Log(_) => {
+                for letter in chosen {
+                    if let Role::Data { logged, .. } = &mut self.roles[letter] {
+                        *logged = true;
+                    }
+                }
+            }
+            Augmentation::Basepoint(..)
+            | Augmentation::Cumsum(_)
+            | Augmentation::Rectilinear(_) => {}
+        }
+        Ok(())
+    }
+
+    /// The input channel that a channel's data comes from.
+    pub(crate) fn source(&self, letter: usize) -> Option<usize> {
+        if let Role::Data { source, .. } = self.roles[letter] { Some(source) } else { None }
+    }
+
+    pub(crate) fn is_identity(&self) -> bool {
+        self.stages.is_empty()
+    }
+
+    /// Each time channel with its unit, in the unit of the times.
+    pub(crate) fn clocks(&self, unit: TimeUnit) -> Result<Vec<super::Clock>> {
+        let clock = |(letter, role): (usize, &Role)| {
+            let Role::Time(length) = role else { return None };
+            let length = length.map(|length| length.in_unit(unit)).transpose();
+            Some(
+                length
+                    .map(|length| super::Clock { letter, unit: length.map(|(length, _)| length) }),
+            )
+        };
+        self.roles.iter().enumerate().filter_map(clock).collect()
+    }
+
+    pub(crate) fn takes_logarithms(&self) -> bool {
+        self.roles.iter().any(|role| matches!(role, Role::Data { logged: true, .. }))
+    }
+
+    /// Fails at the first value whose logarithm a stencil would take and that is not positive.
+    pub(crate) fn check_logarithms(
+        &self,
+        path: usize,
+        series: &Series,
+        watch: &Watch,
+    ) -> Result<()> {
+        let logged = self.roles.iter().filter_map(|role| {
+            if let Role::Data { source, logged: true } = *role { Some(source) } else { None }
+        });
+        let mut first: Option<Place> = None;
+        for channel in logged.filter(|_| self.stencil.is_some()) {
+            let point = (0..series.len())
+                .find(|point| series.values.get(point * self.inputs + channel) <= 0.0);
+            first = first
+                .into_iter()
+                .chain(point.map(|point| Place { path, point, channel }))
+                .min_by_key(|place| place.point);
+            watch.spend(series.len())?;
+        }
+        first.map_or(Ok(()), |place| Err(Error::NotPositive(place)))
+    }
+}
+
+impl Table for Pipeline {
+    fn bytes(&self) -> usize {
+        self.roles.len() * (256 + 9 * self.stages.len())
+    }
+}

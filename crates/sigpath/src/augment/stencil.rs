@@ -1,0 +1,258 @@
+//! The increments of an augmented window, straight from the input.
+//!
+//! They are a *head* that depends on the window's first point, a *body* for each pair of
+//! neighbouring points, and a *tail* that depends on the last. Overlapping windows have the same
+//! bodies but for the scale of their time channels, which is what lets them share work.
+
+use std::ops::Range;
+
+use crate::Float;
+use crate::number::sealed::Sample;
+use crate::number::with_values;
+use crate::series::Series;
+
+/// A quantity that each input point has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Column {
+    Raw(usize),
+    Log(usize),
+    Time,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Quantity {
+    One,
+    /// At a point, or with an offset of 1, at the next.
+    Value(Column, usize),
+    /// From a point to the next.
+    Change(Column),
+}
+
+/// A multiple of a quantity, added to one channel at one of a part's steps.
+pub(super) struct Term {
+    pub step: usize,
+    pub letter: usize,
+    pub coefficient: f64,
+    pub quantity: Quantity,
+}
+
+/// Some steps, in terms of one input point and the next.
+#[derive(Default)]
+pub(crate) struct Part {
+    pub steps: usize,
+    pub(super) terms: Vec<Term>,
+}
+
+pub(crate) struct Stencil {
+    /// The channels of the augmented path.
+    pub letters: usize,
+    pub is_identity: bool,
+    pub head: Part,
+    pub body: Part,
+    pub tail: Part,
+}
+
+/// A time channel, and the time that makes it advance by 1 unless that is the whole window's.
+#[derive(Clone, Copy)]
+pub(crate) struct Clock {
+    pub letter: usize,
+    pub unit: Option<f64>,
+}
+
+impl Clock {
+    /// What to divide times by, in a window over which `elapsed` passes.
+    #[inline]
+    pub(crate) fn divisor(self, elapsed: f64) -> f64 {
+        self.unit.unwrap_or(if elapsed > 0.0 { elapsed } else { 1.0 })
+    }
+}
+
+impl Stencil {
+    pub(super) fn identity(channels: usize) -> Self {
+        let term = |letter| Term {
+            step: 0,
+            letter,
+            coefficient: 1.0,
+            quantity: Quantity::Change(Column::Raw(letter)),
+        };
+        let body = Part { steps: 1, terms: (0..channels).map(term).collect() };
+        Self {
+            letters: channels,
+            is_identity: true,
+            head: Part::default(),
+            body,
+            tail: Part::default(),
+        }
+    }
+
+    /// Whether an input channel is read only through its differences.
+    pub(crate) fn only_differences(&self, channel: usize) -> bool {
+        let reads_value = |term: &Term| match term.quantity {
+            Quantity::Value(Column::Raw(read) | Column::Log(read), _)
+            | Quantity::Change(Column::Log(read)) => read == channel,
+            _ => false,
+        };
+        self.is_identity
+            || ![&self.head, &self.body, &self.tail]
+                .iter()
+                .any(|part| part.terms.iter().any(reads_value))
+    }
+
+    /// The steps of an augmented window of this many points.
+    #[inline]
+    pub(crate) fn steps(&self, points: usize) -> usize {
+        points
+            .checked_sub(1)
+            .map_or(0, |pairs| self.head.steps + pairs * self.body.steps + self.tail.steps)
+    }
+
+    /// Writes some of the steps of the augmented window over `points`.
+    pub(crate) fn window<T: Float>(
+        &self,
+        series: &Series,
+        points: Range<usize>,
+        clocks: &[Clock],
+        steps: Range<usize>,
+        mut out: &mut [T],
+    ) {
+        let (first, last) = (points.start, points.end - 1);
+        let elapsed = if clocks.is_empty() { 0.0 } else { series.elapsed(first, last) };
+        let mut start = 0;
+        for (part, point, repeats) in
+            [(&self.head, first, 1), (&self.body, first, last - first), (&self.tail, last, 1)]
+        {
+            let end = start + repeats * part.steps;
+            let own = steps.start.clamp(start, end) - start..steps.end.clamp(start, end) - start;
+            let out =
+                out.split_off_mut(..own.len() * self.letters).expect("there is room for the steps");
+            self.write(part, series, point, own, (clocks, elapsed), out);
+            start = end;
+        }
+    }
+
+    /// Writes some of the steps of a part that is repeated at every point from `point` on. Time is
+    /// left in the unit of the series.
+    #[inline]
+    pub(crate) fn unscaled<T: Float>(
+        &self,
+        part: &Part,
+        series: &Series,
+        point: usize,
+        steps: Range<usize>,
+        out: &mut [T],
+    ) {
+        self.write(part, series, point, steps, (&[], 0.0), out);
+    }
+
+    fn write<T: Float>(
+        &self,
+        part: &Part,
+        series: &Series,
+        point: usize,
+        steps: Range<usize>,
+        (clocks, elapsed): (&[Clock], f64),
+        out: &mut [T],
+    ) {
+        if steps.is_empty() {
+            return;
+        }
+        if self.is_identity {
+            return series
+                .points(point + steps.start..point + steps.end + 1)
+                .differences(self.letters, T::erase_row(out));
+        }
+        out.fill(T::ZERO);
+        let (repeat, phase) = (steps.start / part.steps, steps.start % part.steps);
+        for term in &part.terms {
+            // The term's first step at or after the start, and the input point that it belongs to.
+            let late = usize::from(term.step < phase);
+            let (offset, from) = (term.step + late * part.steps - phase, point + repeat + late);
+            let Some(out) = out.get_mut(offset * self.letters + term.letter..) else { continue };
+            let target = Target {
+                out,
+                stride: part.steps * self.letters,
+                coefficient: term.coefficient,
+                from,
+            };
+            match term.quantity {
+                Quantity::One => target.add(|_| 1.0),
+                Quantity::Value(Column::Time, _) => {
+                    unreachable!("no rule uses a time but in a difference")
+                }
+                Quantity::Change(Column::Time) => {
+                    match clocks.iter().find(|clock| clock.letter == term.letter) {
+                        Some(clock) => {
+                            target.add_clock(|at| series.elapsed(point, at), clock.divisor(elapsed))
+                        }
+                        None => target.add(|at| series.elapsed(at, at + 1)),
+                    }
+                }
+                Quantity::Value(column, _) | Quantity::Change(column) => {
+                    with_values!(series.values, values => target.add_data(values, series.channels, column, term.quantity));
+                }
+            }
+        }
+    }
+}
+
+/// The places of one term, which belong to consecutive input points.
+struct Target<'a, T> {
+    out: &'a mut [T],
+    stride: usize,
+    coefficient: f64,
+    from: usize,
+}
+
+impl<T: Float> Target<'_, T> {
+    #[inline(always)]
+    fn add(self, mut quantity: impl FnMut(usize) -> f64) {
+        let (mut place, mut point) = (0, self.from);
+        while let Some(increment) = self.out.get_mut(place) {
+            *increment += T::from_f64(self.coefficient * quantity(point));
+            (place, point) = (place + self.stride, point + 1);
+        }
+    }
+
+    /// Rounds the times and not their differences, so that the differences add up without error.
+    #[inline(always)]
+    fn add_clock(self, time: impl Fn(usize) -> f64, divisor: f64) {
+        let reading = |point| T::from_f64(time(point) / divisor).to_f64();
+        let mut before = reading(self.from);
+        self.add(|point| {
+            let after = reading(point + 1);
+            after - std::mem::replace(&mut before, after)
+        });
+    }
+
+    #[inline(always)]
+    fn add_data<E: Sample>(
+        self,
+        values: &[E],
+        channels: usize,
+        column: Column,
+        quantity: Quantity,
+    ) {
+        let (Column::Raw(channel) | Column::Log(channel)) = column else { return };
+        let at = |point: usize| values[point * channels + channel];
+        match (quantity, column) {
+            (Quantity::Value(_, offset), Column::Log(_)) => {
+                self.add(|point| at(point + offset).to_f64().ln())
+            }
+            (Quantity::Value(_, offset), _) => self.add(|point| at(point + offset).to_f64()),
+            (_, Column::Log(_)) => self.add(|point| log_ratio(at(point + 1), at(point))),
+            _ => self.add(|point| at(point + 1).since(at(point))),
+        }
+    }
+}
+
+/// `ln later − ln earlier`, without the cancellation when they are close.
+#[inline]
+fn log_ratio<E: Sample>(later: E, earlier: E) -> f64 {
+    let growth = later.since(earlier) / earlier.to_f64();
+    let ratio = later.to_f64() / earlier.to_f64();
+    match growth.abs() < 0.5 {
+        true => growth.ln_1p(),
+        false if ratio.is_normal() => ratio.ln(),
+        false => later.to_f64().ln() - earlier.to_f64().ln(),
+    }
+}

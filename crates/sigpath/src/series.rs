@@ -1,0 +1,48 @@
+//! One path's observations, whatever their type.
+
+use std::ops::Range;
+
+use crate::number::Values;
+
+/// Points with their times.
+#[derive(Clone, Copy)]
+pub(crate) struct Series<'a> {
+    /// Point by point.
+    pub values: Values<'a>,
+    pub channels: usize,
+    /// Without them, a point's time is its position.
+    pub times: Option<Values<'a>>,
+    /// For each channel, the first point with a real value, unless that is always the first.
+    pub known_from: &'a [u64],
+}
+
+impl<'a> Series<'a> {
+    pub(crate) fn new(values: Values<'a>, channels: usize, times: Option<Values<'a>>) -> Self {
+        Self { values, channels, times, known_from: &[] }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.values.len() / self.channels
+    }
+
+    /// The values of some points.
+    #[inline]
+    pub(crate) fn points(&self, points: Range<usize>) -> Values<'a> {
+        self.values.slice(points.start * self.channels..points.end * self.channels)
+    }
+
+    /// The time from one point to another.
+    #[inline]
+    pub(crate) fn elapsed(&self, from: usize, to: usize) -> f64 {
+        if from == to {
+            // This may be an empty window past the last point.
+            return 0.0;
+        }
+        self.times.map_or((to - from) as f64, |times| times.change(from, to))
+    }
+
+    /// Whether a channel has no real value before the point `end`.
+    pub(crate) fn is_unknown(&self, channel: usize, end: usize) -> bool {
+        self.known_from.get(channel).is_some_and(|&first| first >= end as u64)
+    }
+}

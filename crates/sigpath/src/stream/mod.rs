@@ -1,0 +1,221 @@
+//! Signatures of points as they arrive.
+//!
+//! A push only stores points; a read brings the products up to date. The window's steps are split
+//! in two. Those after the split are multiplied into one running product. For those before it, the
+//! product from each point up to the split is kept, so that dropping old points costs nothing. When
+//! the window's start passes the split, the split moves to its end. Each step is thus taken twice.
+
+mod products;
+mod state;
+
+use std::sync::Arc;
+
+use products::Products;
+use state::State;
+
+use crate::augment::Pipeline;
+use crate::engine::{Context, Readout, ReadoutKey};
+use crate::error::require;
+use crate::missing::overflow;
+use crate::number::Row;
+use crate::runtime::memory;
+use crate::transform::Terms;
+use crate::window::{Cut, Features, Slab, Zeros};
+use crate::{Basis, Error, Execution, Paths, Result, Sample, Shape, Transform, Window};
+
+/// The most points that a stream with no window holds before it multiplies them in.
+const MAX_PENDING: usize = 4096;
+
+/// The signature of the latest window of a growing series, in float64.
+///
+/// The cost per point does not depend on the window, and memory follows the window. The exception
+/// is a list of augmentations whose steps depend on more than neighbouring points, such as a
+/// `cumsum` of a `cumsum`: then each read starts afresh, and with no window every point is kept.
+///
+/// ```
+/// use sigpath::{Execution, Paths, Stream, Transform, Window};
+///
+/// let transform = Transform::signature(2).window(Window::Rolling { points: 2, step: 1 });
+/// let (mut stream, execution) = (Stream::new(1, &transform)?, Execution::default());
+/// stream.push(&Paths::even(&[1.0, 3.0, 7.0], 3, 1)?, &execution)?;
+/// assert_eq!(stream.signature(&execution)?, [4.0, 8.0]);
+///
+/// let mut restored = Stream::from_bytes(&stream.to_bytes())?;
+/// assert_eq!(restored.signature(&execution)?, [4.0, 8.0]);
+/// # Ok::<(), sigpath::Error>(())
+/// ```
+pub struct Stream {
+    state: State,
+    pipeline: Arc<Pipeline>,
+    shape: Shape,
+    products: Products,
+    /// What each kind of read needs, once it has been made.
+    views: Vec<View>,
+}
+
+struct View {
+    transform: Transform,
+    readout: Arc<Readout>,
+    zeros: Zeros,
+    row_len: usize,
+}
+
+impl Stream {
+    /// A stream of points with this many channels. `transform` is a signature, with a rolling
+    /// window of step 1, or with none or an expanding one for everything so far.
+    pub fn new(channels: usize, transform: &Transform) -> Result<Self> {
+        let is_signature = transform.terms.basis.is_none() && !transform.terms.areas;
+        require!(
+            is_signature,
+            "a stream is made from a signature; read its logarithm with logsignature"
+        );
+        Self::from_state(State::new(channels, transform))
+    }
+
+    fn from_state(state: State) -> Result<Self> {
+        let transform = state.transform();
+        let kept = match transform.window {
+            None | Some(Window::Expanding | Window::Recent { step: 1, .. }) => 1,
+            Some(Window::Rolling { points, step: 1 }) => points,
+            _ => {
+                return Err(Error::Invalid(
+                    "a stream's window is rolling with a step of 1, or expanding".into(),
+                ));
+            }
+        };
+        let (shape, pipeline) =
+            (transform.shape(state.channels)?, transform.pipeline(state.channels)?);
+        if transform.terms.words.is_none() {
+            shape.check_size(32.0)?;
+        }
+        let products = Context::enter(&Execution::default(), |context| {
+            Products::new(&transform, shape, &pipeline, context)
+        })?;
+        memory::check(8.0 * kept as f64 * products.len() as f64, || {
+            format!("a stream of {kept} points with {}", shape.describe())
+        })?;
+        Ok(Self { state, pipeline, shape, products, views: Vec::new() })
+    }
+
+    /// The number of values in a point.
+    pub fn channels(&self) -> usize {
+        self.state.channels
+    }
+
+    /// The number of points now in the window, without any that were dropped as missing.
+    pub fn len(&self) -> u64 {
+        self.state.window_len()
+    }
+
+    /// Whether the window has no points.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Copies in the points of one path, with its times if the stream has them.
+    ///
+    /// Bad input leaves the stream as it was. An interrupt loses nothing: the points are in.
+    pub fn push<E: Sample>(&mut self, points: &Paths<E>, execution: &Execution) -> Result<()> {
+        Context::enter(execution, |context| {
+            for (channel, first) in self.state.push(points, &self.pipeline, context.watch)? {
+                self.products.replace_placeholder(&mut self.state, &self.pipeline, channel, first);
+            }
+            if !self.state.slides()
+                && self.state.held() > MAX_PENDING
+                && self.pipeline.stencil.is_some()
+            {
+                self.products.catch_up(&mut self.state, &self.pipeline, context)?;
+                self.state.forget_multiplied();
+            }
+            Ok(())
+        })
+    }
+
+    /// The signature of the points now in the window. With none, its terms are zero.
+    pub fn signature(&mut self, execution: &Execution) -> Result<Vec<f64>> {
+        Context::enter(execution, |context| self.read(None, context))
+    }
+
+    /// The log-signature of the points now in the window.
+    pub fn logsignature(&mut self, basis: Basis, execution: &Execution) -> Result<Vec<f64>> {
+        Context::enter(execution, |context| self.read(Some(basis), context))
+    }
+
+    fn read(&mut self, basis: Option<Basis>, context: Context) -> Result<Vec<f64>> {
+        let (pipeline, shape) = (&*self.pipeline, self.shape);
+        let transform = |state: &State| {
+            let transform = state.transform();
+            Transform { terms: Terms { basis, ..transform.terms }, ..transform }
+        };
+        let Some(unit) = self.state.unit else {
+            // One point anywhere has the zeros of no points, unless an augmentation moves it.
+            let plain = Transform {
+                augment: Vec::new(),
+                window: None,
+                names: None,
+                ..transform(&self.state)
+            };
+            return Ok(plain
+                .apply(&Paths::even(&vec![0.0; shape.channels], 1, shape.channels)?)?
+                .into_raw_vec_and_offset()
+                .0);
+        };
+        let clocks = &pipeline.clocks(unit)?;
+        let known = self.views.iter().position(|view| view.transform.terms.basis == basis);
+        if known.is_none() {
+            let transform = transform(&self.state);
+            let row_len = transform.feature_count(pipeline.inputs)?;
+            let features = Features { transform: &transform, pipeline, clocks, shape, row_len };
+            let zeros = Zeros::get(&features, self.state.is_unevenly_timed(), context)?;
+            let key = ReadoutKey { shape, terms: transform.terms.clone(), lean: false };
+            self.views.push(View {
+                readout: Readout::get(&key, context.watch)?,
+                zeros,
+                transform,
+                row_len,
+            });
+        }
+        let View { transform, readout, zeros, row_len } =
+            &self.views[known.unwrap_or(self.views.len() - 1)];
+        let features = Features { transform, pipeline, clocks, shape, row_len: *row_len };
+
+        let mut row = vec![transform.constant_term(); *row_len];
+        let terms = Row::F64(&mut row[usize::from(transform.constant)..]);
+        let outcome = match pipeline.stencil {
+            Some(_) => {
+                self.products.read(&mut self.state, pipeline, clocks, readout, terms, context)
+            }
+            None => features.compute(&self.state.slab(), Row::F64(&mut row), context),
+        };
+        if let Err(Error::Overflow { float, .. }) = outcome {
+            let values = self.state.series().values;
+            return Err(
+                crate::number::with_values!(values, values => overflow(float, values.iter())),
+            );
+        }
+        zeros.apply(&features, &self.state.slab(), Row::F64(&mut row));
+        outcome.map(|()| row)
+    }
+
+    /// The stream's whole state, in a versioned format that later releases can read.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.state.to_bytes()
+    }
+
+    /// The stream that [`Self::to_bytes`] saved. It goes on to give the same bits.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        let stream = Self::from_state(State::from_bytes(bytes)?)?;
+        stream.state.check(stream.products.len(), &stream.pipeline)?;
+        Ok(stream)
+    }
+}
+
+impl State {
+    /// The current window.
+    fn slab(&self) -> Slab<'_> {
+        Slab {
+            series: vec![self.series()],
+            cuts: vec![Cut { series: 0, points: self.start..self.held() }],
+        }
+    }
+}

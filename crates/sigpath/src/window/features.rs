@@ -1,0 +1,111 @@
+//! The features of a slab's windows, by whichever way is cheapest.
+
+use super::batch::Windows;
+use super::shared::Shared;
+use super::{Cut, Slab};
+use crate::augment::{Clock, Pipeline};
+use crate::engine::{Context, Job, Readout};
+use crate::kernel::Batch;
+use crate::number::Row;
+use crate::{Paths, Result, Shape, Transform};
+
+/// The values of augmented windows that are held at once, where no stencil can stand for them.
+const STAGED_VALUES: usize = 1 << 20;
+
+/// A transform with everything that it needs for a slab.
+pub(crate) struct Features<'a> {
+    pub transform: &'a Transform,
+    pub pipeline: &'a Pipeline,
+    pub clocks: &'a [Clock],
+    pub shape: Shape,
+    pub row_len: usize,
+}
+
+impl Features<'_> {
+    /// Writes a row for each window, but for its constant term.
+    pub(crate) fn compute(&self, slab: &Slab, out: Row, context: Context) -> Result<()> {
+        if self.transform.chords_suffice(self.shape)
+            && (self.pipeline.is_identity() || self.shape.depth > 1)
+        {
+            return self.of_chords(slab, out, context);
+        }
+        let Some(stencil) = &self.pipeline.stencil else {
+            return self.of_points(slab, out, context);
+        };
+        let windows = Windows::new(slab, &slab.cuts, stencil, Some(self.clocks));
+        let alone = self.job(&windows, &out);
+        let plan = context.planner.plan(&alone, context.level);
+        if slab.cuts.len() > slab.series.len() {
+            let readout = Readout::get(&alone.readout_key(false), context.watch)?;
+            let shared = Shared::new(self, slab, stencil, &readout);
+            if context.planner.shares(shared.cycles(&alone, context), plan.cycles) {
+                return shared.compute(&alone, out, context);
+            }
+        }
+        alone.run_with(&plan, out, context)
+    }
+
+    /// About how many terms a window's signature has.
+    pub(crate) fn terms(&self) -> usize {
+        if self.transform.terms.words.is_some() {
+            self.row_len * self.shape.depth
+        } else {
+            self.shape.terms() as usize
+        }
+    }
+
+    fn job<'a>(&'a self, batch: &'a dyn Batch, out: &Row) -> Job<'a> {
+        self.transform.job(batch, self.shape, self.row_len, out)
+    }
+
+    /// Replaces each window by one step from its start to its end.
+    fn of_chords(&self, slab: &Slab, out: Row, context: Context) -> Result<()> {
+        let letters = self.shape.channels;
+        let mut chords = vec![0.0; 2 * letters * slab.cuts.len()];
+        if self.pipeline.is_identity() {
+            for (Cut { series, points }, chord) in slab
+                .cuts
+                .iter()
+                .zip(chords.chunks_exact_mut(2 * letters))
+                .filter(|(cut, _)| !cut.points.is_empty())
+            {
+                slab.series[*series]
+                    .points(points.clone())
+                    .differences((points.len() - 1) * letters, Row::F64(&mut chord[letters..]));
+            }
+        } else {
+            // The place of the constant term stands for the start of the single channel.
+            let totals = Features {
+                transform: &Transform::signature(1).constant(true),
+                shape: self.shape.with_depth(1),
+                row_len: 2,
+                ..*self
+            };
+            totals.compute(slab, Row::F64(&mut chords), context)?;
+        }
+        self.job(&Paths::even(&chords, 2, letters)?, &out).run(out, context)
+    }
+
+    /// Augments each window stage by stage.
+    fn of_points(&self, slab: &Slab, mut out: Row, context: Context) -> Result<()> {
+        let (mut staged, mut values) = (Vec::new(), 0);
+        for (index, Cut { series, points }) in slab.cuts.iter().enumerate() {
+            let mut path =
+                self.pipeline.apply(&slab.series[*series], points.clone(), self.clocks)?;
+            // One point gives the zeros that an empty window should have.
+            path.resize(path.len().max(self.shape.channels), 0.0);
+            context.watch.spend(16 * path.len())?;
+            values += path.len();
+            staged.push(path);
+            if values >= STAGED_VALUES || index + 1 == slab.cuts.len() {
+                let (paths, rows) = (
+                    Paths::ragged(staged.iter().map(Vec::as_slice), self.shape.channels)?,
+                    out.split_off(staged.len() * self.row_len),
+                );
+                self.job(&paths, &rows).run(rows, context)?;
+                (staged, values) = (Vec::new(), 0);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! A batch with its values checked and its gaps repaired, ready to be cut into windows.
+
+use std::collections::BTreeMap;
+
+use crate::augment::{Clock, Pipeline};
+use crate::missing::Repair;
+use crate::runtime::Watch;
+use crate::series::Series;
+use crate::{Missing, Paths, Result, Sample, TimeUnit, Window};
+
+/// Paths of any sample type.
+pub(crate) trait Source: Sync {
+    fn count(&self) -> usize;
+    fn series(&self, path: usize) -> Series<'_>;
+}
+
+pub(crate) struct Input<'a> {
+    pub(super) source: &'a dyn Source,
+    /// The paths that had gaps.
+    pub(super) repairs: BTreeMap<usize, Repair>,
+    pub(super) window: Option<&'a Window>,
+    pub unit: TimeUnit,
+    /// Whether the points may be unevenly spaced in time.
+    pub is_timed: bool,
+    pub clocks: Vec<Clock>,
+}
+
+impl<'a> Input<'a> {
+    pub(crate) fn new<E: Sample>(
+        paths: &'a Paths<E>,
+        window: Option<&'a Window>,
+        missing: Missing,
+        pipeline: &Pipeline,
+        watch: &Watch,
+    ) -> Result<Self> {
+        let (unit, has_gaps) = (paths.time_unit(), missing.check(paths, watch)?);
+        if let Some(window) = window {
+            paths
+                .lengths()
+                .enumerate()
+                .try_for_each(|(path, len)| window.check_fit(path, len, unit))?;
+        }
+        let mut repairs = BTreeMap::new();
+        for path in 0..if has_gaps || pipeline.takes_logarithms() { paths.len() } else { 0 } {
+            let series = paths.series(path);
+            pipeline.check_logarithms(path, &series, watch)?;
+            repairs.extend(
+                has_gaps
+                    .then(|| missing.repair(&series, watch))
+                    .transpose()?
+                    .flatten()
+                    .map(|repair| (path, repair)),
+            );
+        }
+        let is_timed = paths.has_times() || (has_gaps && missing == Missing::Drop);
+        Ok(Self { source: paths, repairs, window, unit, is_timed, clocks: pipeline.clocks(unit)? })
+    }
+
+    /// A path without its gaps.
+    #[inline]
+    pub(crate) fn series(&self, path: usize) -> Series<'_> {
+        let series = self.source.series(path);
+        self.repairs.get(&path).map_or(series, |repair| repair.apply(series))
+    }
+}
+
+impl<E: Sample> Source for Paths<'_, E> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    fn series(&self, path: usize) -> Series<'_> {
+        Paths::series(self, path)
+    }
+}

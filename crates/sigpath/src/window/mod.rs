@@ -1,0 +1,204 @@
+//! Features of many windows of each path.
+//!
+//! Windows are taken a [`Slab`] at a time. Each is either computed alone by the kernel, or put
+//! together from shared pieces by Chen's identity. No signature is ever inverted and no step
+//! undone, so nothing outside a window can touch its row.
+
+mod batch;
+mod cores;
+mod features;
+mod fringes;
+mod input;
+mod runs;
+mod shared;
+mod slab;
+mod zeros;
+
+use std::ops::Range;
+
+pub(crate) use batch::Windows;
+pub(crate) use features::Features;
+pub(crate) use input::Input;
+use serde::{Deserialize, Serialize};
+pub(crate) use slab::{Cut, Slab};
+pub(crate) use zeros::Zeros;
+
+use crate::error::require;
+use crate::number::Values;
+use crate::series::Series;
+use crate::{Duration, Result, TimeUnit};
+
+/// The most levels of dyadic windows.
+const MAX_LEVELS: usize = 24;
+
+/// The stretches of each path to take features of. A window's features equal those of its points
+/// passed alone.
+///
+/// ```
+/// use sigpath::{Paths, Transform, Window};
+///
+/// let series = Paths::even(&[1.0, 3.0, 2.0, 5.0], 4, 1)?;
+/// let changes = Transform::signature(1).window(Window::Rolling { points: 3, step: 1 });
+/// assert_eq!(changes.apply(&series)?.column(0).to_vec(), [1.0, 2.0]);
+/// # Ok::<(), sigpath::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Window {
+    /// Each run of consecutive points. A shorter path has none.
+    Rolling {
+        /// The points in a window.
+        points: usize,
+        /// The points from one window's end to the next.
+        step: usize,
+    },
+    /// For a point at time `t`, the points up to it with a time in `(t − duration, t]`.
+    Recent {
+        /// How far back a window reaches.
+        duration: Duration,
+        /// The points from one window's end to the next.
+        step: usize,
+    },
+    /// For each point, the points up to it.
+    Expanding,
+    /// The whole path, its halves, its quarters and so on, for this many levels. Neighbours share
+    /// a point.
+    Dyadic(usize),
+    /// Slices of points, each a start and an end as in Python: the end is left out, a negative
+    /// number counts from the end of the path, and both are clipped to it.
+    Intervals(Vec<(i64, i64)>),
+}
+
+impl Window {
+    /// Fails if this cannot be a window of any path.
+    pub fn check(&self) -> Result<()> {
+        match self {
+            Self::Rolling { points: 0, .. } => {
+                require!(false, "a rolling window needs at least one point")
+            }
+            Self::Rolling { step: 0, .. } | Self::Recent { step: 0, .. } => {
+                require!(false, "a window's step must be at least 1")
+            }
+            Self::Recent { duration, .. } => duration.check()?,
+            Self::Dyadic(levels) => require!(
+                (1..=MAX_LEVELS).contains(levels),
+                "dyadic windows have 1 to {MAX_LEVELS} levels, not {levels}"
+            ),
+            Self::Intervals(intervals) => {
+                require!(!intervals.is_empty(), "the list of intervals is empty");
+                for &(start, end) in intervals {
+                    require!(
+                        end != 0 && (start < end || (start < 0) != (end < 0)),
+                        "the interval ({start}, {end}) has no points"
+                    );
+                }
+            }
+            Self::Rolling { .. } | Self::Expanding => {}
+        }
+        Ok(())
+    }
+
+    /// The number of windows of any path, unless that depends on its length.
+    pub fn fixed_count(&self) -> Option<usize> {
+        match self {
+            Self::Dyadic(levels) => Some((1 << levels.min(&MAX_LEVELS)) - 1),
+            Self::Intervals(intervals) => Some(intervals.len()),
+            Self::Rolling { .. } | Self::Recent { .. } | Self::Expanding => None,
+        }
+    }
+
+    /// The number of windows of a path of `len` points.
+    pub fn count(&self, len: usize) -> usize {
+        match *self {
+            Self::Rolling { points, step } => {
+                (len + 1).saturating_sub(points).div_ceil(step.max(1))
+            }
+            Self::Recent { step, .. } => len.div_ceil(step.max(1)),
+            _ => self.fixed_count().unwrap_or(len),
+        }
+    }
+
+    /// The prefix of each window's feature names, where their number is fixed.
+    pub(crate) fn labels(&self) -> Option<Vec<String>> {
+        let label = |index: usize| match self {
+            Self::Dyadic(_) => format!("w{}.{}_", dyadic(index).0, dyadic(index).1),
+            _ => format!("w{index}_"),
+        };
+        Some((0..self.fixed_count()?).map(label).collect())
+    }
+
+    /// Fails if some window of a path of `len` points, with times in `unit`, cannot be cut.
+    pub(crate) fn check_fit(&self, path: usize, len: usize, unit: TimeUnit) -> Result<()> {
+        match self {
+            Self::Recent { duration, .. } => duration.in_unit(unit).map(drop),
+            Self::Intervals(intervals) => intervals.iter().try_for_each(|&(start, end)| {
+                require!(
+                    !slice(start, end, len).is_empty(),
+                    "the interval ({start}, {end}) has no points in path {path}, which has {len}"
+                );
+                Ok(())
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// The points of the window at `index`, in a series of `len` points that it fits. `from` is at
+    /// or before its start.
+    #[inline]
+    pub(crate) fn cut(
+        &self,
+        index: usize,
+        len: usize,
+        series: &Series,
+        unit: TimeUnit,
+        from: usize,
+    ) -> Range<usize> {
+        match *self {
+            Self::Rolling { points, step } => index * step..index * step + points,
+            Self::Recent { duration, step } => {
+                first_recent(series.times, from, index * step, duration, unit)..index * step + 1
+            }
+            Self::Expanding => 0..index + 1,
+            Self::Dyadic(_) => {
+                let (level, place) = dyadic(index);
+                let boundary =
+                    |place: usize| ((place as u128 * (len - 1) as u128) >> level) as usize;
+                boundary(place)..boundary(place + 1) + 1
+            }
+            Self::Intervals(ref intervals) => slice(intervals[index].0, intervals[index].1, len),
+        }
+    }
+}
+
+/// The level of a dyadic window, and its place within the level.
+fn dyadic(index: usize) -> (u32, usize) {
+    let level = (index + 1).ilog2();
+    (level, index + 1 - (1 << level))
+}
+
+fn slice(start: i64, end: i64, len: usize) -> Range<usize> {
+    let clip = |at: i64| (if at < 0 { at + len as i64 } else { at }).clamp(0, len as i64) as usize;
+    clip(start)..clip(end)
+}
+
+/// The first point from `from` on that is less than `duration` before the point `last`.
+pub(crate) fn first_recent(
+    times: Option<Values>,
+    from: usize,
+    last: usize,
+    duration: Duration,
+    unit: TimeUnit,
+) -> usize {
+    let (length, ticks) =
+        duration.in_unit(unit).expect("the duration was checked against the times");
+    let is_recent = |&point: &usize| match times {
+        None => ((last - point) as u128) < ticks,
+        Some(Values::I64(times)) => u128::from(times[last].abs_diff(times[point])) < ticks,
+        Some(Values::U64(times)) => u128::from(times[last] - times[point]) < ticks,
+        // A tie is always recent, even where the subtraction rounds the duration away.
+        Some(times) => {
+            times.get(point) > times.get(last) - length || times.get(point) == times.get(last)
+        }
+    };
+    (from..last).find(is_recent).unwrap_or(last)
+}

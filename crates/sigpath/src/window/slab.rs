@@ -1,0 +1,114 @@
+//! Takes a batch's windows a limited number at a time, so that memory follows the window's size
+//! and not the series'.
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+
+use super::Input;
+use crate::Result;
+use crate::engine::Context;
+use crate::number::Row;
+use crate::runtime::{Queue, run_workers, thread_count};
+use crate::series::Series;
+
+/// The terms in a slab's rows: enough to spread the cost of planning, few enough to stay in cache.
+const SLAB_TERMS: usize = 1 << 20;
+const MAX_WINDOWS: usize = 8192;
+
+/// Sliding windows redo one window's length of work in each slab, so a slab moves on by this many.
+const WINDOW_LENGTHS: usize = 4;
+
+/// One window of one of a slab's series.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Cut {
+    pub series: usize,
+    pub points: Range<usize>,
+}
+
+/// Windows whose rows are consecutive in the output.
+#[derive(Default)]
+pub(crate) struct Slab<'a> {
+    pub series: Vec<Series<'a>>,
+    pub cuts: Vec<Cut>,
+}
+
+struct Slabs<'a> {
+    input: &'a Input<'a>,
+    windows_per_slab: usize,
+    /// The next window, and where the one before it started.
+    path: usize,
+    index: usize,
+    start: usize,
+}
+
+impl<'a> Iterator for Slabs<'a> {
+    type Item = Slab<'a>;
+
+    fn next(&mut self) -> Option<Slab<'a>> {
+        let (input, mut slab) = (self.input, Slab::default());
+        let slides = input.window.is_some_and(|window| window.fixed_count().is_none());
+        while self.path < input.source.count() && slab.cuts.len() < self.windows_per_slab {
+            let (original, repair) =
+                (input.source.series(self.path), input.repairs.get(&self.path));
+            let (len, series, mut first_end) = (original.len(), slab.series.len(), None);
+            slab.series.push(repair.map_or(original, |repair| repair.apply(original)));
+            while self.index < input.window.map_or(1, |window| window.count(len)) {
+                let points = input.window.map_or(0..len, |window| {
+                    window.cut(self.index, len, &original, input.unit, self.start)
+                });
+                let moved = points.end.saturating_sub(*first_end.get_or_insert(points.end));
+                if slides
+                    && slab.cuts.len() >= self.windows_per_slab
+                    && moved >= WINDOW_LENGTHS * points.len()
+                {
+                    return Some(slab);
+                }
+                (self.index, self.start) = (self.index + 1, points.start);
+                slab.cuts.push(Cut {
+                    series,
+                    points: repair.map_or(points.clone(), |repair| repair.locate(points)),
+                });
+            }
+            (self.path, self.index, self.start) = (self.path + 1, 0, 0);
+        }
+        (!slab.cuts.is_empty()).then_some(slab)
+    }
+}
+
+impl Input<'_> {
+    /// Calls `work` on each slab with its rows of `out`. A row has `row_len` places, and takes a
+    /// signature of about `terms` terms.
+    pub(crate) fn for_each_slab(
+        &self,
+        terms: usize,
+        row_len: usize,
+        mut out: Row,
+        context: Context,
+        work: &(dyn Fn(&Slab, Row, Context) -> Result<()> + Sync),
+    ) -> Result<()> {
+        // Whole paths need no memory beyond their rows, and a larger slab sorts them better.
+        let fewest = if self.window.is_some() { 32 } else { 512 };
+        let windows_per_slab = (SLAB_TERMS / terms).clamp(fewest, MAX_WINDOWS);
+        let mut slabs =
+            Slabs { input: self, windows_per_slab, path: 0, index: 0, start: 0 }.peekable();
+        let count = out.len() / row_len / slabs.peek().map_or(1, |slab| slab.cuts.len());
+        let tasks = Queue::new(slabs.map(|slab| {
+            let rows = out.split_off(slab.cuts.len() * row_len);
+            (slab, rows)
+        }));
+        // The threads share out the slabs if there are enough, and otherwise the work within each.
+        let Context { watch, threads, level, planner } = context;
+        let (outer, inner) = if count > 2 && count >= 3 * thread_count(threads) {
+            (threads, Some(NonZeroUsize::MIN))
+        } else {
+            (Some(NonZeroUsize::MIN), threads)
+        };
+        run_workers(watch, outer, f64::INFINITY, &|watch| {
+            while let Some((slab, rows)) = tasks.take() {
+                work(&slab, rows, Context { watch, threads: inner, level, planner })?;
+                watch.spend(16 * slab.cuts.len())?;
+            }
+            Ok(())
+        })
+    }
+}

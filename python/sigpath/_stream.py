@@ -1,0 +1,116 @@
+"""Signatures of points as they arrive."""
+
+from collections.abc import Iterable
+from typing import Any, Self, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sigpath import _core
+from sigpath._arrays import as_numbers
+from sigpath._augmentations import Augment
+from sigpath._times import as_timing, tick_of
+from sigpath._transforms import as_channels
+from sigpath._types import Array, Basis, Missing, Word
+from sigpath._windows import Expanding, Rolling
+
+_NAT = -(2**63)
+
+
+class Stream:
+    """The signature of a growing series, or of its latest window, in float64.
+
+    A push costs the same whatever the window, and memory follows the window. A stream can be
+    pickled and copied, and used from several threads.
+
+    Args:
+        channels: The number of values in a point, or their names.
+        depth: As for `signature`, like the other options.
+        window: A `Rolling` window of step 1. Without one, the stream covers everything so far.
+
+    Examples:
+        >>> from sigpath import Rolling
+        >>> stream = Stream(1, 2, window=Rolling(2))
+        >>> stream.push([1, 3])
+        >>> stream.push(7)
+        >>> stream.signature().tolist()
+        [4.0, 8.0]
+    """
+
+    def __init__(
+        self,
+        channels: SupportsIndex | Iterable[object],
+        depth: SupportsIndex,
+        *,
+        augment: Augment = (),
+        window: Rolling | Expanding | None = None,
+        words: Iterable[Word] | None = None,
+        constant: bool = False,
+        strict: bool = False,
+        missing: Missing = "raise",
+    ) -> None:
+        transform = _core.transform(depth, None, augment, window, words, constant, strict, missing)
+        names = as_channels(channels)
+        if isinstance(names, list):
+            transform, names = transform.named(names), len(names)
+        self._stream = _core.Stream(names, transform)
+
+    def push(self, points: ArrayLike, times: Any = None) -> None:
+        """Copies in one point or an array ``(points, channels)``, with their times if it has any.
+
+        With one channel, a flat sequence is many points. Bad input leaves the stream as it was.
+        """
+        # The core looks first: converting costs more than a push.
+        if not self._stream.push(points, times, None):
+            self._convert_and_push(points, times)
+
+    def _convert_and_push(self, points: ArrayLike, times: Any) -> None:
+        tick = None
+        instant = getattr(times, "asm8", times)
+        if type(instant) is np.datetime64 and (tick := tick_of(instant.dtype)):
+            ticks = int(instant.astype(np.int64))
+            if ticks != _NAT and self._stream.push(points, ticks, tick):
+                return
+        if times is not None:
+            rows, tick = as_timing(times)
+            times = _as_signed(np.concatenate(rows, axis=None))
+        values = _as_signed(as_numbers(points, "points"))
+        if not self._stream.push(values, times, tick):
+            raise ValueError(f"points must be one point or (points, channels), not {values.shape}")
+
+    def signature(self, *, threads: SupportsIndex | None = None) -> Array:
+        """The signature of the points now in the window. With none, its terms are zero."""
+        return self._stream.read(None, threads)
+
+    def logsignature(
+        self, *, basis: Basis = "lyndon", threads: SupportsIndex | None = None
+    ) -> Array:
+        """The log-signature of the points now in the window."""
+        return self._stream.read(str(basis), threads)
+
+    def __len__(self) -> int:
+        """The number of points now in the window."""
+        return self._stream.len()
+
+    def to_bytes(self) -> bytes:
+        """The whole state, in a versioned format that later releases can read."""
+        return self._stream.to_bytes()
+
+    @classmethod
+    def from_bytes(cls, state: bytes) -> Self:
+        """The stream that `to_bytes` saved. It goes on to give the same bits."""
+        stream = cls.__new__(cls)
+        stream.__setstate__(state)
+        return stream
+
+    def __getstate__(self) -> bytes:
+        return self.to_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        self._stream = _core.Stream.from_bytes(bytes(memoryview(state)))
+
+
+def _as_signed(values: Array) -> Array:
+    """int64 if the values are integers that fit it, and otherwise float64."""
+    is_integer = values.dtype.kind in "iu" and values.max(initial=0) < 2**63
+    return values.astype(np.int64 if is_integer else np.float64, copy=False)

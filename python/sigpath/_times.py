@@ -1,0 +1,104 @@
+"""Turns times and lengths of time into what the compiled core takes."""
+
+import datetime
+import functools
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sigpath._arrays import as_numbers
+from sigpath._types import Array
+
+Duration: TypeAlias = float | str | datetime.timedelta | np.timedelta64
+# Plain arrays whose last axis is time, and for date-times, the nanoseconds in one unit.
+Timing: TypeAlias = tuple[list[Array], int | None]
+
+
+def has_unit(length: object) -> bool:
+    """Whether this is a length of time for date-times, and not a bare number."""
+    return isinstance(length, str | datetime.timedelta | np.timedelta64)
+
+
+def as_duration(length: Duration) -> float | str:
+    """A number, or text such as ``"30d"``."""
+    if isinstance(length, datetime.timedelta):
+        length = getattr(length, "asm8", np.timedelta64(length))
+    if isinstance(length, np.timedelta64):
+        tick = tick_of(length.dtype)
+        if tick is None or np.isnat(length):
+            raise ValueError(f"{length!r} is not a fixed length of time; use days or less")
+        seconds, nanoseconds = divmod(abs(int(length.view("i8"))) * tick, 10**9)
+        return f"{'-' if length.view('i8') < 0 else ''}{seconds}s {nanoseconds}ns"
+    return length
+
+
+@functools.cache
+def tick_of(dtype: np.dtype[Any]) -> int | None:
+    """The nanoseconds in one unit of a date-time type, if that is a fixed whole number."""
+    unit, count = np.datetime_data(dtype)
+    if unit not in ("W", "D", "h", "m", "s", "ms", "us", "ns"):
+        return None
+    return count * int(np.array(1, f"m8[{unit}]") // np.timedelta64(1, "ns"))
+
+
+def as_timing(times: Any, paths: Array | list[Array] | None = None) -> Timing:
+    """The times of ``paths``: one row for them all, or one for each."""
+    is_list = isinstance(times, list | tuple) and len(times) > 0 and np.ndim(times[0]) > 0
+    rows = [_as_array(row) for row in (times if is_list else [times])]
+    if isinstance(paths, np.ndarray):
+        shape = (len(rows), *rows[0].shape) if is_list else rows[0].shape
+        expected = paths.shape[:-1] or paths.shape
+        if shape not in (expected, expected[-1:]):
+            raise ValueError(
+                f"times has shape {shape}, but paths of shape {paths.shape} need {expected}"
+                + (f" or {expected[-1:]}" if len(expected) > 1 else "")
+            )
+    kinds = {row.dtype.kind in "mM" for row in rows}
+    if kinds == {False}:
+        is_one_type = len({row.dtype for row in rows}) == 1 and rows[0].dtype != np.float32
+        return [row if is_one_type else row.astype(np.float64) for row in rows], None
+    if len(kinds) > 1:
+        raise TypeError("times must be all numbers or all date-times")
+    return _as_ticks(rows)
+
+
+def _as_ticks(rows: Sequence[Array]) -> Timing:
+    dtype = np.result_type(*{row.dtype for row in rows}).newbyteorder("=")
+    if dtype.kind == "M" and np.datetime_data(dtype)[0] in ("Y", "M"):
+        dtype = np.dtype("M8[D]")
+    tick = tick_of(dtype)
+    if tick is None:
+        raise TypeError(f"times of type {dtype} have no fixed unit of a nanosecond or more")
+    for index, row in enumerate(rows):
+        if np.isnat(row).any():
+            place = ", ".join(
+                map(str, [index] * (len(rows) > 1) + [*np.argwhere(np.isnat(row))[0]])
+            )
+            raise ValueError(f"times[{place}] is missing (NaT)")
+    return [np.ascontiguousarray(row, dtype).view(np.int64) for row in rows], tick
+
+
+def _as_array(times: Any) -> Array:
+    # With a time zone, pandas gives objects unless it is asked for the instants.
+    is_zoned = getattr(getattr(times, "dtype", None), "tz", None) is not None
+    array = np.atleast_1d(np.asarray(times, times.dtype.base if is_zoned else None))
+    if array.dtype == object and any(
+        isinstance(time, datetime.date | datetime.timedelta) for time in array.flat
+    ):
+        array = np.array([_as_instant(time) for time in array.flat]).reshape(array.shape)
+    if array.dtype.kind in "mM":
+        return array
+    if array.dtype.kind in "UST" or (array.dtype == object and isinstance(array.flat[0], str)):
+        raise TypeError("times must be numbers or date-times, not text; parse it first")
+    return np.atleast_1d(as_numbers(times, "times"))
+
+
+def _as_instant(time: Any) -> Any:
+    if hasattr(time, "asm8"):
+        return time.asm8
+    if isinstance(time, datetime.timedelta):
+        return np.timedelta64(time)
+    if isinstance(time, datetime.datetime) and time.utcoffset() is not None:
+        time = time.astimezone(datetime.UTC).replace(tzinfo=None)
+    return np.datetime64(time)

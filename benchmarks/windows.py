@@ -6,23 +6,23 @@ import itertools
 
 import numpy as np
 import pysiglib
-from harness import Call, against_peers, duration, header, race, row, sample, walks
 from numpy.lib.stride_tricks import sliding_window_view
 
 import sigpath as sp
+from harness import Call, against_peers, duration, header, race, row, sample, walks
 
 # (points, channels, depth, window)
 ROLLING = [(100_000, 3, 3, 20), (100_000, 4, 4, 250), (20_000, 4, 4, 2000)]
 USUAL = ["time", "lead_lag", "basepoint"]
 COLUMNS = ("sigpath", "fastest peer", "its time", "ratio")
-# The values in one batch of copied windows. Small batches stay in cache, and large ones cost fewer calls.
+# The values in a batch of copied windows: small ones stay in cache, large ones cost fewer calls.
 BATCH_VALUES = [1 << 16, 1 << 20]
 
 
 def copied_windows(
     path: np.ndarray, depth: int, size: int, values: int, threads: int
 ) -> np.ndarray:
-    """pySigLib on every window, copied a batch at a time."""
+    """PySigLib on every window, copied a batch at a time."""
     windows = sliding_window_view(path, size, axis=0).transpose(0, 2, 1)
     out = np.empty((len(windows), sp.signature_length(path.shape[1], depth)))
     count = max(32, values // windows[0].size)

@@ -1,10 +1,10 @@
 """The augmentations and windows, stated point by point and apart from the library's own code."""
 
 import numpy as np
-from helpers import assert_close
 from hypothesis import strategies as st
 
 import sigpath as sp
+from helpers import assert_close
 
 STEPS = ["time", "count", "basepoint", "invisibility_reset", "cumsum", "lead_lag"]
 ON_CHANNEL = ["basepoint(0)", "invisibility_reset(0)", "cumsum(0)", "lead_lag(0)", "rectilinear(0)"]

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import reference
-from helpers import assert_close, walks
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import reference
 import sigpath as sp
+from helpers import assert_close, walks
 
 TWO = [[1, 10], [3, 20]]
 

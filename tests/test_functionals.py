@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-import reference
-from helpers import assert_close, walks
 from hypothesis import given
 from hypothesis import strategies as st
 
+import reference
 import sigpath as sp
+from helpers import assert_close, walks
 from sigpath import functionals as f
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import reference
-from helpers import assert_close, walks
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import reference
 import sigpath as sp
+from helpers import assert_close, walks
 
 USUAL = ["time", "lead_lag", "basepoint"]
 

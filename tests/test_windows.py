@@ -2,12 +2,12 @@ import sys
 
 import numpy as np
 import pytest
-import reference
-from helpers import assert_close, run_script, walks
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import reference
 import sigpath as sp
+from helpers import assert_close, run_script, walks
 
 USUAL = ["time", "lead_lag", "basepoint"]
 

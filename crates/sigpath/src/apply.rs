@@ -12,7 +12,7 @@ use crate::number::Row;
 use crate::number::sealed::Float as _;
 use crate::runtime::memory;
 use crate::window::{Features, Input, Zeros};
-use crate::{Error, Execution, Missing, Paths, Result, Sample, Shape, Transform, Word};
+use crate::{Error, Execution, Missing, Paths, Result, Sample, Shape, Transform, Window, Word};
 
 impl Transform {
     /// The rows and columns of the result, after checking that it and the work fit in memory.
@@ -97,8 +97,16 @@ impl Transform {
             self.job(paths, shape, row_len, &row).run(row, context)
         } else {
             let pipeline = &*self.pipeline(paths.channels())?;
-            let input =
-                &Input::new(paths, self.window.as_ref(), self.missing, pipeline, context.watch)?;
+            let is_checked_later =
+                pipeline.stencil.is_some() && self.shows_every_value(paths, shape);
+            let has_gaps = !is_checked_later && self.missing.check(paths, context.watch)?;
+            let input = &Input::new(
+                paths,
+                self.window.as_ref(),
+                has_gaps.then_some(self.missing),
+                pipeline,
+                context.watch,
+            )?;
             let features =
                 Features { transform: self, pipeline, clocks: &input.clocks, shape, row_len };
             let zeros = Zeros::get(&features, input.is_timed, context)?;
@@ -152,11 +160,17 @@ impl Transform {
         {
             return Ok(false);
         }
-        // A value that is not finite spoils its channel's terms. If all of them are read out, the
-        // input need only be searched once the result has turned out bad.
-        let shows_every_value = self.terms.words.is_none() && paths.lone_points().all(is_finite);
-        Ok((shows_every_value && self.missing == Missing::Raise)
-            || !self.missing.check(paths, context.watch)?)
+        Ok(self.shows_every_value(paths, shape) || !self.missing.check(paths, context.watch)?)
+    }
+
+    /// Whether any value that is not finite would both be an error and spoil the result. If so, the
+    /// input need only be searched once the result has turned out bad.
+    fn shows_every_value<E: Sample>(&self, paths: &Paths<E>, shape: Shape) -> bool {
+        self.missing == Missing::Raise
+            && self.terms.words.is_none()
+            && matches!(self.window, None | Some(Window::Dyadic(_)))
+            && !self.chords_suffice(shape)
+            && paths.lone_points().all(is_finite)
     }
 
     /// With one channel or one level only the chord counts, and stepping would cancel digits.

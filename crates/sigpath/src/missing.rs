@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::str::FromStr;
 
+use fearless_simd::{Level, dispatch};
+
 use crate::error::choose;
 use crate::number::{Buffer, Values, with_values};
 use crate::runtime::Watch;
@@ -148,7 +150,8 @@ impl Repair {
 
 pub(crate) fn is_finite<E: Sample>(values: &[E]) -> bool {
     // No early exit, so that the compiler vectorises it.
-    values.iter().fold(true, |all, value| all & value.to_f64().is_finite())
+    let scan = || values.iter().fold(true, |all, value| all & value.to_f64().is_finite());
+    if values.len() < 16 { scan() } else { dispatch!(Level::new(), _ => scan()) }
 }
 
 /// Completes an overflow error with the input value of largest magnitude.

@@ -1,5 +1,7 @@
 //! The size of a truncated signature: `d + d² + … + dᵐ` terms for `d` channels at depth `m`.
 
+use std::ops::Range;
+
 use crate::runtime::memory;
 use crate::{Error, Result};
 
@@ -75,13 +77,21 @@ impl Shape {
     }
 
     /// The number of words of one length.
+    #[inline(always)]
     pub(crate) fn level_len(self, level: usize) -> usize {
         self.channels.pow(level as u32)
     }
 
     /// The number of words shorter than `level`, without the empty one.
+    #[inline(always)]
     pub(crate) fn level_start(self, level: usize) -> usize {
         (1..level).fold(0, |shorter, _| (shorter + 1) * self.channels)
+    }
+
+    /// The positions of the words of one length.
+    #[inline(always)]
+    pub(crate) fn level(self, level: usize) -> Range<usize> {
+        self.level_start(level)..self.level_start(level + 1)
     }
 
     /// The number of words as a float, which cannot wrap around.

@@ -3,6 +3,7 @@
 mod logarithm;
 mod operation;
 mod series;
+mod small;
 mod step;
 mod support;
 

@@ -11,6 +11,7 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::Support;
+use super::small::{for_levels_down, with_constant_shape};
 use crate::Result;
 use crate::number::sealed::Float as _;
 use crate::runtime::Watch;
@@ -45,11 +46,11 @@ pub(super) fn add_cross_terms<S: Simd, V: Lanes<S>>(
     }
     for left in 1..level {
         let (prefixes, suffixes) = (&a[support.level(left)], &b[support.level(level - left)]);
-        // A constant length lets the compiler vectorise short rows of scalars.
+        // A constant length lets the compiler unroll a short row, and vectorise one of scalars.
         match suffixes.len() {
-            2 if V::WIDTH == 1 => add_outer_product(scale, prefixes, &suffixes[..2], out),
-            3 if V::WIDTH == 1 => add_outer_product(scale, prefixes, &suffixes[..3], out),
-            4 if V::WIDTH == 1 => add_outer_product(scale, prefixes, &suffixes[..4], out),
+            2 => add_outer_product(scale, prefixes, &suffixes[..2], out),
+            3 => add_outer_product(scale, prefixes, &suffixes[..3], out),
+            4 => add_outer_product(scale, prefixes, &suffixes[..4], out),
             _ => add_outer_product(scale, prefixes, suffixes, out),
         }
         watch.spend(out.len())?;
@@ -64,8 +65,12 @@ fn add_outer_product<S: Simd, V: Lanes<S>>(
     suffixes: &[V],
     out: &mut [V],
 ) {
-    for (row, &prefix) in out.chunks_exact_mut(suffixes.len()).zip(prefixes) {
+    // Not `chunks_exact_mut`, whose division costs as much as a short row.
+    let mut rest = out;
+    for &prefix in prefixes {
+        let (row, later) = rest.split_at_mut(suffixes.len());
         let prefix = prefix * scale;
+        rest = later;
         for (term, &suffix) in row.iter_mut().zip(suffixes) {
             *term = prefix.mul_add(suffix, *term);
         }
@@ -73,25 +78,44 @@ fn add_outer_product<S: Simd, V: Lanes<S>>(
 }
 
 /// Chen's identity: turns the signature `first` into that of its path followed by the path of
-/// `second`, which is overwritten.
+/// `second`.
 #[simd]
 pub(crate) fn concatenate<S: Simd, V: Lanes<S>>(
     simd: S,
     support: &Support,
     first: &mut [V],
-    second: &mut [V],
+    second: &[V],
     watch: &Watch,
 ) -> Result<()> {
-    for level in (1..=support.shape.depth).rev() {
+    let shape = support.shape;
+    if support.dense_depth == shape.depth && support.len() < 100 {
+        with_constant_shape!(shape => {
+            for_levels_down!(level from shape.depth => {
+                let (lower, out) = first[..shape.level(level).end].split_at_mut(shape.level(level).start);
+                add(out, &second[shape.level(level)]);
+                for left in 1..level {
+                    let (prefixes, suffixes) = (shape.level(left), shape.level(level - left));
+                    add_outer_product(V::constant(simd, 1.0), &lower[prefixes], &second[suffixes], out);
+                }
+            });
+            add(&mut first[shape.level(1)], &second[shape.level(1)]);
+        });
+        return Ok(());
+    }
+    for level in (1..=shape.depth).rev() {
         let terms = support.level(level);
-        let (lower, change) = second[..terms.end].split_at_mut(terms.start);
-        // The change is summed first, so a long running product is rounded once per factor.
-        add_cross_terms(simd, support, level, 1.0, first, lower, change, watch)?;
-        for (term, &change) in first[terms].iter_mut().zip(&*change) {
-            *term = *term + change;
-        }
+        let (lower, out) = first[..terms.end].split_at_mut(terms.start);
+        add(out, &second[terms]);
+        add_cross_terms(simd, support, level, 1.0, lower, second, out, watch)?;
     }
     Ok(())
+}
+
+#[inline(always)]
+fn add<V: Copy + std::ops::Add<Output = V>>(sum: &mut [V], other: &[V]) {
+    for (term, &other) in sum.iter_mut().zip(other) {
+        *term = *term + other;
+    }
 }
 
 /// Solves `y = x − s · (x × y)`, that is `y = x / (1 + s·x)`, up to `depth`.

@@ -5,11 +5,12 @@
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
+use super::small::{for_levels_down, with_constant_shape};
 use super::{Support, concatenate};
-use crate::Result;
 use crate::number::sealed::Float as _;
 use crate::runtime::Watch;
 use crate::simd::Lanes;
+use crate::{Result, Shape};
 
 /// Which end of the path a step joins.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,18 +27,41 @@ pub(crate) struct Stepper<'a> {
 }
 
 impl Stepper<'_> {
-    /// The room that [`Self::extend`] needs.
+    /// The room that [`Self::extend`] and [`LetterCounts::scale`] need.
     pub(crate) fn scratch_len(self) -> usize {
         let Support { shape, dense_depth, .. } = *self.support;
-        if dense_depth < shape.depth {
+        let rows = if dense_depth < shape.depth {
             self.support.len()
         } else {
             2 * shape.level_len(shape.depth - 1)
+        };
+        rows.max(shape.depth + 1)
+    }
+
+    /// Joins some steps, given by their increments one after another, to one end of `terms`.
+    #[inline(always)]
+    pub(crate) fn extend<S: Simd, V: Lanes<S>>(
+        self,
+        simd: S,
+        end: End,
+        increments: &[V],
+        terms: &mut [V],
+        scratch: &mut [V],
+        watch: &Watch,
+    ) -> Result<()> {
+        let (letters, mut rest) = (self.support.shape.channels, increments);
+        while let Some(dx) = if end == End::Back {
+            rest.split_off(..letters)
+        } else {
+            rest.len().checked_sub(letters).and_then(|last| rest.split_off(last..))
+        } {
+            self.step(simd, end, dx, terms, scratch, watch)?;
         }
+        Ok(())
     }
 
     #[simd]
-    pub(crate) fn extend<S: Simd, V: Lanes<S>>(
+    fn step<S: Simd, V: Lanes<S>>(
         self,
         simd: S,
         end: End,
@@ -50,30 +74,56 @@ impl Stepper<'_> {
         if support.dense_depth < support.shape.depth {
             return self.extend_listed(simd, end, dx, terms, &mut scratch[..support.len()], watch);
         }
-        // Horner's rule, from the top level down so that each reads the lower ones unchanged.
-        let (mut row, mut next) = scratch.split_at_mut(scratch.len() / 2);
-        for level in (1..=support.shape.depth).rev() {
-            let (lower, out) =
-                terms[..support.level(level).end].split_at_mut(support.level(level).start);
-            let reciprocal = |j: usize| V::splat(simd, V::Scalar::RECIPROCALS[j]);
-            if self.strict && level > 1 {
-                outer(end, &lower[support.level(level - 1)], dx, out, |_, term, product| {
-                    term + product
-                });
-                continue;
+        let shape = support.shape;
+        with_constant_shape!(shape => {
+            let dx = &dx[..shape.channels];
+            // From the top level down, so that each reads the lower ones unchanged.
+            for_levels_down!(level from shape.depth => self.horner(simd, shape, level, end, dx, terms, scratch));
+            for (term, &dx) in terms[..dx.len()].iter_mut().zip(dx) {
+                *term = *term + dx;
             }
-            let mut len = 1;
-            row[0] = if self.strict { reciprocal(1) } else { reciprocal(level) };
-            for k in 1..level {
-                let (below, scale) = (&lower[support.level(k)], reciprocal(level - k));
-                outer(end, &row[..len], dx, &mut next[..below.len()], |at, _, product| {
-                    (below[at] + product) * scale
-                });
-                (row, next, len) = (next, row, below.len());
-            }
-            outer(end, &row[..len], dx, out, |_, term, product| term + product);
-        }
+        });
         watch.spend(2 * terms.len())
+    }
+
+    /// Updates one level by Horner's rule.
+    #[inline(always)]
+    #[expect(clippy::too_many_arguments, reason = "the shape must stay a constant")]
+    fn horner<S: Simd, V: Lanes<S>>(
+        self,
+        simd: S,
+        shape: Shape,
+        level: usize,
+        end: End,
+        dx: &[V],
+        terms: &mut [V],
+        scratch: &mut [V],
+    ) {
+        let (lower, out) = terms[..shape.level(level).end].split_at_mut(shape.level(level).start);
+        let last = &lower[shape.level(level - 1)];
+        let (mut row, mut next) = scratch[..2 * last.len()].split_at_mut(last.len());
+        if !self.strict {
+            row[0] = V::splat(simd, V::Scalar::RECIPROCALS[level]);
+            for k in 1..level {
+                let (below, scale) =
+                    (&lower[shape.level(k)], V::splat(simd, V::Scalar::RECIPROCALS[level - k]));
+                outer(
+                    end,
+                    &row[..shape.level_len(k - 1)],
+                    dx,
+                    #[inline(always)]
+                    |at, a, b| next[at] = a.mul_add(b, below[at]) * scale,
+                );
+                (row, next) = (next, row);
+            }
+        }
+        outer(
+            end,
+            if self.strict { last } else { row },
+            dx,
+            #[inline(always)]
+            |at, a, b| out[at] = a.mul_add(b, out[at]),
+        );
     }
 
     /// For chosen words, writes the step's own signature and multiplies by it.
@@ -105,20 +155,20 @@ impl Stepper<'_> {
     }
 }
 
-/// Sets each place of `out` to `update(index, its value, the entry of row ⊗ dx or dx ⊗ row)`.
+/// Visits each entry of `row ⊗ dx`, or at the front `dx ⊗ row`, as its index and its two factors.
 #[inline(always)]
-fn outer<V: Copy + std::ops::Mul<Output = V>>(
-    end: End,
-    row: &[V],
-    dx: &[V],
-    out: &mut [V],
-    update: impl Fn(usize, V, V) -> V,
-) {
-    let (left, right) = if end == End::Back { (row, dx) } else { (dx, row) };
-    for (i, &left) in left.iter().enumerate() {
-        let start = i * right.len();
-        for (j, (place, &right)) in out[start..][..right.len()].iter_mut().zip(right).enumerate() {
-            *place = update(start + j, *place, left * right);
+fn outer<V: Copy>(end: End, row: &[V], dx: &[V], mut visit: impl FnMut(usize, V, V)) {
+    if end == End::Back {
+        for (i, &a) in row.iter().enumerate() {
+            for (j, &b) in dx.iter().enumerate() {
+                visit(i * dx.len() + j, a, b);
+            }
+        }
+    } else {
+        for (j, &b) in dx.iter().enumerate() {
+            for (i, &a) in row.iter().enumerate() {
+                visit(j * row.len() + i, a, b);
+            }
         }
     }
 }

@@ -60,7 +60,8 @@ impl Transform {
             .sum();
         memory::check(total * 16.0, || format!("{total} augmented values"))?;
         Context::enter(execution, |context| {
-            let input = Input::new(paths, None, self.missing, &pipeline, context.watch)?;
+            let mending = self.missing.check(paths, context.watch)?.then_some(self.missing);
+            let input = Input::new(paths, None, mending, &pipeline, context.watch)?;
             let mut out = Augmented {
                 values: Vec::with_capacity(total as usize),
                 points: Vec::new(),

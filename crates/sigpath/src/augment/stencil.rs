@@ -180,11 +180,17 @@ impl Stencil {
                     unreachable!("no rule uses a time but in a difference")
                 }
                 Quantity::Change(Column::Time) => {
-                    match clocks.iter().find(|clock| clock.letter == term.letter) {
-                        Some(clock) => {
-                            target.add_clock(|at| series.elapsed(point, at), clock.divisor(elapsed))
+                    let divisor = clocks
+                        .iter()
+                        .find(|clock| clock.letter == term.letter)
+                        .map(|clock| clock.divisor(elapsed));
+                    match series.times {
+                        None => {
+                            target.add_time(|from, to| (to - from) as i64 as f64, point, divisor)
                         }
-                        None => target.add(|at| series.elapsed(at, at + 1)),
+                        Some(times) => {
+                            with_values!(times, times => target.add_time(|from, to| times[to].since(times[from]), point, divisor))
+                        }
                     }
                 }
                 Quantity::Value(column, _) | Quantity::Change(column) => {
@@ -213,10 +219,12 @@ impl<T: Float> Target<'_, T> {
         }
     }
 
-    /// Rounds the times and not their differences, so that the differences add up without error.
+    /// Adds the time between points, or with a divisor, the change in a clock started at `origin`.
     #[inline(always)]
-    fn add_clock(self, time: impl Fn(usize) -> f64, divisor: f64) {
-        let reading = |point| T::from_f64(time(point) / divisor).to_f64();
+    fn add_time(self, elapsed: impl Fn(usize, usize) -> f64, origin: usize, divisor: Option<f64>) {
+        let Some(divisor) = divisor else { return self.add(|point| elapsed(point, point + 1)) };
+        // Rounding the readings and not their differences lets the differences add up exactly.
+        let reading = |point| T::from_f64(elapsed(origin, point) / divisor).to_f64();
         let mut before = reading(self.from);
         self.add(|point| {
             let after = reading(point + 1);

@@ -7,11 +7,12 @@ mod pieces;
 mod plan;
 mod readout;
 mod run;
+mod store;
 
 pub(crate) use cost::scalar_product;
 pub(crate) use job::{Cheapest, Context, Job};
 pub(crate) use plan::Plan;
 pub(crate) use readout::{Readout, ReadoutKey};
-pub(crate) use run::store;
+pub(crate) use store::{LaneRows, store};
 #[cfg(test)]
 pub(crate) use {accuracy::is_accurate, job::Planner, plan::Method};

@@ -7,14 +7,15 @@ use fearless_simd_macros::simd;
 
 use super::pieces::{Dealer, Piece};
 use super::plan::Method;
+use super::store::{check_finite, store};
 use super::{Context, Job, Plan, Readout};
 use crate::algebra::{Support, concatenate};
 use crate::kernel::{Completion, Kernel, PathLanes, Span, Trie, WordLanes};
 use crate::number::Row;
 use crate::number::sealed::Float as _;
 use crate::runtime::{Queue, Scratch, Watch, cache, run_workers};
-use crate::simd::{Lanes, MAX_WIDTH, all_within, scatter};
-use crate::{Error, Float, Result};
+use crate::simd::Lanes;
+use crate::{Float, Result};
 
 /// The cycles in one task: many times the cost of taking it, and a small share of a job that is
 /// worth a second thread.
@@ -29,7 +30,7 @@ enum Tables {
 
 impl Job<'_> {
     /// Fills `out`, but for its constant terms. A result that is not finite gives
-    /// [`Error::Overflow`], which the caller explains from the input.
+    /// [`Overflow`](crate::Error::Overflow), which the caller explains from the input.
     pub(crate) fn run(&self, out: Row, context: Context) -> Result<()> {
         self.run_with(&context.planner.plan(self, context.level), out, context)
     }
@@ -223,46 +224,9 @@ fn join<S: Simd, T: Float>(
     watch: &Watch,
 ) -> Result<()> {
     let (terms, later) = parts.split_at_mut(readout.support.len());
-    for part in later.chunks_exact_mut(terms.len()) {
+    for part in later.chunks_exact(terms.len()) {
         concatenate(simd, &readout.support, terms, part, watch)?;
     }
     let mut scratch = vec![T::ZERO; readout.scratch_len()];
     store(simd, readout.apply(simd, terms, &mut scratch, watch)?, [Some(&mut row)].into_iter())
-}
-
-/// Writes each lane of `values` to its row, if it has one. The rows are all of one type.
-#[inline(always)]
-pub(crate) fn store<'a, 'b: 'a, S: Simd, V: Lanes<S>>(
-    simd: S,
-    values: &[V],
-    rows: impl Iterator<Item = Option<&'a mut Row<'b>>>,
-) -> Result<()> {
-    let mut singles: [&mut [f32]; MAX_WIDTH] = Default::default();
-    let mut doubles: [&mut [f64]; MAX_WIDTH] = Default::default();
-    let mut single = false;
-    for (lane, row) in rows.enumerate() {
-        match row {
-            Some(Row::F32(row)) => (singles[lane], single) = (row, true),
-            Some(Row::F64(row)) => doubles[lane] = row,
-            None => {}
-        }
-    }
-    check_finite(simd, values, single)?;
-    if single {
-        scatter(simd, values, &mut singles)
-    } else {
-        scatter(simd, values, &mut doubles)
-    }
-    Ok(())
-}
-
-#[inline(always)]
-fn check_finite<S: Simd, V: Lanes<S>>(simd: S, values: &[V], single: bool) -> Result<()> {
-    let (float, largest) =
-        if single { (f32::NAME, f32::MAX.into()) } else { (f64::NAME, f64::MAX) };
-    if all_within(simd, values, largest) {
-        Ok(())
-    } else {
-        Err(Error::Overflow { float, largest: f64::NAN })
-    }
 }

@@ -7,13 +7,13 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::ops::{Deref, DerefMut};
 
-/// The most buffers that a thread keeps, and the size of the largest.
+/// The most buffers that a thread keeps, and the most bytes in them all.
 const MAX_KEPT: usize = 12;
-const MAX_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 48 << 20;
 
 thread_local! {
-    /// Vectors of any type, most recently used last.
-    static KEPT: RefCell<Vec<Box<dyn Any>>> = const { RefCell::new(Vec::new()) };
+    /// Vectors of any type with their sizes, most recently used last.
+    static KEPT: RefCell<Vec<(Box<dyn Any>, usize)>> = const { RefCell::new(Vec::new()) };
 }
 
 /// A buffer of values left over from earlier work, to be written before they are used.
@@ -31,8 +31,11 @@ impl<T: Copy> Scratch<T> {
         }
         let kept = KEPT.try_with(|kept| {
             let mut kept = kept.borrow_mut();
-            let position = kept.iter().rposition(|buffer| buffer.is::<Vec<T>>())?;
-            kept.remove(position).downcast::<Vec<T>>().ok()
+            let is_own = |(buffer, _): &(Box<dyn Any>, usize)| buffer.is::<Vec<T>>();
+            let fitting =
+                kept.iter().rposition(|entry| entry.1 >= len * size_of::<T>() && is_own(entry));
+            let position = fitting.or_else(|| kept.iter().rposition(is_own))?;
+            kept.remove(position).0.downcast::<Vec<T>>().ok()
         });
         let mut buffer = kept.ok().flatten().unwrap_or_default();
         if buffer.len() < len {
@@ -50,10 +53,13 @@ impl<T> Drop for Scratch<T> {
             // This fails only while the thread is ending, and then there is nothing to keep it for.
             let _ = KEPT.try_with(|kept| {
                 let mut kept = kept.borrow_mut();
-                if kept.len() == MAX_KEPT {
+                let bytes = size_of_val(buffer.as_slice());
+                kept.push((buffer, bytes));
+                while kept.len() > MAX_KEPT
+                    || kept.iter().map(|(_, bytes)| bytes).sum::<usize>() > MAX_BYTES
+                {
                     kept.remove(0);
                 }
-                kept.push(buffer);
             });
         }
     }

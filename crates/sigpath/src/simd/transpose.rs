@@ -3,9 +3,12 @@
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-use super::{Lanes, MAX_WIDTH};
+use super::{Lanes, MAX_WIDTH, prefetch};
 use crate::Float;
 use crate::number::sealed::Sample;
+
+/// How many bytes ahead of a write the next place is fetched.
+const WRITE_AHEAD: usize = 640;
 
 /// Transposes the first `WIDTH` vectors: `log₂ WIDTH` perfect shuffles.
 #[inline(always)]
@@ -70,6 +73,8 @@ pub(crate) fn scatter<S: Simd, V: Lanes<S>, U: Float>(
         let mut tile = [V::zero(simd); MAX_WIDTH];
         tile[..V::WIDTH].copy_from_slice(&columns[column..][..V::WIDTH]);
         for (row, vector) in rows[..V::WIDTH].iter_mut().zip(&transpose(tile)) {
+            // A store that misses the cache holds up every later one, the arithmetic's included.
+            prefetch(row, column + WRITE_AHEAD / size_of::<U>());
             if let Some(places) = row.get_mut(column..column + V::WIDTH) {
                 for (place, &value) in places.iter_mut().zip(vector.lanes()) {
                     *place = convert(value);

@@ -58,18 +58,7 @@ impl Steps {
         self.increments.resize(part.steps * stencil.letters, 0.0);
         stencil.unscaled(part, series, point, 0..part.steps, &mut self.increments);
         let stepper = Stepper { support: &self.readout.support, strict: self.strict };
-        for taken in 0..part.steps {
-            let step = if end == End::Back { taken } else { part.steps - 1 - taken };
-            stepper.extend(
-                simd,
-                end,
-                &self.increments[step * stencil.letters..][..stencil.letters],
-                terms,
-                &mut self.scratch,
-                watch,
-            )?;
-        }
-        Ok(())
+        stepper.extend(simd, end, &self.increments, terms, &mut self.scratch, watch)
     }
 }
 
@@ -89,10 +78,8 @@ impl Products {
             .filter(is_time)
             .map(|letter| LetterCounts::new(support, letter))
             .collect();
-        let (window, scratch) = (
-            vec![0.0; support.len()],
-            vec![0.0; Stepper { support, strict }.scratch_len().max(shape.depth + 1)],
-        );
+        let (window, scratch) =
+            (vec![0.0; support.len()], vec![0.0; Stepper { support, strict }.scratch_len()]);
         let steps = Steps { readout, strict, increments: Vec::new(), scratch };
         Ok(Self {
             terms,
@@ -202,7 +189,7 @@ impl Products {
             simd,
             &self.steps.readout.support,
             &mut self.window,
-            &mut self.factor,
+            &self.factor,
             context.watch,
         )
     }
@@ -266,12 +253,11 @@ impl Products {
                 self.fronts.extend_from_slice(&self.factor);
             }
             self.window.copy_from_slice(&self.fronts[before * len..][..len]);
-            self.factor.copy_from_slice(&state.product);
             concatenate(
                 simd,
                 &self.steps.readout.support,
                 &mut self.window,
-                &mut self.factor,
+                &state.product,
                 watch,
             )?;
         }

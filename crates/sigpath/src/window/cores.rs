@@ -84,7 +84,7 @@ impl Cores {
                 for index in (atoms.start..reached).rev() {
                     factor.copy_from_slice(atom(index));
                     if index < middle {
-                        concatenate(simd, support, &mut factor, &mut running, watch)?;
+                        concatenate(simd, support, &mut factor, &running, watch)?;
                     }
                     std::mem::swap(&mut running, &mut factor);
                 }
@@ -95,16 +95,14 @@ impl Cores {
             reached = middle + 1;
             for (stretch, atoms) in holding.iter().filter(|(_, atoms)| atoms.end > middle + 1) {
                 for index in reached..atoms.end {
-                    factor.copy_from_slice(atom(index));
                     if index > middle + 1 {
-                        concatenate(simd, support, &mut running, &mut factor, watch)?;
+                        concatenate(simd, support, &mut running, atom(index), watch)?;
                     } else {
-                        std::mem::swap(&mut running, &mut factor);
+                        running.copy_from_slice(atom(index));
                     }
                 }
                 reached = atoms.end;
-                factor.copy_from_slice(&running);
-                concatenate(simd, support, &mut out[stretch * len..][..len], &mut factor, watch)?;
+                concatenate(simd, support, &mut out[stretch * len..][..len], &running, watch)?;
             }
         }
         Ok(())

@@ -1,8 +1,6 @@
 //! Finishes the windows of some runs, one run per SIMD lane: steps outwards from each core, adds
 //! each window's head and tail, scales its time, and reads out its features.
 
-use std::ops::Range;
-
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
@@ -11,10 +9,11 @@ use super::{Cut, Slab};
 use crate::Result;
 use crate::algebra::{End, LetterCounts, Stepper, concatenate};
 use crate::augment::{Clock, Stencil};
-use crate::engine::{Readout, store};
+use crate::engine::{LaneRows, Readout};
 use crate::number::Row;
 use crate::runtime::{Scratch, Watch};
-use crate::simd::{Lanes, MAX_WIDTH, load_rows};
+use crate::series::Series;
+use crate::simd::{Lanes, load_rows};
 
 /// A run, the signature of its core, and the rows for its windows.
 pub(super) struct Task<'a> {
@@ -27,7 +26,7 @@ pub(super) struct Task<'a> {
 pub(super) struct Fringes<'a> {
     pub slab: &'a Slab<'a>,
     pub stencil: &'a Stencil,
-    pub clocks: Vec<(Clock, LetterCounts)>,
+    pub clocks: &'a [Clock],
     pub readout: &'a Readout,
     pub stepper: Stepper<'a>,
     pub longest_run: usize,
@@ -35,69 +34,138 @@ pub(super) struct Fringes<'a> {
     pub constant_len: usize,
 }
 
-/// Some steps for each lane, and where each lane's start.
-struct Steps {
-    letters: usize,
-    /// The first step is all zeros, for lanes that have nothing to do.
-    increments: Vec<f64>,
-    starts: [usize; MAX_WIDTH],
+/// One lane's run. Its windows fill *slots* from 0, and it stays at the last once they are used up.
+struct Lane<'a> {
+    series: &'a Series<'a>,
+    cuts: &'a [Cut],
 }
 
-impl Steps {
-    fn new(letters: usize) -> Self {
-        Self { letters, increments: Vec::new(), starts: [0; MAX_WIDTH] }
-    }
-
-    /// Room for a lane's steps. Lanes are filled in order, and the first forgets the old ones.
-    fn room(&mut self, lane: usize, steps: usize) -> &mut [f64] {
-        let start = if lane == 0 { self.letters } else { self.increments.len() };
-        self.increments.resize(start + steps * self.letters, 0.0);
-        self.starts[lane] = start;
-        &mut self.increments[start..]
-    }
-}
-
-/// One thread's working memory.
-struct Stepping<'a, V> {
-    stepper: Stepper<'a>,
-    dx: &'a mut [V],
-    scratch: &'a mut [V],
-    watch: &'a Watch<'a>,
-}
-
-impl<V: Copy> Stepping<'_, V> {
-    /// Joins `ranges[lane]` of each lane's steps to one end of `terms`.
+impl Lane<'_> {
+    /// A window's first or last point. For an empty window they are the same.
     #[inline(always)]
-    fn extend<S: Simd>(
-        &mut self,
-        simd: S,
-        end: End,
-        steps: &Steps,
-        ranges: &[Range<usize>],
-        terms: &mut [V],
-    ) -> Result<()>
+    fn edge(&self, slot: usize, end: End) -> usize {
+        let points = &self.cuts[slot.min(self.cuts.len() - 1)].points;
+        if end == End::Front {
+            points.start
+        } else {
+            points.end.saturating_sub(1).max(points.start)
+        }
+    }
+}
+
+/// Some steps for each slot, in lanes. A lane with fewer steps than another stands still.
+struct Steps<V> {
+    increments: Vec<V>,
+    /// Where each slot's increments start, and then the total.
+    starts: Vec<usize>,
+    /// The increments before they are transposed, one lane after another.
+    rows: Vec<f64>,
+}
+
+impl<V: Copy> Steps<V> {
+    fn new() -> Self {
+        Self { increments: Vec::new(), starts: Vec::new(), rows: Vec::new() }
+    }
+
+    #[inline(always)]
+    fn of(&self, slot: usize) -> &[V] {
+        &self.increments[self.starts[slot]..self.starts[slot + 1]]
+    }
+
+    /// Loads, for each slot, the steps by which one end moves from its window to the next.
+    #[inline(always)]
+    fn load_moves<S: Simd>(&mut self, simd: S, stencil: &Stencil, lanes: &[Lane], end: End)
     where
         V: Lanes<S, Scalar = f64>,
     {
-        for taken in 0..ranges.iter().map(ExactSizeIterator::len).max().unwrap_or(0) {
-            let mut starts = [0; MAX_WIDTH];
-            for ((start, range), first) in starts.iter_mut().zip(ranges).zip(steps.starts) {
-                if taken < range.len() {
-                    let step =
-                        if end == End::Back { range.start + taken } else { range.end - 1 - taken };
-                    *start = first + step * steps.letters;
+        let (slots, per_point) = (lanes[0].cuts.len(), stencil.body.steps * stencil.letters);
+        self.starts.clear();
+        self.starts.resize(slots + 1, 0);
+        for lane in lanes {
+            let edge =
+                |cut: &Cut| if end == End::Front { cut.points.start } else { cut.points.end };
+            for (most, pair) in self.starts[1..].iter_mut().zip(lane.cuts.windows(2)) {
+                *most = (*most).max(edge(&pair[1]) - edge(&pair[0]));
+            }
+        }
+        for slot in 0..slots {
+            self.starts[slot + 1] = self.starts[slot] + self.starts[slot + 1] * per_point;
+        }
+        self.transpose(simd, lanes, |lane, starts, row| {
+            let (from, to) = (lane.edge(0, end), lane.edge(slots, end));
+            let mut packed = (to - from) * per_point;
+            stencil.unscaled(
+                &stencil.body,
+                lane.series,
+                from,
+                0..(to - from) * stencil.body.steps,
+                &mut row[..packed],
+            );
+            // Spreads the steps out to their slots, from the last, until the rest are in place.
+            for slot in (0..slots).rev() {
+                if packed == starts[slot + 1] {
+                    break;
+                }
+                let len = (lane.edge(slot + 1, end) - lane.edge(slot, end)) * per_point;
+                packed -= len;
+                row.copy_within(packed..packed + len, starts[slot]);
+                row[starts[slot] + len..starts[slot + 1]].fill(0.0);
+            }
+        });
+    }
+
+    /// Loads the head or the tail of the windows in the first `slots` slots.
+    #[inline(always)]
+    fn load_ends<S: Simd>(
+        &mut self,
+        simd: S,
+        stencil: &Stencil,
+        lanes: &[Lane],
+        slots: usize,
+        end: End,
+    ) where
+        V: Lanes<S, Scalar = f64>,
+    {
+        let part = if end == End::Front { &stencil.head } else { &stencil.tail };
+        let len = part.steps * stencil.letters;
+        self.starts.clear();
+        self.starts.extend((0..=slots).map(|slot| slot * len));
+        self.transpose(simd, lanes, |lane, _, row| {
+            for (slot, out) in row.chunks_exact_mut(len).enumerate() {
+                match lane.cuts.get(slot).filter(|cut| !cut.points.is_empty()) {
+                    Some(_) => stencil.unscaled(
+                        part,
+                        lane.series,
+                        lane.edge(slot, end),
+                        0..part.steps,
+                        out,
+                    ),
+                    None => out.fill(0.0),
                 }
             }
-            for (letter, dx) in self.dx.iter_mut().enumerate() {
-                *dx = V::from_fn(
-                    simd,
-                    #[inline(always)]
-                    |lane| steps.increments[starts[lane] + letter],
-                );
-            }
-            self.stepper.extend(simd, end, self.dx, terms, self.scratch, self.watch)?;
+        });
+    }
+
+    /// Has `write` fill each lane's row, given the slots' starts, and moves the rows into lanes.
+    #[inline(always)]
+    fn transpose<S: Simd>(
+        &mut self,
+        simd: S,
+        lanes: &[Lane],
+        write: impl Fn(&Lane, &[usize], &mut [f64]),
+    ) where
+        V: Lanes<S, Scalar = f64>,
+    {
+        let len = self.starts[self.starts.len() - 1];
+        if len == 0 {
+            return;
         }
-        Ok(())
+        self.rows.resize(lanes.len() * len, 0.0);
+        self.increments.resize(len, V::zero(simd));
+        for (lane, row) in lanes.iter().zip(self.rows.chunks_exact_mut(len)) {
+            write(lane, &self.starts, row);
+        }
+        load_rows(simd, |lane| &self.rows[lane.min(lanes.len() - 1) * len..], &mut self.increments);
     }
 }
 
@@ -110,143 +178,69 @@ impl Fringes<'_> {
         take: &mut dyn FnMut(usize) -> Vec<Task<'a>>,
         watch: &Watch,
     ) -> Result<()> {
-        let (stencil, support) = (self.stencil, self.stepper.support);
-        let (len, zero) = (support.len(), V::zero(simd));
-        let spare =
-            self.stepper.scratch_len().max(self.readout.scratch_len()).max(support.shape.depth + 1);
-        let mut memory = Scratch::new((self.longest_run + 2) * len + stencil.letters + spare, zero);
+        let Self { stencil, stepper, .. } = *self;
+        let (support, zero) = (stepper.support, V::zero(simd));
+        let (len, spare) = (support.len(), stepper.scratch_len().max(self.readout.scratch_len()));
+        let mut memory = Scratch::new((self.longest_run + 1) * len + spare, zero);
         let (fronts, rest) = memory.split_at_mut(self.longest_run * len);
-        let (running, rest) = rest.split_at_mut(len);
-        let (factor, rest) = rest.split_at_mut(len);
-        let (dx, scratch) = rest.split_at_mut(stencil.letters);
-        let mut stepping = Stepping { stepper: self.stepper, dx, scratch, watch };
-        let (mut body, mut ends) = (Steps::new(stencil.letters), Steps::new(stencil.letters));
-        let mut ranges = [const { 0..0 }; MAX_WIDTH];
+        let (running, scratch) = rest.split_at_mut(len);
+        let (mut moves, mut ends) = (Steps::new(), Steps::new());
+        let counts: Vec<_> =
+            self.clocks.iter().map(|clock| LetterCounts::new(support, clock.letter)).collect();
 
         loop {
             let mut tasks = take(V::WIDTH);
-            let Some(slots) = tasks.first().map(|task| task.run.cuts.len()) else { return Ok(()) };
-            let lanes: Vec<&[Cut]> =
-                tasks.iter().map(|task| &self.slab.cuts[task.run.cuts.clone()]).collect();
-            let ranges = &mut ranges[..lanes.len()];
-            // A lane whose run is over stays at its last window.
-            let points =
-                |lane: usize, slot: usize| &lanes[lane][slot.min(lanes[lane].len() - 1)].points;
-            let series = |lane: usize| &self.slab.series[lanes[lane][0].series];
-            let per_point = stencil.body.steps;
-            // Loads each lane's body from its first window's start or end to its last window's.
-            let load_body = |body: &mut Steps, edge: fn(&Range<usize>) -> usize| {
-                for lane in 0..lanes.len() {
-                    let (from, to) = (edge(points(lane, 0)), edge(points(lane, slots)));
-                    let count = (to - from) * per_point;
-                    stencil.unscaled(
-                        &stencil.body,
-                        series(lane),
-                        from,
-                        0..count,
-                        body.room(lane, count),
-                    );
-                }
+            let lane = |task: &Task| {
+                let cuts = &self.slab.cuts[task.run.cuts.clone()];
+                Lane { series: &self.slab.series[cuts[0].series], cuts }
             };
-            let between =
-                |ranges: &mut [Range<usize>], slot: usize, edge: fn(&Range<usize>) -> usize| {
-                    for (lane, range) in ranges.iter_mut().enumerate() {
-                        let step =
-                            |slot| (edge(points(lane, slot)) - edge(points(lane, 0))) * per_point;
-                        *range = step(slot)..step(slot + 1);
-                    }
-                };
-            let load_end =
-                |ends: &mut Steps, ranges: &mut [Range<usize>], slot: usize, end: End| {
-                    let part = if end == End::Front { &stencil.head } else { &stencil.tail };
-                    for (lane, range) in ranges.iter_mut().enumerate() {
-                        let points = points(lane, slot);
-                        *range = 0..if points.is_empty() { 0 } else { part.steps };
-                        let point = if end == End::Front { first(points) } else { last(points) };
-                        stencil.unscaled(
-                            part,
-                            series(lane),
-                            point,
-                            range.clone(),
-                            ends.room(lane, range.len()),
-                        );
-                    }
-                };
+            let lanes: Vec<_> = tasks.iter().map(lane).collect();
+            let Some(slots) = lanes.first().map(|lane| lane.cuts.len()) else { return Ok(()) };
 
+            // Where every window starts alike, as expanding ones do, no product is needed.
             let fronts_move =
-                (0..lanes.len()).any(|lane| points(lane, 0).start < points(lane, slots).start);
+                lanes.iter().any(|lane| lane.edge(0, End::Front) < lane.edge(slots, End::Front));
+            ends.load_ends(simd, stencil, &lanes, if fronts_move { slots } else { 1 }, End::Front);
             if fronts_move {
-                load_body(&mut body, first);
+                moves.load_moves(simd, stencil, &lanes, End::Front);
                 running.fill(zero);
                 for (slot, front) in fronts.chunks_exact_mut(len).take(slots).enumerate().rev() {
-                    between(ranges, slot, first);
-                    stepping.extend(simd, End::Front, &body, ranges, running)?;
+                    stepper.extend(simd, End::Front, moves.of(slot), running, scratch, watch)?;
                     front.copy_from_slice(running);
-                    if stencil.head.steps > 0 {
-                        load_end(&mut ends, ranges, slot, End::Front);
-                        stepping.extend(simd, End::Front, &ends, ranges, front)?;
-                    }
+                    stepper.extend(simd, End::Front, ends.of(slot), front, scratch, watch)?;
                 }
             }
-            load_rows(
-                simd,
-                #[inline(always)]
-                |lane| tasks[lane.min(tasks.len() - 1)].core,
-                running,
-            );
+            load_rows(simd, |lane| tasks[lane.min(tasks.len() - 1)].core, running);
             if !fronts_move {
-                load_end(&mut ends, ranges, 0, End::Front);
-                stepping.extend(simd, End::Front, &ends, ranges, running)?;
+                stepper.extend(simd, End::Front, ends.of(0), running, scratch, watch)?;
             }
 
-            load_body(&mut body, last);
+            moves.load_moves(simd, stencil, &lanes, End::Back);
+            ends.load_ends(simd, stencil, &lanes, slots, End::Back);
+            let mut rows = LaneRows::new(tasks.iter_mut().map(|task| Some(&mut task.rows)));
+            rows.skip(V::WIDTH, self.constant_len);
             for slot in 0..slots {
-                factor.copy_from_slice(running);
-                let terms = if fronts_move {
-                    let front = &mut fronts[slot * len..][..len];
-                    concatenate(simd, support, front, factor, watch)?;
-                    front
+                let terms = &mut fronts[if fronts_move { slot * len } else { 0 }..][..len];
+                if fronts_move {
+                    concatenate(simd, support, terms, running, watch)?;
                 } else {
-                    &mut *factor
-                };
-                if stencil.tail.steps > 0 {
-                    load_end(&mut ends, ranges, slot, End::Back);
-                    stepping.extend(simd, End::Back, &ends, ranges, terms)?;
+                    terms.copy_from_slice(running);
                 }
-                for (clock, counts) in &self.clocks {
-                    let divisor = |lane: usize| {
-                        clock.divisor(
-                            series(lane)
-                                .elapsed(first(points(lane, slot)), last(points(lane, slot))),
+                stepper.extend(simd, End::Back, ends.of(slot), terms, scratch, watch)?;
+                for (clock, counts) in self.clocks.iter().zip(&counts) {
+                    let scale = |lane: usize| {
+                        let lane = &lanes[lane.min(lanes.len() - 1)];
+                        1.0 / clock.divisor(
+                            lane.series
+                                .elapsed(lane.edge(slot, End::Front), lane.edge(slot, End::Back)),
                         )
                     };
-                    counts.scale(
-                        simd,
-                        V::from_fn(simd, |lane| 1.0 / divisor(lane.min(lanes.len() - 1))),
-                        terms,
-                        stepping.scratch,
-                    );
+                    counts.scale(simd, V::from_fn(simd, scale), terms, scratch);
                 }
-                let features = self.readout.apply(simd, terms, stepping.scratch, watch)?;
-                let mut rows: [Option<Row>; MAX_WIDTH] = Default::default();
-                for (row, task) in
-                    rows.iter_mut().zip(&mut tasks).filter(|(_, task)| slot < task.run.cuts.len())
-                {
-                    row.insert(task.rows.split_off(self.out_len)).split_off(self.constant_len);
-                }
-                store(simd, features, rows[..V::WIDTH].iter_mut().map(Option::as_mut))?;
-                between(ranges, slot, last);
-                stepping.extend(simd, End::Back, &body, ranges, running)?;
+                rows.write(simd, self.readout.apply(simd, terms, scratch, watch)?)?;
+                rows.skip(V::WIDTH, self.out_len);
+                stepper.extend(simd, End::Back, moves.of(slot), running, scratch, watch)?;
             }
         }
     }
-}
-
-fn first(points: &Range<usize>) -> usize {
-    points.start
-}
-
-/// The last point. For an empty window it is the same as [`first`].
-fn last(points: &Range<usize>) -> usize {
-    points.end.saturating_sub(1).max(points.start)
 }

@@ -26,14 +26,15 @@ pub(crate) struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
+    /// `mending` is the policy for gaps if [`Missing::check`] found any.
     pub(crate) fn new<E: Sample>(
         paths: &'a Paths<E>,
         window: Option<&'a Window>,
-        missing: Missing,
+        mending: Option<Missing>,
         pipeline: &Pipeline,
         watch: &Watch,
     ) -> Result<Self> {
-        let (unit, has_gaps) = (paths.time_unit(), missing.check(paths, watch)?);
+        let unit = paths.time_unit();
         if let Some(window) = window {
             paths
                 .lengths()
@@ -41,18 +42,18 @@ impl<'a> Input<'a> {
                 .try_for_each(|(path, len)| window.check_fit(path, len, unit))?;
         }
         let mut repairs = BTreeMap::new();
-        for path in 0..if has_gaps || pipeline.takes_logarithms() { paths.len() } else { 0 } {
+        for path in
+            0..if mending.is_some() || pipeline.takes_logarithms() { paths.len() } else { 0 }
+        {
             let series = paths.series(path);
             pipeline.check_logarithms(path, &series, watch)?;
-            repairs.extend(
-                has_gaps
-                    .then(|| missing.repair(&series, watch))
-                    .transpose()?
-                    .flatten()
-                    .map(|repair| (path, repair)),
-            );
+            if let Some(missing) = mending
+                && let Some(repair) = missing.repair(&series, watch)?
+            {
+                repairs.insert(path, repair);
+            }
         }
-        let is_timed = paths.has_times() || (has_gaps && missing == Missing::Drop);
+        let is_timed = paths.has_times() || mending == Some(Missing::Drop);
         Ok(Self { source: paths, repairs, window, unit, is_timed, clocks: pipeline.clocks(unit)? })
     }
 

@@ -26,22 +26,23 @@ pub(super) struct Run {
 
 /// Splits the windows, in order, into runs of at most `longest`.
 pub(super) fn runs(cuts: &[Cut], longest: usize) -> Vec<Run> {
-    let mut runs: Vec<Run> = Vec::new();
-    for (index, cut) in cuts.iter().enumerate() {
-        let follows = |run: &&mut Run| {
-            let (Cut { series, points }, previous) = (&run.core, &cuts[index - 1].points);
-            let is_near = |from: usize, to: usize| (from..=from + MAX_JUMP).contains(&to);
-            run.cuts.len() < longest
-                && cut.series == *series
-                && cut.points.start < points.end
-                && is_near(previous.start, cut.points.start)
-                && is_near(previous.end, cut.points.end)
+    let mut runs = Vec::new();
+    let mut start = 0;
+    while let Some(first) = cuts.get(start) {
+        let is_near = |from: usize, to: usize| to.wrapping_sub(from) <= MAX_JUMP;
+        let follows = |pair: &&[Cut]| {
+            let (previous, Cut { series, points }) = (&pair[0].points, &pair[1]);
+            *series == first.series
+                && first.points.contains(&points.start)
                 && !points.is_empty()
+                && is_near(previous.start, points.start)
+                && is_near(previous.end, points.end)
         };
-        match runs.last_mut().filter(follows) {
-            Some(run) => (run.cuts.end, run.core.points.start) = (index + 1, cut.points.start),
-            None => runs.push(Run { cuts: index..index + 1, core: cut.clone() }),
-        }
+        let end =
+            start + 1 + cuts[start..].windows(2).take(longest - 1).take_while(follows).count();
+        let points = cuts[end - 1].points.start..first.points.end;
+        runs.push(Run { cuts: start..end, core: Cut { series: first.series, points } });
+        start = end;
     }
     runs
 }

@@ -12,7 +12,7 @@ use super::fringes::{Fringes, Task};
 use super::runs::{Run, runs};
 use super::{Features, Slab};
 use crate::Result;
-use crate::algebra::{LetterCounts, Stepper};
+use crate::algebra::Stepper;
 use crate::augment::Stencil;
 use crate::engine::{Context, Job, Readout, scalar_product};
 use crate::number::Row;
@@ -20,8 +20,9 @@ use crate::runtime::{Queue, Scratch, memory, run_workers};
 use crate::simd::{Wide, width};
 use crate::transform::Terms;
 
-/// The terms that a run's fronts may hold in each lane, which keeps them in the cache.
-const FRONT_TERMS: usize = 16 << 10;
+/// The terms that a run's fronts may hold in each lane. Longer runs need fewer cores, until their
+/// fronts fall out of the cache.
+const FRONT_TERMS: usize = 192 << 10;
 const RUN_LENGTHS: Range<usize> = 8..32;
 
 /// Larger signatures are finished one run at a time, to spare memory.
@@ -51,11 +52,7 @@ impl<'a> Shared<'a> {
         let fringes = Fringes {
             slab,
             stencil,
-            clocks: features
-                .clocks
-                .iter()
-                .map(|&clock| (clock, LetterCounts::new(support, clock.letter)))
-                .collect(),
+            clocks: features.clocks,
             readout,
             stepper: Stepper { support, strict: transform.strict },
             longest_run: runs.iter().map(|run| run.cuts.len()).max().unwrap_or(0),
@@ -108,6 +105,8 @@ impl<'a> Shared<'a> {
         let total = steps as f64 * step
             + slab.cuts.len() as f64 * window
             + self.runs.len() as f64 * 4.0 * len;
+        // Fronts that outgrow the cache take up to twice as long.
+        let total = total * (1.0 + longest_run as f64 * len / FRONT_TERMS as f64 * 2.0).min(2.0);
         // Scalar loops are vectorised in part, and lanes idle while the longest run finishes.
         if self.uses_lanes() {
             total / width::<f64>(context.level) as f64 + longest_run as f64 * window / 2.0

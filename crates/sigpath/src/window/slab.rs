@@ -52,7 +52,9 @@ impl<'a> Iterator for Slabs<'a> {
                 (input.source.series(self.path), input.repairs.get(&self.path));
             let (len, series, mut first_end) = (original.len(), slab.series.len(), None);
             slab.series.push(repair.map_or(original, |repair| repair.apply(original)));
-            while self.index < input.window.map_or(1, |window| window.count(len)) {
+            let count = input.window.map_or(1, |window| window.count(len));
+            slab.cuts.reserve(self.windows_per_slab.min(count));
+            while self.index < count {
                 let points = input.window.map_or(0..len, |window| {
                     window.cut(self.index, len, &original, input.unit, self.start)
                 });

@@ -203,3 +203,31 @@ def test_a_term_that_needs_even_times_to_vanish_is_kept_for_uneven_ones():
 def test_bad_steps_and_times_get_an_error_that_names_the_cause(options, error, message):
     with pytest.raises(error, match=message):
         sp.signature([[1, 1], [2, 0], [3, 1]], 2, **options)
+
+
+@pytest.mark.parametrize(
+    ("steps", "depth", "options"),
+    [
+        (["invisibility_reset", "cumsum"], 12, {}),
+        (["count", "invisibility_reset", "count"], 6, {"basis": "expanded"}),
+        ([sp.Basepoint([1]), "lead_lag", sp.Basepoint([2]), "lead_lag"], 4, {"basis": "lyndon"}),
+    ],
+)
+def test_a_small_or_rarely_vanishing_term_is_not_taken_for_zero(steps, depth, options):
+    function = sp.logsignature if options else sp.signature
+    expected = function(sp.augment([1, 3, 2, 5], steps), depth, **options)
+    features = function([1, 3, 2, 5], depth, augment=steps, **options)
+    top = slice(-len(expected) // 2, None)
+    assert_close(features, expected, 1e-11)
+    assert_close(features[top], expected[top], 1e-11)
+
+
+def test_a_list_that_is_written_out_is_refused_if_it_cannot_fit():
+    with pytest.raises(ValueError, match="augmented values would need"):
+        sp.signature(np.ones((1_000_000, 50)), 1, augment=["cumsum"] * 2 + ["lead_lag"] * 6)
+
+
+def test_integer_times_of_mixed_types_stay_exact():
+    times = [np.array([0, 100]) + 17 * 10**17, np.array([0, 1], "i4")]
+    rows = sp.signature([np.ones((2, 1))] * 2, 1, times=times, augment=sp.Time(unit=1))
+    assert rows[:, 0].tolist() == [100, 1]

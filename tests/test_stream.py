@@ -181,3 +181,32 @@ def test_a_stream_saved_in_format_1_goes_on():
 def test_bad_state_gets_an_error_that_says_so(state, message):
     with pytest.raises(ValueError, match=message):
         sp.Stream.from_bytes(state)
+
+
+@pytest.mark.parametrize("window", [sp.Rolling(100), sp.Expanding()])
+@pytest.mark.parametrize(
+    "times", [np.arange(300) * 86_400 * 10**9, np.arange(300) * 1e-100, 1.3 ** np.arange(300)]
+)
+def test_powers_of_time_stay_in_range(window, times):
+    options = {"augment": "time", "window": window, "words": [(0,) * 30]}
+    stream = sp.Stream(1, 30, **options)
+    for time in times:
+        stream.push(0, time)
+        last = stream.signature()
+    rows = sp.signature(np.zeros(300), 30, times=times, **options)[1:, 0]
+    np.testing.assert_allclose([*rows, *last], np.prod(1 / np.arange(1, 31)), rtol=1e-12)
+
+
+@pytest.mark.parametrize("first", [17 * 10**17 + 1, 2**63 + 1])
+def test_large_integers_stay_exact_across_a_gap(first):
+    stream = sp.Stream(1, 2, missing="ffill")
+    for value in (np.nan, first, np.nan, first + 100, np.nan):
+        stream.push(value)
+    assert stream.signature().tolist() == [100, 5000]
+
+
+def test_a_float_time_cannot_step_behind_an_integer_one():
+    stream = sp.Stream(1, 2, augment="time")
+    stream.push([1, 2], [17 * 10**17, 17 * 10**17 + 100])
+    with pytest.raises(ValueError, match="backwards"):
+        stream.push(3, 17e17)

@@ -73,8 +73,10 @@ class Stream:
                 return
         if times is not None:
             rows, tick = as_timing(times)
-            times = _as_signed(np.concatenate(rows, axis=None))
-        values = _as_signed(as_numbers(points, "points"))
+            times = np.concatenate(rows, axis=None)
+        values = as_numbers(points, "points")
+        if values.dtype == np.float32:
+            values = values.astype(np.float64)
         if not self._stream.push(values, times, tick):
             raise ValueError(f"points must be one point or (points, channels), not {values.shape}")
 
@@ -108,9 +110,3 @@ class Stream:
 
     def __setstate__(self, state: bytes) -> None:
         self._stream = _core.Stream.from_bytes(bytes(memoryview(state)))
-
-
-def _as_signed(values: Array) -> Array:
-    """int64 if the values are integers that fit it, and otherwise float64."""
-    is_integer = values.dtype.kind in "iu" and values.max(initial=0) < 2**63
-    return values.astype(np.int64 if is_integer else np.float64, copy=False)

@@ -56,11 +56,20 @@ def as_timing(times: Any, paths: Array | list[Array] | None = None) -> Timing:
             )
     kinds = {row.dtype.kind in "mM" for row in rows}
     if kinds == {False}:
-        is_one_type = len({row.dtype for row in rows}) == 1 and rows[0].dtype != np.float32
-        return [row if is_one_type else row.astype(np.float64) for row in rows], None
+        return _of_one_type(rows), None
     if len(kinds) > 1:
         raise TypeError("times must be all numbers or all date-times")
     return _as_ticks(rows)
+
+
+def _of_one_type(rows: Sequence[Array]) -> list[Array]:
+    """Integers if some rows are and the others can be, so that large ones stay exact."""
+    for dtype in sorted({row.dtype for row in rows if row.dtype.kind != "f"}, key=str):
+        with np.errstate(invalid="ignore"):
+            cast = [row.astype(dtype, copy=False) for row in rows]
+        if all(new is row or np.array_equal(new, row) for new, row in zip(cast, rows, strict=True)):
+            return cast
+    return [row.astype(np.float64, copy=False) for row in rows]
 
 
 def _as_ticks(rows: Sequence[Array]) -> Timing:
@@ -89,7 +98,7 @@ def _as_array(times: Any) -> Array:
         array = np.array([_as_instant(time) for time in array.flat]).reshape(array.shape)
     if array.dtype.kind in "mM":
         return array
-    if array.dtype.kind in "UST" or (array.dtype == object and isinstance(array.flat[0], str)):
+    if array.dtype.kind in "UST" or (array.dtype == object and str in map(type, array.flat)):
         raise TypeError("times must be numbers or date-times, not text; parse it first")
     return np.atleast_1d(as_numbers(times, "times"))
 

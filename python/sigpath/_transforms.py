@@ -134,7 +134,7 @@ def augment(
 ) -> Any:
     """The augmented points themselves, as ``(..., points, channels)``, or a list for a list.
 
-    The arguments are those of `signature`, which never makes this copy. If ``missing="drop"``
+    The arguments are those of `signature`, which needs no such copy. If ``missing="drop"``
     leaves out points, a batch comes back as a list.
 
     Examples:

@@ -38,7 +38,8 @@ impl Table {
         } else {
             Box::new(File::open(path)?)
         };
-        // With every record ended by a line feed, the reader's count of them gives true line numbers.
+        // With every record ended by a line feed, the reader's count of them gives true line
+        // numbers.
         let mut reader = csv::ReaderBuilder::new()
             .delimiter(layout.delimiter)
             .terminator(csv::Terminator::Any(b'\n'))
@@ -118,15 +119,16 @@ fn find(header: &[String], name: &str) -> Result<usize> {
     match (found.as_slice(), header) {
         (&[column], _) => Ok(column),
         ([], [only]) => bail!(
-            "there is no column {name:?}, only {only:?}; if its cells are not split by commas, set --delimiter"
+            "there is no column {name:?}, only {only:?}; if its cells are not split by commas, \
+             set --delimiter"
         ),
         ([], _) => bail!("there is no column {name:?}; the columns are {header:?}"),
         _ => bail!("{} columns are called {name:?}; rename all but one", found.len()),
     }
 }
 
-/// A cell's value less `origin`. That is the channel's first value if it is a whole number too large
-/// for a float, such as a time in nanoseconds, so that the increments stay exact.
+/// A cell's value less `origin`. That is the channel's first value if it is a whole number too
+/// large for a float, such as a time in nanoseconds, so that the increments stay exact.
 fn parse(cell: &str, origin: &mut Option<i128>, allow_missing: bool) -> Result<f64, String> {
     if ["", "NA", "NaN", "null"].iter().any(|missing| missing.eq_ignore_ascii_case(cell)) {
         return allow_missing.then_some(f64::NAN).ok_or_else(|| {

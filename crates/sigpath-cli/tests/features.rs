@@ -30,7 +30,9 @@ fn run(arguments: &str, input: &str) -> Result<String, String> {
 }
 
 const CLEAN: &str = "id,x,y\n007,0,0\n7,0,0\n007,3,1\n7,1,0\n007,1,4\n";
-const FEATURES: &str = "id,S(x),S(y),S(x>x),S(x>y),S(y>x),S(y>y)\n007,1.0,4.0,0.5,7.5,-3.5,8.0\n7,1.0,0.0,0.5,0.0,0.0,0.0\n";
+const FEATURES: &str = "id,S(x),S(y),S(x>x),S(x>y),S(y>x),S(y>y)\n\
+                        007,1.0,4.0,0.5,7.5,-3.5,8.0\n\
+                        7,1.0,0.0,0.5,0.0,0.0,0.0\n";
 
 #[test]
 fn each_group_gets_a_row_of_named_features() {

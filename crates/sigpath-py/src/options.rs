@@ -105,7 +105,8 @@ pub(crate) fn augment(steps: &Object) -> PyResult<Vec<Augmentation>> {
             step.getattr_opt("_native")?.and_then(|native| native.cast_into::<Step>().ok());
         let message = || {
             format!(
-                "an augmentation is a name such as \"time\", or a step such as sp.LeadLag(), not {step}"
+                "an augmentation is a name such as \"time\", or a step such as sp.LeadLag(), not \
+                 {step}"
             )
         };
         native.map(|native| native.get().0.clone()).ok_or_else(|| PyTypeError::new_err(message()))
@@ -132,7 +133,8 @@ pub(crate) fn window(window: Option<&Object>) -> PyResult<Option<sigpath::Window
         window.getattr_opt("_native")?.and_then(|native| native.cast_into::<Window>().ok());
     let message = || {
         format!(
-            "a window is one of sp.Rolling(21), sp.Expanding(), sp.Dyadic(3) and sp.Intervals(...), not {window}"
+            "a window is one of sp.Rolling(21), sp.Expanding(), sp.Dyadic(3) and \
+             sp.Intervals(...), not {window}"
         )
     };
     native.map(|native| Some(native.get().0.clone())).ok_or_else(|| PyTypeError::new_err(message()))

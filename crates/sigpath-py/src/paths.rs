@@ -88,7 +88,8 @@ fn typed<'py, E: Element + Sample<Float: Element>>(
     if let Some(odd) = arrays.iter().position(|array| array.shape()[1] != channels) {
         let found = arrays[odd].shape()[1];
         let message = format!(
-            "path {odd} has {found} channels, but path 0 has {channels}; each path is (points, channels)"
+            "path {odd} has {found} channels, but path 0 has {channels}; each path is (points, \
+             channels)"
         );
         return Some(Err(PyValueError::new_err(message)));
     }

@@ -23,6 +23,7 @@ pub(crate) struct Stream {
 enum Numbers {
     Floats(Vec<f64>),
     Integers(Vec<i64>),
+    Unsigned(Vec<u64>),
 }
 
 impl Numbers {
@@ -42,7 +43,11 @@ impl Numbers {
             (Ok(list), _) => list.iter().collect(),
             (_, Ok(tuple)) => tuple.iter().collect(),
             _ if is_number(object) => vec![object.clone()],
-            _ => return array(object, Self::Floats).or_else(|| array(object, Self::Integers)),
+            _ => {
+                return array(object, Self::Floats)
+                    .or_else(|| array(object, Self::Integers))
+                    .or_else(|| array(object, Self::Unsigned));
+            }
         };
         let numbers = if items.iter().all(|item| item.is_instance_of::<PyInt>()) {
             Self::Integers(items.iter().map(|item| item.extract().ok()).collect::<Option<_>>()?)
@@ -105,11 +110,13 @@ impl Stream {
         let times = times.as_ref().map(|times| match times {
             Numbers::Floats(times) => Times::new([&times[..]], unit),
             Numbers::Integers(times) => Times::new([&times[..]], unit),
+            Numbers::Unsigned(times) => Times::new([&times[..]], unit),
         });
         let times = times.transpose().or_raise()?;
         match &values {
             Numbers::Floats(values) => self.push_values(points.py(), values, width, times)?,
             Numbers::Integers(values) => self.push_values(points.py(), values, width, times)?,
+            Numbers::Unsigned(values) => self.push_values(points.py(), values, width, times)?,
         }
         Ok(true)
     }
@@ -155,7 +162,7 @@ impl Stream {
         times: Option<Times>,
     ) -> PyResult<()> {
         let channels = width.unwrap_or(if self.channels == 1 { 1 } else { values.len() });
-        if values.is_empty() && channels == self.channels {
+        if values.is_empty() && width.is_none_or(|width| width == self.channels) {
             return Ok(());
         }
         let points = Paths::even(values, values.len() / channels.max(1), channels);

@@ -20,7 +20,8 @@ pub fn signature<E: Sample, D: RemoveAxis>(
     apply(&Transform::signature(depth), paths, |features, _| vec![features])
 }
 
-/// The log-signature of each path in an array of shape `(..., points, channels)`, as `(..., terms)`.
+/// The log-signature of each path in an array of shape `(..., points, channels)`, as
+/// `(..., terms)`.
 ///
 /// ```
 /// use ndarray::array;

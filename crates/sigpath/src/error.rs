@@ -49,16 +49,21 @@ pub enum Error {
     NotPositive(Place),
     /// Finite input gave a result too large for its float type.
     #[error(
-        "the result overflows {float}; scale the values down (the largest is {largest:e}) or lower the depth"
+        "the result overflows {float}; scale the values down (the largest is {largest:e}) or \
+         lower the depth"
     )]
     Overflow {
         /// The result's float type.
         float: &'static str,
-        /// The input value of largest magnitude.
+        /// The largest magnitude in the input.
         largest: f64,
     },
     /// The call would need more memory than there is. Nothing was allocated.
-    #[error("{what} would need {}, over the limit of {}; {advice}", Bytes(*.needed), Bytes(*.limit))]
+    #[error(
+        "{what} would need {}, over the limit of {}; {advice}",
+        Bytes(*.needed),
+        Bytes(*.limit)
+    )]
     TooLarge {
         /// What does not fit.
         what: String,

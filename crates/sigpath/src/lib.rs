@@ -29,6 +29,7 @@ mod apply;
 mod arrays;
 mod augment;
 mod basis;
+mod buffer;
 mod engine;
 mod error;
 mod functional;

@@ -5,8 +5,9 @@ use std::str::FromStr;
 
 use fearless_simd::{Level, dispatch};
 
+use crate::buffer::Buffer;
 use crate::error::choose;
-use crate::number::{Buffer, Values, with_values};
+use crate::number::{Values, with_values};
 use crate::runtime::Watch;
 use crate::series::Series;
 use crate::{Error, Paths, Place, Result, Sample};
@@ -74,11 +75,11 @@ impl Missing {
     pub(crate) fn repair(self, series: &Series, watch: &Watch) -> Result<Option<Repair>> {
         let (values, channels) = (series.values, series.channels);
         watch.spend(8 * values.len())?;
-        if with_values!(values, values => is_finite(values)) {
+        if values.is_finite() {
             return Ok(None);
         }
         if self == Self::Drop {
-            let is_whole = |&point: &usize| with_values!(series.points(point..point + 1), point => is_finite(point));
+            let is_whole = |&point: &usize| series.points(point..point + 1).is_finite();
             let kept: Vec<_> = (0..series.len()).filter(is_whole).collect();
             let values = Buffer::pick(
                 values,
@@ -120,7 +121,7 @@ impl Missing {
 pub(crate) const PLACEHOLDER: f64 = 2.0;
 
 /// Updates each channel's `last` value from a point, where that has one.
-pub(crate) fn carry_forward(point: Values, last: &mut [f64]) {
+fn carry_forward(point: Values, last: &mut [f64]) {
     for (channel, last) in last.iter_mut().enumerate() {
         *last = Some(point.get(channel)).filter(|value| !value.is_nan()).unwrap_or(*last);
     }
@@ -148,6 +149,12 @@ impl Repair {
     }
 }
 
+impl Values<'_> {
+    pub(crate) fn is_finite(self) -> bool {
+        with_values!(self, values => is_finite(values))
+    }
+}
+
 pub(crate) fn is_finite<E: Sample>(values: &[E]) -> bool {
     // No early exit, so that the compiler vectorises it.
     let scan = || values.iter().fold(true, |all, value| all & value.to_f64().is_finite());
@@ -163,5 +170,5 @@ pub(crate) fn overflow<'a, E: Sample>(
         .map(|value| value.to_f64())
         .filter(|value| !value.is_nan())
         .max_by(|a, b| a.abs().total_cmp(&b.abs()));
-    Error::Overflow { float, largest: largest.unwrap_or(0.0) }
+    Error::Overflow { float, largest: largest.unwrap_or(0.0).abs() }
 }

@@ -14,11 +14,22 @@ pub(crate) struct Series<'a> {
     pub times: Option<Values<'a>>,
     /// For each channel, the first point with a real value, unless that is always the first.
     pub known_from: &'a [u64],
+    /// A power of two that brings times near 1 in the work that windows share. It changes no bit
+    /// of a result, but keeps the powers of time within range.
+    pub time_scale: f64,
 }
 
 impl<'a> Series<'a> {
+    /// The bits of float64's exponent that powers of scaled time may use up.
+    pub(crate) const TIME_BITS: i32 = 500;
+
     pub(crate) fn new(values: Values<'a>, channels: usize, times: Option<Values<'a>>) -> Self {
-        Self { values, channels, times, known_from: &[] }
+        Self { values, channels, times, known_from: &[], time_scale: 1.0 }
+    }
+
+    /// The scale for a stretch of this much time.
+    pub(crate) fn time_scale_for(elapsed: f64) -> f64 {
+        if elapsed.is_normal() { 0.5_f64.powi(elapsed.log2() as i32) } else { 1.0 }
     }
 
     pub(crate) fn len(&self) -> usize {

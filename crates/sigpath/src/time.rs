@@ -37,7 +37,10 @@ impl FromStr for Duration {
         let nanoseconds =
             duration.ok().and_then(|duration| u128::try_from(duration.as_nanos()).ok());
         nanoseconds.map(Self::Nanoseconds).ok_or_else(|| {
-            Error::Invalid(format!("{text:?} is not a length of time; write one like \"30d\", \"1h30m\" or \"500ms\" (months and years vary, so use days)"))
+            Error::Invalid(format!(
+                "{text:?} is not a length of time; write one like \"30d\", \"1h30m\" or \
+                 \"500ms\" (months and years vary, so use days)"
+            ))
         })
     }
 }
@@ -134,6 +137,12 @@ fn check_order<E: Sample>(path: usize, times: &[E]) -> Result<()> {
         return Err(Error::Invalid(format!(
             "the time of path {path}, point {point} is missing or infinite"
         )));
+    }
+    if let [first, .., last] = times {
+        require!(
+            last.since(*first).is_finite(),
+            "the times of path {path} span more than float64 can hold; scale them down"
+        );
     }
     match times.windows(2).position(|pair| pair[1].since(pair[0]) < 0.0) {
         Some(point) => Err(Error::Invalid(format!(

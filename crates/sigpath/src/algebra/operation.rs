@@ -34,7 +34,8 @@ pub enum OperationKind {
     LogToSignature(Basis),
 }
 
-/// An operation on rows of signatures or log-signatures. It computes in float64 whatever their type.
+/// An operation on rows of signatures or log-signatures. It computes in float64 whatever their
+/// type.
 ///
 /// ```
 /// use sigpath::{Operation, OperationKind, Shape};
@@ -259,7 +260,8 @@ impl Worker<'_> {
             for first in rows.clone().step_by(V::WIDTH) {
                 let rows = first..rows.end.min(first + V::WIDTH);
                 for (&input, columns) in self.inputs.iter().zip(buffer.chunks_exact_mut(in_len)) {
-                    with_values!(input, input => load(simd, input, self.operation.input_len(), rows.clone(), columns));
+                    let stride = self.operation.input_len();
+                    with_values!(input, input => load(simd, input, stride, rows.clone(), columns));
                 }
                 let (x, spare) = buffer.split_at_mut(in_len);
                 let result = match self.prepared {

@@ -11,11 +11,11 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::Support;
-use super::small::{for_levels_down, with_constant_shape};
-use crate::Result;
+use super::small::{SMALL_TERMS, for_levels_down, with_constant_shape};
 use crate::number::sealed::Float as _;
 use crate::runtime::Watch;
 use crate::simd::Lanes;
+use crate::{Result, Shape};
 
 /// Adds one level of `scale · (a × b)` to `out`. Only the lower levels of `a` and `b` are read.
 #[simd]
@@ -88,19 +88,14 @@ pub(crate) fn concatenate<S: Simd, V: Lanes<S>>(
     watch: &Watch,
 ) -> Result<()> {
     let shape = support.shape;
-    if support.dense_depth == shape.depth && support.len() < 100 {
+    if support.dense_depth == shape.depth && support.len() <= SMALL_TERMS {
         with_constant_shape!(shape => {
             for_levels_down!(level from shape.depth => {
-                let (lower, out) = first[..shape.level(level).end].split_at_mut(shape.level(level).start);
-                add(out, &second[shape.level(level)]);
-                for left in 1..level {
-                    let (prefixes, suffixes) = (shape.level(left), shape.level(level - left));
-                    add_outer_product(V::constant(simd, 1.0), &lower[prefixes], &second[suffixes], out);
-                }
+                multiply_level(simd, shape, level, first, second);
             });
-            add(&mut first[shape.level(1)], &second[shape.level(1)]);
+            multiply_level(simd, shape, 1, first, second);
         });
-        return Ok(());
+        return watch.spend(first.len());
     }
     for level in (1..=shape.depth).rev() {
         let terms = support.level(level);
@@ -109,6 +104,23 @@ pub(crate) fn concatenate<S: Simd, V: Lanes<S>>(
         add_cross_terms(simd, support, level, 1.0, lower, second, out, watch)?;
     }
     Ok(())
+}
+
+/// One level of [`concatenate`] over all words, from a shape that may be a constant.
+#[inline(always)]
+fn multiply_level<S: Simd, V: Lanes<S>>(
+    simd: S,
+    shape: Shape,
+    level: usize,
+    first: &mut [V],
+    second: &[V],
+) {
+    let (lower, out) = first[..shape.level(level).end].split_at_mut(shape.level(level).start);
+    add(out, &second[shape.level(level)]);
+    for left in 1..level {
+        let (prefixes, suffixes) = (&lower[shape.level(left)], &second[shape.level(level - left)]);
+        add_outer_product(V::constant(simd, 1.0), prefixes, suffixes, out);
+    }
 }
 
 #[inline(always)]

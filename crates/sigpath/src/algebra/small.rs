@@ -1,11 +1,16 @@
 //! Compiles an operation once more for each of the smallest shapes.
 //!
-//! Their loops run only a few times, so knowing the counts in advance halves the cost.
+//! Their loops run only a few times, so knowing the counts in advance saves much of the cost.
+
+/// The terms of the largest of them.
+pub(super) const SMALL_TERMS: usize = 84;
 
 /// Evaluates `$body` with `$shape` rebound to the same shape, as a constant if it is small.
 macro_rules! with_constant_shape {
     ($shape:ident => $body:expr) => {
-        with_constant_shape!($shape => $body; (2, 2) (2, 3) (2, 4) (3, 2) (3, 3) (4, 2) (4, 3) (5, 2))
+        with_constant_shape!(
+            $shape => $body; (2, 2) (2, 3) (2, 4) (3, 2) (3, 3) (4, 2) (4, 3) (5, 2)
+        )
     };
     ($shape:ident => $body:expr; $(($channels:literal, $depth:literal))*) => {
         match ($shape.channels, $shape.depth) {

@@ -78,7 +78,9 @@ impl Stepper<'_> {
         with_constant_shape!(shape => {
             let dx = &dx[..shape.channels];
             // From the top level down, so that each reads the lower ones unchanged.
-            for_levels_down!(level from shape.depth => self.horner(simd, shape, level, end, dx, terms, scratch));
+            for_levels_down!(level from shape.depth => {
+                self.horner(simd, shape, level, end, dx, terms, scratch);
+            });
             for (term, &dx) in terms[..dx.len()].iter_mut().zip(dx) {
                 *term = *term + dx;
             }

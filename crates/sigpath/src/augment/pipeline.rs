@@ -67,7 +67,8 @@ impl Pipeline {
             .count();
         require!(
             steps.len() <= MAX_STEPS && doublings <= MAX_DOUBLINGS,
-            "at most {MAX_STEPS} augmentations are allowed, and {MAX_DOUBLINGS} of lead_lag and rectilinear"
+            "at most {MAX_STEPS} augmentations are allowed, and {MAX_DOUBLINGS} of lead_lag and \
+             rectilinear"
         );
         if !steps.is_empty() {
             memory::check(inputs as f64 * 4_f64.powi(doublings as i32) * 2e3, || {
@@ -103,7 +104,8 @@ impl Pipeline {
             let is_clock = |role: &Role| matches!(role, Role::Time(_) | Role::Count);
             require!(
                 !is_rectilinear || self.roles.iter().any(is_clock),
-                "a bare rectilinear moves time first, so put time or count before it, or name the channels to move first"
+                "a bare rectilinear moves time first, so put time or count before it, or name \
+                 the channels to move first"
             );
             return Ok(self
                 .roles
@@ -150,7 +152,10 @@ impl Pipeline {
         position.filter(|&position| position < self.inputs).map(from).ok_or_else(|| {
             let more = if self.inputs > 20 { " and more" } else { "" };
             let (names, last) = (&input_names[..self.inputs.min(20)], self.inputs - 1);
-            Error::Invalid(format!("there is no channel {channel}; the channels are {names:?}{more}, at positions 0 to {last}"))
+            Error::Invalid(format!(
+                "there is no channel {channel}; the channels are {names:?}{more}, at positions 0 \
+                 to {last}"
+            ))
         })
     }
 

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::rules::Points;
-use super::{Clock, Pipeline};
+use super::{Augmentation, Clock, Pipeline};
 use crate::engine::Context;
 use crate::missing::overflow;
 use crate::number::sealed::{Float as _, Sample as _};
-use crate::runtime::memory;
+use crate::runtime::{Watch, memory};
 use crate::series::Series;
 use crate::window::Input;
 use crate::{Error, Execution, Paths, Result, Sample, Transform};
@@ -26,18 +26,11 @@ pub struct Augmented<T> {
 impl Transform {
     /// The number of points that a path of this many has after its augmentations.
     pub fn augmented_len(&self, points: usize) -> usize {
-        use super::Augmentation::*;
-        self.augment.iter().fold(points, |points, step| match step {
-            _ if points == 0 => 0,
-            Time(_) | Count | Log(_) => points,
-            Basepoint(..) | Cumsum(_) => points + 1,
-            InvisibilityReset(_) => points + 2,
-            LeadLag(_) | Rectilinear(_) => 2 * points - 1,
-        })
+        points_after(self.augment.iter(), points)
     }
 
     /// The paths whose signatures this transform takes, before any window is cut. Computing
-    /// features never makes this copy.
+    /// features needs no such copy.
     ///
     /// ```
     /// use sigpath::{Execution, Paths, Transform};
@@ -69,7 +62,8 @@ impl Transform {
             };
             for path in 0..paths.len() {
                 let series = input.series(path);
-                let mut values = pipeline.apply(&series, 0..series.len(), &input.clocks)?;
+                let mut values =
+                    pipeline.apply(&series, 0..series.len(), &input.clocks, context.watch)?;
                 for letter in (0..channels).filter(|&letter| {
                     pipeline
                         .source(letter)
@@ -79,7 +73,6 @@ impl Transform {
                 }
                 out.points.push(values.len() / channels);
                 out.values.extend(values.iter().map(|&value| E::Float::from_f64(value)));
-                context.watch.spend(16 * values.len())?;
             }
             let fits = out.values.iter().all(|value| value.to_f64().is_finite());
             if fits { Ok(out) } else { Err(overflow(E::Float::NAME, paths.iter().flatten())) }
@@ -94,10 +87,14 @@ impl Pipeline {
         series: &Series,
         points: Range<usize>,
         clocks: &[Clock],
+        watch: &Watch,
     ) -> Result<Vec<f64>> {
         if points.is_empty() {
             return Ok(Vec::new());
         }
+        let len = points_after(self.stages.iter().map(|stage| &stage.step), points.len());
+        let values = len as f64 * self.roles.len() as f64;
+        memory::check(24.0 * values, || format!("a window of {values} augmented values"))?;
         let column = |channel| {
             points.clone().map(|point| series.values.get(point * self.inputs + channel)).collect()
         };
@@ -108,14 +105,33 @@ impl Pipeline {
         for (index, stage) in self.stages.iter().enumerate() {
             path.apply(stage).map_err(|(channel, point)| {
                 let value = path.channels[channel][point];
-                Error::Invalid(format!("log needs positive values, but the {index} steps before it give {value} at point {point}, channel {channel}; basepoint and cumsum start from 0, so put log before them"))
+                Error::Invalid(format!(
+                    "log needs positive values, but the {index} steps before it give {value} at \
+                     point {point}, channel {channel}; basepoint and cumsum start from 0, so put \
+                     log before them"
+                ))
             })?;
+            watch.spend(8 * path.clock.len() * path.channels.len())?;
         }
         for clock in clocks {
             path.channels[clock.letter].iter_mut().for_each(|time| *time /= clock.divisor(elapsed));
         }
-        Ok((0..path.clock.len())
-            .flat_map(|point| path.channels.iter().map(move |values| values[point]))
-            .collect())
+        let mut values = Vec::with_capacity(len * path.channels.len());
+        for point in 0..len {
+            values.extend(path.channels.iter().map(|channel| channel[point]));
+            watch.spend(8 * path.channels.len())?;
+        }
+        Ok(values)
     }
+}
+
+fn points_after<'a>(steps: impl Iterator<Item = &'a Augmentation>, points: usize) -> usize {
+    use Augmentation::*;
+    steps.fold(points, |points, step| match step {
+        _ if points == 0 => 0,
+        Time(_) | Count | Log(_) => points,
+        Basepoint(..) | Cumsum(_) => points + 1,
+        InvisibilityReset(_) => points + 2,
+        LeadLag(_) | Rectilinear(_) => 2 * points - 1,
+    })
 }

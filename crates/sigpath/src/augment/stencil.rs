@@ -65,6 +65,14 @@ impl Clock {
     pub(crate) fn divisor(self, elapsed: f64) -> f64 {
         self.unit.unwrap_or(if elapsed > 0.0 { elapsed } else { 1.0 })
     }
+
+    /// The factor from [`Stencil::unscaled`] time to this clock's, between two points.
+    #[inline]
+    pub(crate) fn rescale(self, series: &Series, first: usize, last: usize) -> f64 {
+        let elapsed = series.elapsed(first, last);
+        // If no time passes there is nothing to scale, and a power of the factor might overflow.
+        if elapsed > 0.0 { 1.0 / (self.divisor(elapsed) * series.time_scale) } else { 1.0 }
+    }
 }
 
 impl Stencil {
@@ -131,7 +139,7 @@ impl Stencil {
     }
 
     /// Writes some of the steps of a part that is repeated at every point from `point` on. Time is
-    /// left in the unit of the series.
+    /// left in the unit of the series, times its `time_scale`.
     #[inline]
     pub(crate) fn unscaled<T: Float>(
         &self,
@@ -180,21 +188,20 @@ impl Stencil {
                     unreachable!("no rule uses a time but in a difference")
                 }
                 Quantity::Change(Column::Time) => {
-                    let divisor = clocks
-                        .iter()
-                        .find(|clock| clock.letter == term.letter)
-                        .map(|clock| clock.divisor(elapsed));
+                    let clock = clocks.iter().find(|clock| clock.letter == term.letter);
+                    let clock = clock.map(|clock| (point, clock.divisor(elapsed)));
+                    let scale = series.time_scale;
                     match series.times {
-                        None => {
-                            target.add_time(|from, to| (to - from) as i64 as f64, point, divisor)
-                        }
-                        Some(times) => {
-                            with_values!(times, times => target.add_time(|from, to| times[to].since(times[from]), point, divisor))
-                        }
+                        None => target.add_time(|a, b| (b - a) as i64 as f64, clock, scale),
+                        Some(times) => with_values!(times, times => {
+                            target.add_time(|a, b| times[b].since(times[a]), clock, scale)
+                        }),
                     }
                 }
                 Quantity::Value(column, _) | Quantity::Change(column) => {
-                    with_values!(series.values, values => target.add_data(values, series.channels, column, term.quantity));
+                    with_values!(series.values, values => {
+                        target.add_data(values, series.channels, column, term.quantity);
+                    });
                 }
             }
         }
@@ -219,10 +226,17 @@ impl<T: Float> Target<'_, T> {
         }
     }
 
-    /// Adds the time between points, or with a divisor, the change in a clock started at `origin`.
+    /// Adds the change in a clock with this first point and divisor, or else the scaled time.
     #[inline(always)]
-    fn add_time(self, elapsed: impl Fn(usize, usize) -> f64, origin: usize, divisor: Option<f64>) {
-        let Some(divisor) = divisor else { return self.add(|point| elapsed(point, point + 1)) };
+    fn add_time(
+        self,
+        elapsed: impl Fn(usize, usize) -> f64,
+        clock: Option<(usize, f64)>,
+        scale: f64,
+    ) {
+        let Some((origin, divisor)) = clock else {
+            return self.add(|point| elapsed(point, point + 1) * scale);
+        };
         // Rounding the readings and not their differences lets the differences add up exactly.
         let reading = |point| T::from_f64(elapsed(origin, point) / divisor).to_f64();
         let mut before = reading(self.from);

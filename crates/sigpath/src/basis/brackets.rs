@@ -134,7 +134,8 @@ impl Brackets {
         Ok(())
     }
 
-    /// Refuses a shape whose expansions may not fit: an element of level `k` has up to `2ᵏ⁻¹` words.
+    /// Refuses a shape whose expansions may not fit: an element of level `k` has up to `2ᵏ⁻¹`
+    /// words.
     pub(super) fn check_expansion(shape: Shape) -> Result<()> {
         let counts = shape.lyndon_counts().into_iter().zip(0..);
         let entries: f64 =

@@ -55,9 +55,19 @@ pub(crate) trait Planner: Sync {
 }
 
 /// Takes the way with the lowest estimate.
-pub(crate) struct Cheapest;
+struct Cheapest;
 
 impl Planner for Cheapest {}
+
+/// Walks every word, so that a small term keeps its own digits.
+pub(crate) struct Unpruned;
+
+impl Planner for Unpruned {
+    fn plan(&self, job: &Job, level: Level) -> Plan {
+        // Strict sums are never pruned, and are otherwise planned alike.
+        Plan::new(&Job { strict: true, ..*job }, level)
+    }
+}
 
 /// An [`Execution`], as one thread sees it.
 #[derive(Clone, Copy)]

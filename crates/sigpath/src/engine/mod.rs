@@ -10,7 +10,7 @@ mod run;
 mod store;
 
 pub(crate) use cost::scalar_product;
-pub(crate) use job::{Cheapest, Context, Job};
+pub(crate) use job::{Context, Job, Unpruned};
 pub(crate) use plan::Plan;
 pub(crate) use readout::{Readout, ReadoutKey};
 pub(crate) use store::{LaneRows, store};

@@ -31,7 +31,8 @@ const SHIFTED_VALUES: usize = 1 << 20;
 pub enum Statistic {
     /// The last value: `S(x)` after a basepoint.
     Endpoint(usize),
-    /// The average over time: `S(x, t)` after time and a basepoint. If no time passes, the last value.
+    /// The average over time: `S(x, t)` after time and a basepoint. If no time passes, the last
+    /// value.
     WindowAverage(usize),
     /// The sum of squared steps: `S(L, G) − S(G, L)` after lead-lag.
     RealisedVariance(usize),
@@ -297,6 +298,7 @@ fn compute_shifted(
                     .collect(),
             );
             held += end - start;
+            context.watch.spend(8 * (end - start))?;
         }
         let series =
             shifted.iter().map(|values| Series::new(Values::F64(values), 1, None)).collect();

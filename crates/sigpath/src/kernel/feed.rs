@@ -116,12 +116,13 @@ impl<'b, S: Simd, V: Lanes<S>> Feed<'b, S, V> {
                 span.map_or(0, |span| span.steps.saturating_sub(steps.start).min(steps.len()));
             let (moving, still) = row.split_at_mut(count * channels);
             if let Some(span) = span.filter(|_| count > 0) {
-                let first = span.first + steps.start;
-                self.batch.increments(
-                    span.path,
-                    first..first + count,
-                    V::Scalar::erase_row(moving),
-                );
+                let (first, moving) = (span.first + steps.start, V::Scalar::erase_row(moving));
+                match span.points {
+                    Some(points) => {
+                        points.slice(first * channels..points.len()).differences(channels, moving)
+                    }
+                    None => self.batch.increments(span.path, first..first + count, moving),
+                }
             }
             still.fill(V::Scalar::ZERO);
         }

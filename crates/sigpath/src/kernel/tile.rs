@@ -70,7 +70,7 @@ impl Rectangle {
 pub(super) struct Tile<'a, V, X> {
     pub parent: Blocks<'a, V>,
     pub increments: Blocks<'a, X>,
-    pub blocks: usize,
+    pub steps: usize,
     pub terms: &'a [Cell<V>],
 }
 
@@ -108,7 +108,9 @@ impl<V: Copy, X> Tile<'_, V, X> {
             macro_rules! sizes {
                 ($($twigs:literal: $($leaves:literal)*;)*) => {
                     match (twigs, rest.leaves) {
-                        $($(($twigs, $leaves) if const { $twigs <= max_twigs(registers::<V>(), $leaves) } => {
+                        $($(($twigs, $leaves)
+                            if const { $twigs <= max_twigs(registers::<V>(), $leaves) } =>
+                        {
                             self.run::<S, $twigs, $leaves>(simd, &rest, letter, term);
                         })*)*
                         _ => unreachable!("max_twigs allows only these sizes"),
@@ -143,11 +145,11 @@ impl<V: Copy, X> Tile<'_, V, X> {
         let zero = V::zero(simd);
         let (mut bough, mut twigs, mut leaves) = (zero, [zero; TWIGS], [[zero; LEAVES]; TWIGS]);
         let half = V::constant(simd, 0.5);
-        for block in 0..self.blocks {
+        for block in 0..self.steps.div_ceil(BLOCK) {
             let (parent, increments) = (&self.parent.get(block)[..3], self.increments.get(block));
             let (twig_dx, leaf_dx) =
                 (&increments[at.twig_letter..][..TWIGS], &increments[at.leaf_letter..][..LEAVES]);
-            for t in 0..BLOCK {
+            for t in 0..BLOCK.min(self.steps - block * BLOCK) {
                 let (dx, before) = (increments[letter][t].spread(simd), term.get() + bough);
                 let (first, second) =
                     (parent[1][t].mul_add(dx, before), parent[2][t].mul_add(dx, before) * half);

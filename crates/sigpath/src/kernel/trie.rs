@@ -28,7 +28,8 @@ pub(crate) struct Node {
     pub height: u8,
     /// Whether the words below this one form a [`Rectangle`].
     pub is_tiled: bool,
-    /// Whether this word and the next have many children, and those of one end with those of the other.
+    /// Whether this word and the next have many children, and those of one end with those of the
+    /// other.
     pub shares_leaves: bool,
     first_child: u32,
     child_count: u32,

@@ -82,9 +82,10 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
         }
     }
 
-    /// Advances the stems, and the tries below them, over `blocks` of the feed.
+    /// Advances the stems, and the tries below them, over some of the feed's steps.
     #[inline(always)]
-    fn pass(&mut self, simd: S, blocks: Range<usize>) {
+    fn pass(&mut self, simd: S, steps: Range<usize>) {
+        let blocks = steps.start / BLOCK..steps.end.div_ceil(BLOCK);
         let (channels, height) = (self.shape.channels, self.trie.depth);
         let increments = &self.feed.increments[blocks.start * channels..];
         let (root, rows, terms) = self.workspace.split();
@@ -111,7 +112,7 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
         let walk = Walk {
             trie: self.trie,
             increments: Blocks { entries: increments, stride: channels },
-            blocks: blocks.len(),
+            steps: steps.len(),
             strict: self.strict,
         };
         walk.run(simd, Blocks { entries: stem_rows, stride: height }, spare, trie_terms);
@@ -175,14 +176,14 @@ impl<S: Simd, T: Float> Kernel<S> for WordLanes<'_, S, T> {
         watch: &Watch,
     ) -> Result<()> {
         let (stems, width) = (self.shape.level_len(self.stem), Wide::<S, T>::WIDTH);
-        let blocks = steps.len().div_ceil(BLOCK);
+        let (len, per_pass) = (steps.len(), self.blocks * BLOCK);
         self.feed.load(simd, spans, steps);
         for first in (0..stems).step_by(width) {
             self.select_stems(first);
             self.workspace.split().2.fill(Wide::zero(simd));
-            for start in (0..blocks).step_by(self.blocks) {
-                self.pass(simd, start..blocks.min(start + self.blocks));
-                watch.spend(self.blocks * BLOCK * (self.stem + self.trie.len()))?;
+            for start in (0..len).step_by(per_pass) {
+                self.pass(simd, start..len.min(start + per_pass));
+                watch.spend(per_pass * (self.stem + self.trie.len()))?;
             }
             self.store(simd, first..stems.min(first + width), terms);
             watch.spend(self.trie.len())?;

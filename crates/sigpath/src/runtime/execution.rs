@@ -10,7 +10,8 @@ use fearless_simd::Level;
 /// use std::num::NonZeroUsize;
 ///
 /// let out_of_time = || false;
-/// let execution = sigpath::Execution::default().threads(NonZeroUsize::new(2)).interrupt(&out_of_time);
+/// let execution = sigpath::Execution::default().threads(NonZeroUsize::new(2));
+/// let execution = execution.interrupt(&out_of_time);
 /// ```
 #[derive(Clone, Copy)]
 pub struct Execution<'a> {

@@ -145,7 +145,9 @@ impl Stream {
         let (pipeline, shape) = (&*self.pipeline, self.shape);
         let transform = |state: &State| {
             let transform = state.transform();
-            Transform { terms: Terms { basis, ..transform.terms }, ..transform }
+            // A compact basis has no place for the constant.
+            let constant = transform.constant && basis.is_none_or(|basis| basis == Basis::Expanded);
+            Transform { terms: Terms { basis, ..transform.terms }, constant, ..transform }
         };
         let Some(unit) = self.state.unit else {
             // One point anywhere has the zeros of no points, unless an augmentation moves it.

@@ -117,7 +117,8 @@ impl Products {
                 let factor =
                     if logged { first.ln() / PLACEHOLDER.ln() } else { first / PLACEHOLDER };
                 let counts = LetterCounts::new(&self.steps.readout.support, letter);
-                dispatch!(Level::baseline(), simd => counts.scale(simd, factor, &mut state.product, &mut self.steps.scratch));
+                let (product, powers) = (&mut state.product, &mut self.steps.scratch);
+                dispatch!(Level::baseline(), simd => counts.scale(simd, factor, product, powers));
             }
         }
     }
@@ -130,6 +131,7 @@ impl Products {
         context: Context,
     ) -> Result<()> {
         let (Some(stencil), last) = (&pipeline.stencil, state.held() - 1) else { return Ok(()) };
+        self.follow_time(state);
         let (split, end) = state.multiplied.unwrap_or_else(|| {
             state.product = vec![0.0; self.len()];
             self.fronts.clear();
@@ -142,6 +144,30 @@ impl Products {
         state.product.copy_from_slice(&self.window);
         state.multiplied = Some((split, last));
         Ok(())
+    }
+
+    /// Changes the scale of time once the window's length has strayed far from it.
+    fn follow_time(&mut self, state: &mut State) {
+        if self.time_counts.is_empty() {
+            return;
+        }
+        let series = state.series();
+        let elapsed = series.elapsed(state.start, state.held() - 1);
+        let bits = (elapsed * series.time_scale).log2().abs() * self.shape.depth as f64;
+        if elapsed == 0.0 || bits <= Series::TIME_BITS.into() {
+            return;
+        }
+        let scale = Series::time_scale_for(elapsed);
+        if state.slides() {
+            state.multiplied = None;
+        } else if state.multiplied.is_some_and(|(_, end)| series.elapsed(0, end) > 0.0) {
+            let (factor, product, powers) =
+                (scale / state.time_scale, &mut state.product, &mut self.steps.scratch);
+            for counts in &self.time_counts {
+                dispatch!(Level::baseline(), simd => counts.scale(simd, factor, product, powers));
+            }
+        }
+        state.time_scale = scale;
     }
 
     /// Multiplies `self.window` by the bodies at these points.
@@ -215,7 +241,8 @@ impl Products {
                 Some(stencil) => self.assemble(simd, state, stencil, clocks, context.watch)?,
                 None => self.window.fill(0.0),
             }
-            let features = readout.apply(simd, &mut self.window, &mut self.steps.scratch, context.watch)?;
+            let (terms, scratch) = (&mut self.window, &mut self.steps.scratch);
+            let features = readout.apply(simd, terms, scratch, context.watch)?;
             store(simd, features, [Some(&mut out)].into_iter())
         })
     }
@@ -280,7 +307,7 @@ impl Products {
         for (clock, counts) in clocks.iter().zip(&self.time_counts) {
             counts.scale(
                 simd,
-                1.0 / clock.divisor(series.elapsed(first, last)),
+                clock.rescale(&series, first, last),
                 &mut self.window,
                 &mut self.steps.scratch,
             );

@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::augment::Pipeline;
+use crate::buffer::Buffer;
 use crate::error::require;
-use crate::missing::{PLACEHOLDER, carry_forward, is_finite};
-use crate::number::{Buffer, Values, with_values};
+use crate::missing::PLACEHOLDER;
+use crate::number::Values;
 use crate::runtime::Watch;
 use crate::series::Series;
 use crate::window::first_recent;
@@ -56,6 +57,8 @@ pub(super) struct State {
     pub start: usize,
     /// The held points from and to which `product` runs, unless it is out of date.
     pub multiplied: Option<(usize, usize)>,
+    /// See [`Series::time_scale`].
+    pub time_scale: f64,
     #[serde(with = "bits")]
     pub product: Vec<f64>,
 }
@@ -106,6 +109,7 @@ impl State {
             forgotten: 0,
             start: 0,
             multiplied: None,
+            time_scale: 1.0,
             product: Vec::new(),
         }
     }
@@ -140,6 +144,7 @@ impl State {
     pub(super) fn series(&self) -> Series<'_> {
         Series {
             known_from: &self.known_from,
+            time_scale: self.time_scale,
             ..Series::new(self.values.values(), self.channels, Some(self.times.values()))
         }
     }
@@ -183,8 +188,10 @@ impl State {
                 new.times.map_or(Values::I64(&position), |times| times.slice(point..point + 1));
             let values = new.points(point..point + 1);
             let may_drop = has_gaps && self.missing == Missing::Drop;
-            if !may_drop || with_values!(values, values => is_finite(values)) {
-                may_drop.then(|| self.values.extend(values));
+            if !may_drop || values.is_finite() {
+                if may_drop {
+                    self.values.extend(values);
+                }
                 self.times.extend(time);
                 self.positions.push(self.pushed);
             }
@@ -219,10 +226,11 @@ impl State {
             kind(self.has_times, own_unit),
             kind(times.is_some(), unit)
         );
-        let goes_back = match (self.latest.values(), times) {
-            (Values::I64(&[latest]), Some(Values::I64(&[next, ..]))) => next < latest,
-            (latest, next) => next.is_some_and(|next| next.get(0) < latest.get(0)),
-        };
+        let goes_back = times.is_some_and(|times| {
+            let mut pair = self.latest.clone();
+            pair.extend(times.slice(0..1));
+            pair.values().change(0, 1) < 0.0
+        });
         require!(
             !goes_back,
             "time goes backwards: these points start before the latest one in the stream"
@@ -234,26 +242,22 @@ impl State {
     fn push_filled(&mut self, new: &Series) -> Vec<(usize, f64)> {
         let (channels, held) = (self.channels, self.held());
         self.known_from.resize(channels, if held == 0 { u64::MAX } else { 0 });
-        let values = self.values.floats();
         let mut revealed = Vec::new();
-        let mut last = if held == 0 {
-            vec![PLACEHOLDER; channels]
-        } else {
-            values[(held - 1) * channels..].to_vec()
-        };
-        for (channel, known_from) in
-            self.known_from.iter_mut().enumerate().filter(|(_, from)| **from > 0)
-        {
-            let mut column = (0..new.len()).map(|point| new.values.get(point * channels + channel));
-            if let Some(first) = column.find(|value| !value.is_nan()) {
-                values.iter_mut().skip(channel).step_by(channels).for_each(|value| *value = first);
-                (last[channel], *known_from) = (first, 0);
-                revealed.push((channel, first));
+        for at in 0..new.values.len() {
+            let (channel, end) = (at % channels, held * channels + at);
+            let value = new.values.get(at);
+            match end.checked_sub(channels) {
+                _ if !value.is_nan() => self.values.extend(new.values.slice(at..at + 1)),
+                Some(before) => {
+                    self.values.extend(Values::F64(&[0.0]));
+                    self.values.copy(before, end);
+                }
+                None => self.values.extend(Values::F64(&[PLACEHOLDER])),
             }
-        }
-        for point in 0..new.len() {
-            carry_forward(new.points(point..point + 1), &mut last);
-            values.extend_from_slice(&last);
+            if !value.is_nan() && std::mem::take(&mut self.known_from[channel]) > 0 {
+                (channel..end).step_by(channels).for_each(|earlier| self.values.copy(end, earlier));
+                revealed.push((channel, value));
+            }
         }
         revealed
     }
@@ -311,7 +315,8 @@ impl State {
         require!(format == FORMAT, "the saved state is a {format:?}, not a stream's");
         require!(
             version <= VERSION,
-            "the stream was saved in format {version}, which is newer than this sigpath's {VERSION}; upgrade sigpath"
+            "the stream was saved in format {version}, which is newer than this sigpath's \
+             {VERSION}; upgrade sigpath"
         );
         serde_json::from_slice(bytes).map_err(unreadable)
     }
@@ -321,6 +326,7 @@ impl State {
         let held = self.held();
         let fits = self.values.values().len() == held * self.channels
             && self.times.values().len() == held
+            && self.time_scale.is_normal()
             && self.start <= held
             && [0, self.channels].contains(&self.known_from.len())
             && self.latest.values().len() == usize::from(self.unit.is_some())

@@ -86,7 +86,8 @@ fn plans(job: &Job, level: Level) -> Vec<Plan> {
     plans
 }
 
-/// Calls `check` with the rows of features under each plan at each level, and with a label for them.
+/// Calls `check` with the rows of features under each plan at each level, and with a label for
+/// them.
 fn under_every_plan<T: Float>(
     transform: &Transform,
     paths: &[Vec<f64>],
@@ -163,7 +164,8 @@ fn level_scales(path: &[f64], shape: Shape, strict: bool) -> Vec<f64> {
     scales
 }
 
-/// Fails unless each term, whose level is given by `levels`, is within `bound` of that level's scale.
+/// Fails unless each term, whose level is given by `levels`, is within `bound` of that level's
+/// scale.
 #[track_caller]
 fn assert_close(
     actual: &[f64],

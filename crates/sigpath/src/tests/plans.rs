@@ -67,7 +67,10 @@ proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
-    fn every_plan_matches_the_oracle((shape, paths) in batches(), strict in prop::bool::weighted(0.25)) {
+    fn every_plan_matches_the_oracle(
+        (shape, paths) in batches(),
+        strict in prop::bool::weighted(0.25),
+    ) {
         check(&paths, shape, strict, None);
     }
 
@@ -77,7 +80,9 @@ proptest! {
         strict in prop::bool::weighted(0.25),
         drafts in prop::collection::vec(prop::collection::vec(0..60_usize, 0..=5), 1..=40),
     ) {
-        let words = drafts.iter().map(|draft| draft.iter().take(shape.depth).map(|letter| letter % shape.channels).collect());
+        let words = drafts.iter().map(|draft| {
+            draft.iter().take(shape.depth).map(|letter| letter % shape.channels).collect()
+        });
         check(&paths, shape, strict, Some(words.collect()));
     }
 }
@@ -116,7 +121,8 @@ fn long_walks_stay_within_the_bound() {
             let compare = |rows: &[Vec<f64>], label: &str, bound| {
                 assert_close(&rows[0], &expected, &lengths(&words), &scales, bound, label)
             };
-            // The forced chunks are a third of the path, so only the planner's own are held to the bound.
+            // The forced chunks are a third of the path, so only the planner's own are held to the
+            // bound.
             let own = |label: &str| {
                 ["max_chunk: 1024,", "max_chunk: 4096,"].iter().any(|chunk| label.contains(chunk))
             };

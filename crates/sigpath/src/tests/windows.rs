@@ -24,6 +24,12 @@ fn augmentations() -> impl Strategy<Value = Vec<Augmentation>> {
     )
 }
 
+fn batches() -> impl Strategy<Value = (usize, Vec<Vec<f64>>)> {
+    (1..=2_usize).prop_flat_map(|channels| {
+        (Just(channels), prop::collection::vec(walk(channels, 10..=90), 1..=3))
+    })
+}
+
 fn windows() -> impl Strategy<Value = Window> {
     prop_oneof![
         (1..50_usize, 1..12_usize).prop_map(|(points, step)| Window::Rolling {
@@ -54,7 +60,7 @@ fn augmented_windows(transform: &Transform, paths: &[Vec<f64>], channels: usize)
         let series = Series::new(crate::number::Values::F64(path), channels, None);
         for index in 0..window.count(series.len()) {
             let points = window.cut(index, series.len(), &series, TimeUnit::Number, 0);
-            windows.push(pipeline.apply(&series, points, &clocks).unwrap());
+            windows.push(pipeline.apply(&series, points, &clocks, &Watch::default()).unwrap());
         }
     }
     windows
@@ -65,13 +71,17 @@ proptest! {
 
     #[test]
     fn each_row_is_the_signature_of_its_window_alone(
-        (channels, paths) in (1..=2_usize).prop_flat_map(|channels| (Just(channels), prop::collection::vec(walk(channels, 10..=90), 1..=3))),
+        (channels, paths) in batches(),
         augment in augmentations(),
         window in windows(),
         depth in 1..=3_usize,
         kind in 0..5,
     ) {
-        let transform = if kind == 0 { Transform::logsignature(depth, Basis::Lyndon) } else { Transform::signature(depth) };
+        let transform = if kind == 0 {
+            Transform::logsignature(depth, Basis::Lyndon)
+        } else {
+            Transform::signature(depth)
+        };
         let transform = transform.augment(augment).window(window).strict(kind == 1);
         let shape = transform.shape(channels).unwrap();
         let words: Vec<_> = match kind {
@@ -80,19 +90,27 @@ proptest! {
             _ => shape.words().unwrap().collect(),
         };
         let transform = if kind == 2 { transform.words(words.clone()) } else { transform };
-        let expected: Vec<_> = augmented_windows(&transform, &paths, channels).iter().map(|path| {
-            let signature = oracle::signature::<f64>(path, shape, kind == 1, |_| {});
-            let series = if kind == 0 { oracle::logarithm(&signature, shape) } else { signature };
-            (oracle::terms(&series, &words), level_scales(path, shape, false))
-        }).collect();
+        let expected: Vec<_> = augmented_windows(&transform, &paths, channels)
+            .iter()
+            .map(|path| {
+                let signature = oracle::signature::<f64>(path, shape, kind == 1, |_| {});
+                let series =
+                    if kind == 0 { oracle::logarithm(&signature, shape) } else { signature };
+                (oracle::terms(&series, &words), level_scales(path, shape, false))
+            })
+            .collect();
         let compare = |rows: &[Vec<f64>], label: &str, bound| {
             assert_eq!(rows.len(), expected.len());
             for (row, (expected, scales)) in rows.iter().zip(&expected) {
                 assert_close(row, expected, &lengths(&words), scales, bound, label);
             }
         };
-        under_every_plan::<f64>(&transform, &paths, channels, &levels(), |rows, label| compare(rows, label, bound::<f64>()));
-        under_every_plan::<f32>(&transform, &paths, channels, &[Level::new()], |rows, label| compare(rows, label, bound::<f32>()));
+        under_every_plan::<f64>(&transform, &paths, channels, &levels(), |rows, label| {
+            compare(rows, label, bound::<f64>())
+        });
+        under_every_plan::<f32>(&transform, &paths, channels, &[Level::new()], |rows, label| {
+            compare(rows, label, bound::<f32>())
+        });
     }
 }
 

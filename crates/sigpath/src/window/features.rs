@@ -7,6 +7,7 @@ use crate::augment::{Clock, Pipeline};
 use crate::engine::{Context, Job, Readout};
 use crate::kernel::Batch;
 use crate::number::Row;
+use crate::series::Series;
 use crate::{Paths, Result, Shape, Transform};
 
 /// The values of augmented windows that are held at once, where no stencil can stand for them.
@@ -35,7 +36,7 @@ impl Features<'_> {
         let windows = Windows::new(slab, &slab.cuts, stencil, Some(self.clocks));
         let alone = self.job(&windows, &out);
         let plan = context.planner.plan(&alone, context.level);
-        if slab.cuts.len() > slab.series.len() {
+        if slab.cuts.len() > slab.series.len() && self.has_comparable_times(slab) {
             let readout = Readout::get(&alone.readout_key(false), context.watch)?;
             let shared = Shared::new(self, slab, stencil, &readout);
             if context.planner.shares(shared.cycles(&alone, context), plan.cycles) {
@@ -56,6 +57,18 @@ impl Features<'_> {
 
     fn job<'a>(&'a self, batch: &'a dyn Batch, out: &Row) -> Job<'a> {
         self.transform.job(batch, self.shape, self.row_len, out)
+    }
+
+    /// Whether every window lasts long enough for its powers of shared time not to underflow.
+    fn has_comparable_times(&self, slab: &Slab) -> bool {
+        let briefest = 0.5_f64.powi(Series::TIME_BITS / self.shape.depth as i32);
+        let is_comparable = |Cut { series, points }: &Cut| {
+            let series = &slab.series[*series];
+            let elapsed =
+                series.elapsed(points.start, points.end.saturating_sub(1).max(points.start));
+            elapsed == 0.0 || elapsed * series.time_scale >= briefest
+        };
+        self.clocks.is_empty() || slab.cuts.iter().all(is_comparable)
     }
 
     /// Replaces each window by one step from its start to its end.
@@ -90,11 +103,14 @@ impl Features<'_> {
     fn of_points(&self, slab: &Slab, mut out: Row, context: Context) -> Result<()> {
         let (mut staged, mut values) = (Vec::new(), 0);
         for (index, Cut { series, points }) in slab.cuts.iter().enumerate() {
-            let mut path =
-                self.pipeline.apply(&slab.series[*series], points.clone(), self.clocks)?;
+            let mut path = self.pipeline.apply(
+                &slab.series[*series],
+                points.clone(),
+                self.clocks,
+                context.watch,
+            )?;
             // One point gives the zeros that an empty window should have.
             path.resize(path.len().max(self.shape.channels), 0.0);
-            context.watch.spend(16 * path.len())?;
             values += path.len();
             staged.push(path);
             if values >= STAGED_VALUES || index + 1 == slab.cuts.len() {

@@ -230,9 +230,10 @@ impl Fringes<'_> {
                 for (clock, counts) in self.clocks.iter().zip(&counts) {
                     let scale = |lane: usize| {
                         let lane = &lanes[lane.min(lanes.len() - 1)];
-                        1.0 / clock.divisor(
-                            lane.series
-                                .elapsed(lane.edge(slot, End::Front), lane.edge(slot, End::Back)),
+                        clock.rescale(
+                            lane.series,
+                            lane.edge(slot, End::Front),
+                            lane.edge(slot, End::Back),
                         )
                     };
                     counts.scale(simd, V::from_fn(simd, scale), terms, scratch);

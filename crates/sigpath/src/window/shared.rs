@@ -138,7 +138,8 @@ impl<'a> Shared<'a> {
         if !atom_rows.is_empty() {
             self.atoms_job(&self.atoms(), alone).run(Row::F64(atom_rows), context)?;
         }
-        dispatch!(level, simd => self.cores.multiply(simd, self.fringes.stepper.support, atom_rows, core_rows, watch))?;
+        let support = self.fringes.stepper.support;
+        dispatch!(level, simd => self.cores.multiply(simd, support, atom_rows, core_rows, watch))?;
 
         let mut tasks = Vec::with_capacity(self.runs.len());
         for (run, core) in self.runs.iter().zip(core_rows.chunks_exact(len)) {

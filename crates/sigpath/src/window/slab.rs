@@ -51,7 +51,13 @@ impl<'a> Iterator for Slabs<'a> {
             let (original, repair) =
                 (input.source.series(self.path), input.repairs.get(&self.path));
             let (len, series, mut first_end) = (original.len(), slab.series.len(), None);
-            slab.series.push(repair.map_or(original, |repair| repair.apply(original)));
+            let is_shared = input.window.is_some() && !input.clocks.is_empty();
+            let time_scale =
+                if is_shared { Series::time_scale_for(original.elapsed(0, len - 1)) } else { 1.0 };
+            slab.series.push(Series {
+                time_scale,
+                ..repair.map_or(original, |repair| repair.apply(original))
+            });
             let count = input.window.map_or(1, |window| window.count(len));
             slab.cuts.reserve(self.windows_per_slab.min(count));
             while self.index < count {

@@ -8,22 +8,28 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use super::{Cut, Features, Slab};
+use crate::augment::Pipeline;
 use crate::basis::Brackets;
-use crate::engine::{Cheapest, Context};
+use crate::engine::{Context, Unpruned};
 use crate::number::{Row, Values};
 use crate::runtime::Watch;
 use crate::runtime::cache::{self, Table};
 use crate::series::Series;
 use crate::transform::Terms;
-use crate::{Augmentation, Basis, Result, Shape, TimeUnit, Transform};
+use crate::{Augmentation, Basis, Duration, Error, Paths, Result, Shape, TimeUnit, Transform};
 
-/// The share of a term's largest possible size below which it is noise on the trial paths.
+/// Noise is below this share of a term's largest possible size. So are some real terms.
 const NOISE: f64 = 1e-13;
 
-/// At deeper levels, a real term can be as small as that.
+/// A real term scales with its path to within this share of itself, and noise does not.
+const REPEATABLE: f64 = 1e-4;
+const RESCALE: f64 = 1.093_741;
+
+/// At deeper levels, rounding can swamp a real term.
 const MAX_LEVEL: usize = 12;
 
-const TRIALS: usize = 2;
+/// The trial paths' points beyond twice the depth. A term of `count` may vanish at one length.
+const EXTRA_POINTS: [usize; 3] = [2, 5, 11];
 
 pub(crate) struct Zeros {
     /// The features that vanish for every path.
@@ -88,41 +94,25 @@ impl Zeros {
 }
 
 fn find(features: &Features, is_timed: bool, context: Context) -> Result<Vanishing> {
-    let (shape, inputs) = (features.shape, features.pipeline.inputs);
-    // Units and magnitudes make no term vanish, so the trials keep everything near 1.
-    let near_one = |value: &f64| {
-        if *value == 0.0 { 0.0 } else { value / value.abs().log2().floor().exp2() * 0.7 }
-    };
-    let tamed = |step: &Augmentation| match step {
-        Augmentation::Time(unit) => Augmentation::Time(unit.map(|_| crate::Duration::Number(1.0))),
-        Augmentation::Basepoint(channels, Some(point)) => {
-            Augmentation::Basepoint(channels.clone(), Some(point.iter().map(near_one).collect()))
-        }
-        step => step.clone(),
-    };
-    let transform =
-        &features.transform.clone().augment(features.transform.augment.iter().map(tamed).collect());
-    let pipeline = &*transform.pipeline(inputs)?;
-    let clocks = &pipeline.clocks(TimeUnit::Number)?;
-    let points = 2 * shape.depth.min(MAX_LEVEL) + 2;
-
-    let mut vanishes = vec![true; features.row_len];
-    let mut row = vec![0.0; features.row_len];
-    for trial in 0..TRIALS {
-        let values = rising(points, inputs, 2 * trial);
-        let times = rising(points, 1, 2 * trial + 1);
+    let Features { transform, shape, row_len, .. } = *features;
+    let inputs = features.pipeline.inputs;
+    let pipeline = Pipeline::get(&tamed(&transform.augment), inputs, transform.names.as_deref())?;
+    let clocks = pipeline.clocks(TimeUnit::Number)?;
+    let plain = Transform { augment: Vec::new(), window: None, names: None, ..transform.clone() };
+    let (mut vanishes, mut rows) = (vec![true; row_len], vec![0.0; 2 * row_len]);
+    for (trial, extra) in EXTRA_POINTS.into_iter().enumerate() {
+        let points = 2 * shape.depth.min(MAX_LEVEL) + extra;
+        let (values, times) = (rising(points, inputs, 2 * trial), rising(points, 1, 2 * trial + 1));
         let series =
             Series::new(Values::F64(&values), inputs, is_timed.then_some(Values::F64(&times)));
-        // A list that cannot take these values is left as it is.
-        let Ok(path) = pipeline.apply(&series, 0..points, clocks) else {
-            return Ok(Vanishing::default());
+        let path = match pipeline.apply(&series, 0..points, &clocks, context.watch) {
+            // A list that cannot take these values is left as it is.
+            Err(Error::Invalid(_)) => return Ok(Vanishing::default()),
+            path => path?,
         };
-        let slab = Slab { series: vec![series], cuts: vec![Cut { series: 0, points: 0..points }] };
-        Features { transform, pipeline, clocks, ..*features }.compute(
-            &slab,
-            Row::F64(&mut row),
-            Context { planner: &Cheapest, ..context },
-        )?;
+        let rescaled: Vec<_> = path.iter().map(|value| value * RESCALE).collect();
+        let pair = Paths::ragged([&path[..], &rescaled], shape.channels)?;
+        plain.apply_in(&pair, &mut rows, Context { planner: &Unpruned, ..context })?;
 
         let variation = |letter: usize| {
             let values = path[letter..].iter().step_by(shape.channels);
@@ -130,19 +120,47 @@ fn find(features: &Features, is_timed: bool, context: Context) -> Result<Vanishi
         };
         let sizes =
             fold_letters(transform, shape, (1.0, 0), variation, |a, b| (a.0 * b.0, a.1 + b.1));
-        for ((vanishes, term), (size, level)) in vanishes.iter_mut().zip(&row).zip(sizes) {
-            let factorial: f64 = (1..=level).map(|k| k as f64).product();
-            *vanishes &= (1..=MAX_LEVEL).contains(&level) && term.abs() <= NOISE * size / factorial;
+        for (feature, (size, level)) in sizes.into_iter().enumerate() {
+            let (term, again) =
+                (rows[feature], rows[row_len + feature] / RESCALE.powi(level as i32));
+            let largest = (1..=level).fold(size, |size, k| size / k as f64);
+            let is_noise =
+                term.abs() <= NOISE * largest && (term - again).abs() >= REPEATABLE * term.abs();
+            vanishes[feature] &= (1..=MAX_LEVEL).contains(&level) && is_noise;
+        }
+        if !vanishes.contains(&true) {
+            break;
         }
     }
-    Ok(Vanishing((0..vanishes.len()).filter(|&feature| vanishes[feature]).collect()))
+    Ok(Vanishing((0..row_len).filter(|&feature| vanishes[feature]).collect()))
+}
+
+/// The steps with their units and basepoints near 1. Values that were zero or equal still are.
+fn tamed(steps: &[Augmentation]) -> Vec<Augmentation> {
+    let mut seen = vec![0.0];
+    let mut near_one = |&value: &f64| {
+        let index = seen.iter().position(|&known| known == value).unwrap_or_else(|| {
+            seen.push(value);
+            seen.len() - 1
+        });
+        if index == 0 { 0.0 } else { 0.3 + (index as f64 * std::f64::consts::SQRT_2).fract() / 2.0 }
+    };
+    let tame = |step: &Augmentation| match step {
+        Augmentation::Time(unit) => Augmentation::Time(unit.map(|_| Duration::Number(1.0))),
+        Augmentation::Basepoint(channels, Some(point)) => Augmentation::Basepoint(
+            channels.clone(),
+            Some(point.iter().map(&mut near_one).collect()),
+        ),
+        step => step.clone(),
+    };
+    steps.iter().map(tame).collect()
 }
 
 /// Points that rise from about 2 to about 4 by irregular steps, so that few terms cancel.
 fn rising(points: usize, channels: usize, seed: usize) -> Vec<f64> {
     let mut values = vec![2.0; points * channels];
     for at in 0..values.len() {
-        let irregular = ((at * 4 + seed + 1) as f64).powf(1.37).sin().powi(2);
+        let irregular = ((at * 8 + seed + 1) as f64).powf(1.37).sin().powi(2);
         values[at] =
             values[at.checked_sub(channels).unwrap_or(at)] + 4.0 * irregular / points as f64;
     }

@@ -39,7 +39,8 @@ pub fn shuffle(left: &[usize], right: &[usize]) -> Result<BTreeMap<Word, u128>> 
             words += product.len();
             require!(
                 words <= MAX_WORDS,
-                "the shuffle product takes more than {MAX_WORDS} words to work out; use shorter ones"
+                "the shuffle product takes more than {MAX_WORDS} words to work out; use shorter \
+                 ones"
             );
             row[j] = product;
         }

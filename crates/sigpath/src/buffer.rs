@@ -1,0 +1,90 @@
+//! Samples that are kept between calls, or copied to mend their gaps.
+
+use std::ops::Range;
+
+use crate::number::Values;
+
+/// Samples of any type, owned.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Buffer {
+    F32(Vec<f32>),
+    F64(Vec<f64>),
+    I64(Vec<i64>),
+    U64(Vec<u64>),
+}
+
+impl Buffer {
+    /// A copy of the values at `indices`.
+    pub(crate) fn pick(values: Values, indices: impl Iterator<Item = usize>) -> Self {
+        match values {
+            Values::F32(values) => Self::F32(indices.map(|at| values[at]).collect()),
+            Values::F64(values) => Self::F64(indices.map(|at| values[at]).collect()),
+            Values::I64(values) => Self::I64(indices.map(|at| values[at]).collect()),
+            Values::U64(values) => Self::U64(indices.map(|at| values[at]).collect()),
+        }
+    }
+
+    /// Appends values. The buffer holds integers for as long as it can, so that they stay exact.
+    #[inline]
+    pub(crate) fn extend(&mut self, more: Values) {
+        let whole = |at: usize| match more {
+            Values::I64(more) => Some(i128::from(more[at])),
+            Values::U64(more) => Some(i128::from(more[at])),
+            _ => Some(more.get(at) as i128).filter(|&whole| whole as f64 == more.get(at)),
+        };
+        for at in 0..more.len() {
+            if let Self::F64(values) = self {
+                return values.extend((at..more.len()).map(|at| more.get(at)));
+            }
+            if !whole(at).is_some_and(|whole| self.push_whole(whole)) {
+                let values = self.values();
+                *self = Self::F64(
+                    (0..values.len()).map(|at| values.get(at)).chain([more.get(at)]).collect(),
+                );
+            }
+        }
+    }
+
+    /// Appends an integer, if an integer type can hold it with the others.
+    fn push_whole(&mut self, value: i128) -> bool {
+        match (&mut *self, i64::try_from(value), u64::try_from(value)) {
+            (Self::I64(values), Ok(value), _) => values.push(value),
+            (Self::U64(values), _, Ok(value)) => values.push(value),
+            (Self::I64(values), _, Ok(value)) if values.iter().all(|&value| value >= 0) => {
+                *self =
+                    Self::U64(values.iter().map(|&value| value as u64).chain([value]).collect());
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub(crate) fn copy(&mut self, from: usize, to: usize) {
+        match self {
+            Self::F32(values) => values[to] = values[from],
+            Self::F64(values) => values[to] = values[from],
+            Self::I64(values) => values[to] = values[from],
+            Self::U64(values) => values[to] = values[from],
+        }
+    }
+
+    pub(crate) fn remove(&mut self, range: Range<usize>) {
+        match self {
+            Self::F32(values) => drop(values.drain(range)),
+            Self::F64(values) => drop(values.drain(range)),
+            Self::I64(values) => drop(values.drain(range)),
+            Self::U64(values) => drop(values.drain(range)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn values(&self) -> Values<'_> {
+        match self {
+            Self::F32(values) => Values::F32(values),
+            Self::F64(values) => Values::F64(values),
+            Self::I64(values) => Values::I64(values),
+            Self::U64(values) => Values::U64(values),
+        }
+    }
+}

@@ -101,8 +101,9 @@ impl Shape {
 
     /// Refuses a shape for which `bytes_per_term` of memory cannot be spent on every word.
     pub(crate) fn check_size(self, bytes_per_term: f64) -> Result<()> {
-        memory::check(self.terms() * bytes_per_term, || self.describe())?;
-        if self.terms() > MAX_TERMS { Err(self.too_many_terms(MAX_TERMS)) } else { Ok(()) }
+        let terms = self.terms();
+        memory::check(terms * bytes_per_term, || self.describe())?;
+        if terms > MAX_TERMS { Err(self.too_many_terms(MAX_TERMS)) } else { Ok(()) }
     }
 
     pub(crate) fn describe(self) -> String {

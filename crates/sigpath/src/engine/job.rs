@@ -45,7 +45,7 @@ impl Job<'_> {
 /// The choices between ways to the same result. Tests make every one in turn.
 pub(crate) trait Planner: Sync {
     fn plan(&self, job: &Job, level: Level) -> Plan {
-        Plan::new(job, level)
+        Plan::remembered(job, level)
     }
 
     /// Whether windows share their work, given the cycles for that and for computing each alone.

@@ -51,7 +51,9 @@ impl<'a> Dealer<'a> {
         for path in paths {
             let span = batch.span(path);
             let mut row = self.out.split_off(self.out_len);
-            row.split_off(self.constant_len);
+            if self.constant_len > 0 {
+                row.split_off(self.constant_len);
+            }
             let count = self.plan.piece_count(span.steps);
             if count == 1 {
                 pieces.push(Piece { span, row, is_whole: true });

@@ -3,6 +3,7 @@
 //! A plan depends on the sizes of the batch and on the SIMD level, never on the values or the
 //! number of threads. That is why neither changes a bit of the result.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 
 use fearless_simd::Level;
@@ -12,6 +13,7 @@ use super::accuracy::{fewest_parts, is_accurate, max_chunk};
 use super::cost::{Cost, scalar_product};
 use crate::runtime::CYCLES_PER_THREAD;
 use crate::simd::width;
+use crate::{Basis, Shape};
 
 /// The most memory for one signature in every lane. Beyond it, paths are taken one at a time.
 const MAX_LANE_BYTES: f64 = 32e6;
@@ -61,7 +63,28 @@ pub(crate) struct Plan {
     pub cycles: f64,
 }
 
+/// All that decides the plan for an even batch of all words: the shape, the basis, three flags,
+/// and four sizes.
+type Sizes = (Shape, Option<Basis>, [bool; 3], [usize; 4]);
+
+thread_local! {
+    static LAST: Cell<Option<(Sizes, Plan)>> = const { Cell::new(None) };
+}
+
 impl Plan {
+    /// Like [`Self::new`], but free for a loop of calls of one size, where planning would show.
+    pub(super) fn remembered(job: &Job, level: Level) -> Self {
+        let Some(steps) = job.batch.even_steps().filter(|_| job.terms.words.is_none()) else {
+            return Self::new(job, level);
+        };
+        let counts = [job.batch.len(), steps, job.out_len, width::<f64>(level)];
+        let sizes = (job.shape, job.terms.basis, [job.terms.areas, job.strict, job.single], counts);
+        let last = LAST.get().filter(|(last, _)| *last == sizes);
+        let plan = last.map_or_else(|| Self::new(job, level), |(_, plan)| plan);
+        LAST.set(Some((sizes, plan)));
+        plan
+    }
+
     pub(crate) fn new(job: &Job, level: Level) -> Self {
         let lengths = Lengths::new(job);
         let mut best: Option<(f64, Self)> = None;

@@ -55,9 +55,13 @@ impl<'b, S: Simd, V: Lanes<S>> Feed<'b, S, V> {
         // One block to spare lets a vector wider than a block be read from the last channel.
         let increments = Scratch::new(blocks * channels + 1, [V::zero(simd); BLOCK]);
         let mut places = Vec::with_capacity(increments.len() * BLOCK);
-        for step in 0..blocks * BLOCK {
-            let first = step / BLOCK * channels * BLOCK + step % BLOCK;
-            places.extend((0..channels).map(|channel| (first + channel * BLOCK) as u32));
+        for step in 0..BLOCK.min(blocks * BLOCK) {
+            places.extend((0..channels).map(|channel| (step + channel * BLOCK) as u32));
+        }
+        for block in 1..blocks {
+            places.extend_from_within(..channels * BLOCK);
+            let start = block * channels * BLOCK;
+            places[start..].iter_mut().for_each(|place| *place += start as u32);
         }
         Self { batch, increments, channels, places, converted: Vec::new() }
     }

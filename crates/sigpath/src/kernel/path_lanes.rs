@@ -78,7 +78,12 @@ impl<S: Simd, T: Float> Kernel<S> for PathLanes<'_, S, T> {
             let pass = start..steps.end.min(start + self.blocks * BLOCK);
             self.feed.load(simd, spans, pass.clone());
             let increments = Blocks { entries: &self.feed.increments, stride: self.channels };
-            let walk = Walk { trie: self.trie, increments, steps: pass.len(), strict: self.strict };
+            let walk = Walk {
+                trie: self.trie,
+                increments,
+                blocks: pass.len().div_ceil(BLOCK),
+                strict: self.strict,
+            };
             walk.run(simd, Blocks { entries: root, stride: 0 }, rows, walked);
             watch.spend(pass.len() * (self.trie.len() + self.channels))?;
         }

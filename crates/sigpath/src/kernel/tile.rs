@@ -70,7 +70,7 @@ impl Rectangle {
 pub(super) struct Tile<'a, V, X> {
     pub parent: Blocks<'a, V>,
     pub increments: Blocks<'a, X>,
-    pub steps: usize,
+    pub blocks: usize,
     pub terms: &'a [Cell<V>],
 }
 
@@ -145,11 +145,11 @@ impl<V: Copy, X> Tile<'_, V, X> {
         let zero = V::zero(simd);
         let (mut bough, mut twigs, mut leaves) = (zero, [zero; TWIGS], [[zero; LEAVES]; TWIGS]);
         let half = V::constant(simd, 0.5);
-        for block in 0..self.steps.div_ceil(BLOCK) {
+        for block in 0..self.blocks {
             let (parent, increments) = (&self.parent.get(block)[..3], self.increments.get(block));
             let (twig_dx, leaf_dx) =
                 (&increments[at.twig_letter..][..TWIGS], &increments[at.leaf_letter..][..LEAVES]);
-            for t in 0..BLOCK.min(self.steps - block * BLOCK) {
+            for t in 0..BLOCK {
                 let (dx, before) = (increments[letter][t].spread(simd), term.get() + bough);
                 let (first, second) =
                     (parent[1][t].mul_add(dx, before), parent[2][t].mul_add(dx, before) * half);

@@ -72,11 +72,11 @@ pub(crate) fn rows_below(height: usize) -> usize {
     (3..height).sum()
 }
 
-/// One pass of a trie over some steps, whose last block is filled up with zeros.
+/// One pass of a trie over `blocks` blocks of increments.
 pub(crate) struct Walk<'a, X> {
     pub trie: &'a Trie,
     pub increments: Blocks<'a, X>,
-    pub steps: usize,
+    pub blocks: usize,
     pub strict: bool,
 }
 
@@ -117,12 +117,9 @@ impl<X> Walk<'_, X> {
     ) where
         X: Increment<S, V>,
     {
-        let (all, blocks, increments) = (
-            Words { nodes, terms: &terms[..nodes.len()] },
-            self.steps.div_ceil(BLOCK),
-            self.increments,
-        );
-        let tile = Tile { parent, increments, steps: self.steps, terms };
+        let (all, blocks, increments) =
+            (Words { nodes, terms: &terms[..nodes.len()] }, self.blocks, self.increments);
+        let tile = Tile { parent, increments, blocks, terms };
         let each_block = (0..blocks).map(|block| (parent.get(block), increments.get(block)));
         // In a trie of one or two levels, the words of one letter are leaves or twigs.
         if self.trie.depth <= 2 {

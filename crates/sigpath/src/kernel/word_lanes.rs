@@ -112,7 +112,7 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
         let walk = Walk {
             trie: self.trie,
             increments: Blocks { entries: increments, stride: channels },
-            steps: steps.len(),
+            blocks: blocks.len(),
             strict: self.strict,
         };
         walk.run(simd, Blocks { entries: stem_rows, stride: height }, spare, trie_terms);

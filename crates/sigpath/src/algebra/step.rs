@@ -55,22 +55,24 @@ impl Stepper<'_> {
         } else {
             rest.len().checked_sub(letters).and_then(|last| rest.split_off(last..))
         } {
-            self.step(simd, end, dx, terms, scratch, watch)?;
+            match end {
+                End::Front => self.step::<S, V, true>(simd, dx, terms, scratch, watch)?,
+                End::Back => self.step::<S, V, false>(simd, dx, terms, scratch, watch)?,
+            }
         }
         Ok(())
     }
 
     #[simd]
-    fn step<S: Simd, V: Lanes<S>>(
+    fn step<S: Simd, V: Lanes<S>, const FRONT: bool>(
         self,
         simd: S,
-        end: End,
         dx: &[V],
         terms: &mut [V],
         scratch: &mut [V],
         watch: &Watch,
     ) -> Result<()> {
-        let support = self.support;
+        let (support, end) = (self.support, if FRONT { End::Front } else { End::Back });
         if support.dense_depth < support.shape.depth {
             return self.extend_listed(simd, end, dx, terms, &mut scratch[..support.len()], watch);
         }
@@ -102,13 +104,17 @@ impl Stepper<'_> {
         scratch: &mut [V],
     ) {
         let (lower, out) = terms[..shape.level(level).end].split_at_mut(shape.level(level).start);
+        let reciprocal = |j: usize| V::splat(simd, V::Scalar::RECIPROCALS[j]);
         let last = &lower[shape.level(level - 1)];
         let (mut row, mut next) = scratch[..2 * last.len()].split_at_mut(last.len());
         if !self.strict {
-            row[0] = V::splat(simd, V::Scalar::RECIPROCALS[level]);
-            for k in 1..level {
-                let (below, scale) =
-                    (&lower[shape.level(k)], V::splat(simd, V::Scalar::RECIPROCALS[level - k]));
+            // The first row is spelled out, so that a small shape is left with no loop to unroll.
+            let (outermost, scale) = (reciprocal(level), reciprocal(level - 1));
+            for ((row, &below), &dx) in row.iter_mut().zip(&lower[shape.level(1)]).zip(dx) {
+                *row = dx.mul_add(outermost, below) * scale;
+            }
+            for k in 2..level {
+                let (below, scale) = (&lower[shape.level(k)], reciprocal(level - k));
                 outer(
                     end,
                     &row[..shape.level_len(k - 1)],

@@ -188,6 +188,6 @@ pub(crate) fn prefetch<T>(values: &[T], index: usize) {
     #[expect(unsafe_code, reason = "stable Rust has no portable prefetch")]
     // SAFETY: a prefetch is a hint that never faults, and every x86-64 CPU has it.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }

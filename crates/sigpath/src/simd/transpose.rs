@@ -8,7 +8,7 @@ use crate::Float;
 use crate::number::sealed::Sample;
 
 /// How many bytes ahead of a write the next place is fetched.
-const WRITE_AHEAD: usize = 640;
+const WRITE_AHEAD: usize = 320;
 
 /// Transposes the first `WIDTH` vectors: `log₂ WIDTH` perfect shuffles.
 #[inline(always)]

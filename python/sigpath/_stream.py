@@ -1,5 +1,6 @@
 """Signatures of points as they arrive."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any, Self, SupportsIndex
 
@@ -68,7 +69,8 @@ class Stream:
         tick = None
         instant = getattr(times, "asm8", times)
         if type(instant) is np.datetime64 and (tick := tick_of(instant.dtype)):
-            ticks = int(instant.astype(np.int64))
+            # `astype` alone takes three times as long as a push.
+            ticks = int.from_bytes(instant.data, sys.byteorder, signed=True)
             if ticks != _NAT and self._stream.push(points, ticks, tick):
                 return
         if times is not None:

@@ -83,9 +83,9 @@ impl Transform {
             "the output has room for {} values, not {rows} rows of {row_len}",
             out.len()
         );
-        if let Some((narrowed, channels)) = self.narrowed(paths.channels())
-            && !self.missing.check(paths, context.watch)?
-        {
+        let has_gaps =
+            !self.shows_every_value(paths, shape)? && self.missing.check(paths, context.watch)?;
+        if !has_gaps && let Some((narrowed, channels)) = self.narrowed(paths.channels()) {
             return narrowed.apply_in(
                 &paths.with_values(&paths.pick_channels(&channels), channels.len()),
                 out,
@@ -93,13 +93,10 @@ impl Transform {
             );
         }
         let row = E::Float::erase_row(out);
-        let outcome = if self.is_direct(paths, shape, context)? {
+        let outcome = if !has_gaps && !paths.is_empty() && self.is_direct(shape) {
             self.job(paths, shape, row_len, &row).run(row, context)
         } else {
             let pipeline = &*self.pipeline(paths.channels())?;
-            let is_checked_later =
-                pipeline.stencil.is_some() && self.shows_every_value(paths, shape);
-            let has_gaps = !is_checked_later && self.missing.check(paths, context.watch)?;
             let input = &Input::new(
                 paths,
                 self.window.as_ref(),
@@ -146,31 +143,20 @@ impl Transform {
             .then(|| (Self { names: None, ..self.clone() }.words(words), used))
     }
 
-    /// Whether the kernel can take the paths as they stand.
-    fn is_direct<E: Sample>(
-        &self,
-        paths: &Paths<E>,
-        shape: Shape,
-        context: Context,
-    ) -> Result<bool> {
-        if !self.augment.is_empty()
-            || self.window.is_some()
-            || self.chords_suffice(shape)
-            || paths.is_empty()
-        {
-            return Ok(false);
-        }
-        Ok(self.shows_every_value(paths, shape) || !self.missing.check(paths, context.watch)?)
+    /// Whether the kernel can take paths without gaps as they stand.
+    fn is_direct(&self, shape: Shape) -> bool {
+        self.augment.is_empty() && self.window.is_none() && !self.chords_suffice(shape)
     }
 
     /// Whether any value that is not finite would both be an error and spoil the result. If so, the
     /// input need only be searched once the result has turned out bad.
-    fn shows_every_value<E: Sample>(&self, paths: &Paths<E>, shape: Shape) -> bool {
-        self.missing == Missing::Raise
+    fn shows_every_value<E: Sample>(&self, paths: &Paths<E>, shape: Shape) -> Result<bool> {
+        Ok(self.missing == Missing::Raise
             && self.terms.words.is_none()
             && matches!(self.window, None | Some(Window::Dyadic(_)))
             && !self.chords_suffice(shape)
             && paths.lone_points().all(is_finite)
+            && (self.augment.is_empty() || self.pipeline(paths.channels())?.stencil.is_some()))
     }
 
     /// With one channel or one level only the chord counts, and stepping would cancel digits.

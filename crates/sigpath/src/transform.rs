@@ -142,6 +142,11 @@ impl Transform {
         Ok((0..channels).map(ignores).collect())
     }
 
+    /// The same features of a path that is already cut and augmented.
+    pub(crate) fn plain(&self) -> Self {
+        Self { augment: Vec::new(), window: None, names: None, ..self.clone() }
+    }
+
     pub(crate) fn pipeline(&self, channels: usize) -> Result<Arc<Pipeline>> {
         Pipeline::get(&self.augment, channels, self.names.as_deref())
     }

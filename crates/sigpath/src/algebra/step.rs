@@ -182,7 +182,6 @@ fn outer<V: Copy>(end: End, row: &[V], dx: &[V], mut visit: impl FnMut(usize, V,
 }
 
 /// How often one letter occurs in each word of a support.
-#[derive(Clone)]
 pub(crate) struct LetterCounts {
     counts: Vec<u8>,
     depth: usize,

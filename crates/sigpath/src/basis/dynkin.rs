@@ -72,8 +72,7 @@ impl Dynkin {
         let mut places = coefficients.iter_mut();
         for level in 1..=shape.depth {
             // Horner's rule from the right: `inner` has a Lie element of level `k` for each prefix.
-            let (mut inner, mut outer) =
-                (&mut tensor[shape.level_start(level)..][..shape.level_len(level)], &mut *spare);
+            let (mut inner, mut outer) = (&mut tensor[shape.level(level)], &mut *spare);
             for k in 1..level {
                 let pairs = inner
                     .chunks_exact(shape.channels * counts[k - 1])

@@ -55,7 +55,7 @@ impl<'b, S: Simd, V: Lanes<S>> Feed<'b, S, V> {
         // One block to spare lets a vector wider than a block be read from the last channel.
         let increments = Scratch::new(blocks * channels + 1, [V::zero(simd); BLOCK]);
         let mut places = Vec::with_capacity(increments.len() * BLOCK);
-        for step in 0..BLOCK.min(blocks * BLOCK) {
+        for step in 0..BLOCK {
             places.extend((0..channels).map(|channel| (step + channel * BLOCK) as u32));
         }
         for block in 1..blocks {
@@ -120,13 +120,12 @@ impl<'b, S: Simd, V: Lanes<S>> Feed<'b, S, V> {
                 span.map_or(0, |span| span.steps.saturating_sub(steps.start).min(steps.len()));
             let (moving, still) = row.split_at_mut(count * channels);
             if let Some(span) = span.filter(|_| count > 0) {
-                let (first, moving) = (span.first + steps.start, V::Scalar::erase_row(moving));
-                match span.points {
-                    Some(points) => {
-                        points.slice(first * channels..points.len()).differences(channels, moving)
-                    }
-                    None => self.batch.increments(span.path, first..first + count, moving),
-                }
+                let first = span.first + steps.start;
+                self.batch.increments(
+                    span.path,
+                    first..first + count,
+                    V::Scalar::erase_row(moving),
+                );
             }
             still.fill(V::Scalar::ZERO);
         }

@@ -82,10 +82,9 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
         }
     }
 
-    /// Advances the stems, and the tries below them, over some of the feed's steps.
+    /// Advances the stems, and the tries below them, over `blocks` of the feed.
     #[inline(always)]
-    fn pass(&mut self, simd: S, steps: Range<usize>) {
-        let blocks = steps.start / BLOCK..steps.end.div_ceil(BLOCK);
+    fn pass(&mut self, simd: S, blocks: Range<usize>) {
         let (channels, height) = (self.shape.channels, self.trie.depth);
         let increments = &self.feed.increments[blocks.start * channels..];
         let (root, rows, terms) = self.workspace.split();
@@ -139,7 +138,7 @@ impl<'a, S: Simd, T: Float> WordLanes<'a, S, T> {
             for (row, out) in rows.iter_mut().zip(out.chunks_exact_mut(len)) {
                 *row = out;
             }
-            scatter(simd, &trie_terms[shape.level_start(level)..][..len], &mut rows);
+            scatter(simd, &trie_terms[shape.level(level)], &mut rows);
         }
     }
 }
@@ -176,14 +175,14 @@ impl<S: Simd, T: Float> Kernel<S> for WordLanes<'_, S, T> {
         watch: &Watch,
     ) -> Result<()> {
         let (stems, width) = (self.shape.level_len(self.stem), Wide::<S, T>::WIDTH);
-        let (len, per_pass) = (steps.len(), self.blocks * BLOCK);
+        let blocks = steps.len().div_ceil(BLOCK);
         self.feed.load(simd, spans, steps);
         for first in (0..stems).step_by(width) {
             self.select_stems(first);
             self.workspace.split().2.fill(Wide::zero(simd));
-            for start in (0..len).step_by(per_pass) {
-                self.pass(simd, start..len.min(start + per_pass));
-                watch.spend(per_pass * (self.stem + self.trie.len()))?;
+            for start in (0..blocks).step_by(self.blocks) {
+                self.pass(simd, start..blocks.min(start + self.blocks));
+                watch.spend(self.blocks * BLOCK * (self.stem + self.trie.len()))?;
             }
             self.store(simd, first..stems.min(first + width), terms);
             watch.spend(self.trie.len())?;

@@ -151,12 +151,7 @@ impl Stream {
         };
         let Some(unit) = self.state.unit else {
             // One point anywhere has the zeros of no points, unless an augmentation moves it.
-            let plain = Transform {
-                augment: Vec::new(),
-                window: None,
-                names: None,
-                ..transform(&self.state)
-            };
+            let plain = transform(&self.state).plain();
             return Ok(plain
                 .apply(&Paths::even(&vec![0.0; shape.channels], 1, shape.channels)?)?
                 .into_raw_vec_and_offset()

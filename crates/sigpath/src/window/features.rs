@@ -62,10 +62,9 @@ impl Features<'_> {
     /// Whether every window lasts long enough for its powers of shared time not to underflow.
     fn has_comparable_times(&self, slab: &Slab) -> bool {
         let briefest = 0.5_f64.powi(Series::TIME_BITS / self.shape.depth as i32);
-        let is_comparable = |Cut { series, points }: &Cut| {
-            let series = &slab.series[*series];
-            let elapsed =
-                series.elapsed(points.start, points.end.saturating_sub(1).max(points.start));
+        let is_comparable = |cut: &Cut| {
+            let series = &slab.series[cut.series];
+            let elapsed = series.elapsed(cut.points.start, cut.last());
             elapsed == 0.0 || elapsed * series.time_scale >= briefest
         };
         self.clocks.is_empty() || slab.cuts.iter().all(is_comparable)

@@ -41,15 +41,11 @@ struct Lane<'a> {
 }
 
 impl Lane<'_> {
-    /// A window's first or last point. For an empty window they are the same.
+    /// A window's first or last point.
     #[inline(always)]
     fn edge(&self, slot: usize, end: End) -> usize {
-        let points = &self.cuts[slot.min(self.cuts.len() - 1)].points;
-        if end == End::Front {
-            points.start
-        } else {
-            points.end.saturating_sub(1).max(points.start)
-        }
+        let cut = &self.cuts[slot.min(self.cuts.len() - 1)];
+        if end == End::Front { cut.points.start } else { cut.last() }
     }
 }
 

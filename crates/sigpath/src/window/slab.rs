@@ -25,6 +25,14 @@ pub(crate) struct Cut {
     pub points: Range<usize>,
 }
 
+impl Cut {
+    /// The last point. For an empty window it is the same as the first.
+    #[inline(always)]
+    pub(crate) fn last(&self) -> usize {
+        self.points.end.saturating_sub(1).max(self.points.start)
+    }
+}
+
 /// Windows whose rows are consecutive in the output.
 #[derive(Default)]
 pub(crate) struct Slab<'a> {

@@ -98,7 +98,7 @@ fn find(features: &Features, is_timed: bool, context: Context) -> Result<Vanishi
     let inputs = features.pipeline.inputs;
     let pipeline = Pipeline::get(&tamed(&transform.augment), inputs, transform.names.as_deref())?;
     let clocks = pipeline.clocks(TimeUnit::Number)?;
-    let plain = Transform { augment: Vec::new(), window: None, names: None, ..transform.clone() };
+    let plain = transform.plain();
     let (mut vanishes, mut rows) = (vec![true; row_len], vec![0.0; 2 * row_len]);
     for (trial, extra) in EXTRA_POINTS.into_iter().enumerate() {
         let points = 2 * shape.depth.min(MAX_LEVEL) + extra;

@@ -20,8 +20,11 @@ from sigpath._augmentations import (
     Time,
 )
 from sigpath._core import VERSION
+from sigpath._events import event_signature
 from sigpath._functional import Functional
+from sigpath._recipes import EventRecipe, Recipe
 from sigpath._stream import Stream
+from sigpath._tables import event_features, features
 from sigpath._transforms import augment, feature_names, levy_area, logsignature, signature
 from sigpath._windows import Dyadic, Expanding, Intervals, Rolling
 from sigpath._words import logsignature_length, lyndon_words, shuffle, signature_length, words
@@ -33,19 +36,24 @@ __all__ = [
     "Count",
     "Cumsum",
     "Dyadic",
+    "EventRecipe",
     "Expanding",
     "Functional",
     "Intervals",
     "InvisibilityReset",
     "LeadLag",
     "Log",
+    "Recipe",
     "Rectilinear",
     "Rolling",
     "Stream",
     "Time",
     "augment",
     "combine",
+    "event_features",
+    "event_signature",
     "feature_names",
+    "features",
     "functionals",
     "inverse",
     "levy_area",

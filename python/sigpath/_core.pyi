@@ -29,10 +29,13 @@ class Window:
     def dyadic(levels: object) -> Window: ...
     @staticmethod
     def intervals(intervals: Sequence[tuple[int, int]]) -> Window: ...
+    def fixed_count(self) -> int | None: ...
+    def count(self, len: int) -> int: ...
 
 @final
 class Transform:
     def named(self, names: list[str]) -> Transform: ...
+    def feature_count(self, channels: int) -> int: ...
     def ignores_offsets(self, channels: int) -> list[bool]: ...
     def apply(
         self, paths: object, times: Timing | None, threads: SupportsIndex | None, /
@@ -103,3 +106,70 @@ def list_words(
     channels: SupportsIndex, depth: SupportsIndex, lyndon: bool
 ) -> list[tuple[int, ...]]: ...
 def shuffle(left: Word, right: Word) -> dict[tuple[int, ...], int]: ...
+def event_signature(
+    *,
+    codes: Array,
+    lengths: Array,
+    weights: Array | None,
+    times: tuple[Array, int | None] | None,
+    depth: SupportsIndex,
+    n_types: SupportsIndex | None,
+    embedding: Array | None,
+    augment: object,
+    window: object,
+    words: Iterable[Word] | None,
+    strict: bool,
+    sparse: bool,
+    single: bool,
+    threads: SupportsIndex | None,
+) -> Any: ...
+def event_names(types: list[str], depth: SupportsIndex, columns: Array) -> list[str]: ...
+
+@final
+class Recipe:
+    @staticmethod
+    def features(
+        *,
+        depth: SupportsIndex,
+        channels: Sequence[str] | None,
+        exclude: Sequence[str],
+        by: Sequence[str],
+        time: str | None,
+        time_format: str | None,
+        augment: object,
+        window: object,
+        basis: str | None,
+        words: Iterable[Word] | None,
+        constant: bool,
+        strict: bool,
+        missing: str,
+    ) -> Recipe: ...
+    @staticmethod
+    def events(
+        *,
+        depth: SupportsIndex,
+        event: str,
+        by: Sequence[str],
+        time: str | None,
+        time_format: str | None,
+        weight: str | None,
+        augment: object,
+        window: object,
+        strict: bool,
+        min_count: SupportsIndex,
+        long: bool,
+        vocabulary: Sequence[str] | None,
+        words: Iterable[Word] | None,
+    ) -> Recipe: ...
+    @staticmethod
+    def from_json(json: str) -> Recipe: ...
+    def to_json(self) -> str: ...
+    def column_names(self) -> list[str]: ...
+    def fit(self, frame: object, decimal: str | None, threads: SupportsIndex | None) -> Recipe: ...
+    def apply(
+        self, frame: object, decimal: str | None, threads: SupportsIndex | None
+    ) -> tuple[
+        list[tuple[int, str]], list[str], bool, Array, Array, tuple[Array, list[str]] | None
+    ]: ...
+
+def command(arguments: list[str]) -> int: ...

@@ -1,25 +1,48 @@
 //! The `sigpath` command line, as a library so that other programs can host it.
 
-mod features;
-mod read;
-mod write;
+mod flags;
+mod format;
+mod input;
+mod output;
+mod tables;
+mod temporary;
 
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Write};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Turns sequences into path signature features.
 #[derive(Parser)]
-#[command(name = "sigpath", version)]
+#[command(name = "sigpath", version, max_term_width = 100)]
 enum Command {
-    Features(features::Features),
+    Features(flags::Features),
+    Events(flags::Events),
+    /// Prints a script that completes this command's flags
+    #[command(after_help = "Example:\n  source <(sigpath completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+impl Command {
+    fn run(self) -> anyhow::Result<()> {
+        match self {
+            Self::Features(flags) => tables::run(flags.recipe()?, &flags.files),
+            Self::Events(flags) => tables::run(flags.recipe()?, &flags.files),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "sigpath", &mut script);
+                Ok(io::stdout().write_all(&script)?)
+            }
+        }
+    }
 }
 
 /// Runs the command, whose own name is the first argument, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let outcome = match Command::try_parse_from(arguments) {
-        Ok(Command::Features(features)) => features.run(),
+        Ok(command) => command.run(),
         Err(usage) => {
             // If even this cannot be printed, the status is all that is left to say it.
             let _ = usage.print();
@@ -37,9 +60,6 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
 
 /// Whether a reader such as `head` has seen enough, which is no failure.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let io_error = match error.downcast_ref::<csv::Error>().map(csv::Error::kind) {
-        Some(csv::ErrorKind::Io(error)) => Some(error),
-        _ => error.downcast_ref::<io::Error>(),
-    };
-    io_error.is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

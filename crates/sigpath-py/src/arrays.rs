@@ -1,10 +1,14 @@
 //! Borrows NumPy arrays and makes new ones, without copies.
 #![expect(unsafe_code, reason = "NumPy's memory is not Rust's")]
 
-use std::ptr::null_mut;
+use std::panic::AssertUnwindSafe;
+use std::ptr::{NonNull, null_mut};
+use std::sync::Arc;
 
+use arrow_buffer::Buffer;
 use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API, npy_intp};
 use numpy::{Element, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 /// A plain, aligned, C-ordered array of `E`. The Python side converts anything else to one.
@@ -19,6 +23,11 @@ impl<'py, E: Element> Plain<'py, E> {
         (array.is_c_contiguous() && array.is_aligned()).then_some(Self(array))
     }
 
+    /// For an argument that the Python side has already converted.
+    pub(crate) fn converted(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        Self::new(object.clone()).ok_or_else(|| PyTypeError::new_err("expected a plain array"))
+    }
+
     pub(crate) fn shape(&self) -> &[usize] {
         numpy::PyUntypedArrayMethods::shape(&self.0)
     }
@@ -31,8 +40,18 @@ impl<'py, E: Element> Plain<'py, E> {
     }
 }
 
+impl Plain<'_, u8> {
+    /// The same memory, for Arrow.
+    pub(crate) fn into_buffer(self) -> Buffer {
+        let (start, len) = (NonNull::from(self.values()).cast(), self.values().len());
+        let owner = Arc::new(AssertUnwindSafe(self.0.unbind()));
+        // SAFETY: the owner keeps these bytes alive, and they are only read, as in `values`.
+        unsafe { Buffer::from_custom_allocation(start, len, owner) }
+    }
+}
+
 /// A new array, which `fill` must write in full.
-pub(crate) fn filled<'py, T: Element + sigpath::Float>(
+pub(crate) fn filled<'py, T: Element + Copy>(
     py: Python<'py>,
     shape: &[usize],
     fill: impl FnOnce(&mut [T]) -> PyResult<()>,
@@ -59,7 +78,7 @@ pub(crate) fn filled<'py, T: Element + sigpath::Float>(
         );
         Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked::<PyArrayDyn<T>>()
     };
-    // SAFETY: nothing else refers to the new array. Its floats are written before they are read,
+    // SAFETY: nothing else refers to the new array. Its numbers are written before they are read,
     // and it is dropped unseen if that fails. Zeroing it first would cost a pass over memory.
     fill(unsafe { array.as_slice_mut() }?)?;
     Ok(array.into_any())

@@ -14,7 +14,7 @@ pub(crate) trait OrRaise<T> {
     fn or_raise(self) -> PyResult<T>;
 }
 
-impl<T> OrRaise<T> for sigpath::Result<T> {
+impl<T, E: std::error::Error> OrRaise<T> for Result<T, E> {
     fn or_raise(self) -> PyResult<T> {
         self.map_err(|error| PyValueError::new_err(error.to_string()))
     }
@@ -50,10 +50,10 @@ pub(crate) fn shape(channels: &Bound<PyAny>, depth: &Bound<PyAny>) -> PyResult<S
 }
 
 /// Runs `work` without the GIL. A signal handler that raises, as Ctrl-C's does, stops it.
-pub(crate) fn detached<T: Send>(
+pub(crate) fn detached<T: Send, E: std::error::Error>(
     py: Python,
     threads: Option<&Bound<PyAny>>,
-    work: impl FnOnce(&Execution) -> sigpath::Result<T> + Send,
+    work: impl FnOnce(&Execution) -> Result<T, E> + Send,
 ) -> PyResult<T> {
     let threads = threads
         .map(|threads| count("threads", threads, 1))

@@ -1,24 +1,36 @@
-//! `sigpath._core`: converts arguments and errors between Python and the `sigpath` crate.
+//! `sigpath._core`: converts arguments and errors between Python and the Rust crates.
 
 mod algebra;
 mod arrays;
 mod call;
+mod columns;
+mod events;
 mod functional;
 mod options;
 mod paths;
+mod recipe;
 mod stream;
 mod transform;
 mod words;
 
 type Object<'py> = pyo3::Bound<'py, pyo3::PyAny>;
 
+/// Runs the command line, and returns its exit status.
+#[pyo3::pyfunction]
+fn command(py: pyo3::Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| sigpath_cli::run(arguments))
+}
+
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
     use crate::{
         algebra::Operation,
+        command,
+        events::{event_names, event_signature},
         functional::{Functional, Statistic},
         options::{Step, Window},
+        recipe::Recipe,
         stream::Stream,
         transform::{Transform, levy_area, transform},
         words::{length, list_words, shuffle},

@@ -87,6 +87,14 @@ impl Window {
     fn intervals(intervals: Vec<(i64, i64)>) -> PyResult<Self> {
         Self::checked(sigpath::Window::Intervals(intervals))
     }
+
+    fn fixed_count(&self) -> Option<usize> {
+        self.0.fixed_count()
+    }
+
+    fn count(&self, len: usize) -> usize {
+        self.0.count(len)
+    }
 }
 
 impl Window {

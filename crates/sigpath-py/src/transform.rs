@@ -1,7 +1,6 @@
 //! Paths in, features out.
 
 use numpy::Element;
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 use sigpath::{Paths, Sample};
@@ -9,7 +8,7 @@ use sigpath::{Paths, Sample};
 use crate::arrays::{copy_of, filled};
 use crate::call::{OrRaise, count, detached, option};
 use crate::paths::{Layout, Rows, Task, Timing, split, with_paths};
-use crate::words::word;
+use crate::words::word_list;
 use crate::{Object, options};
 
 /// `sigpath::Transform`, and what its results look like.
@@ -40,15 +39,7 @@ pub(crate) fn transform(
         None => sigpath::Transform::signature(depth),
     };
     if let Some(words) = words {
-        let not_a_list =
-            |_| PyTypeError::new_err(format!("words must be a list of words, not {words}"));
-        inner = inner.words(
-            words
-                .try_iter()
-                .map_err(not_a_list)?
-                .map(|letters| word(&letters?))
-                .collect::<PyResult<Vec<_>>>()?,
-        );
+        inner = inner.words(word_list(words)?);
     }
     Transform::new(
         inner.constant(constant.is_truthy()?).strict(strict.is_truthy()?),
@@ -94,6 +85,10 @@ impl Transform {
             window: self.window.clone(),
             ..*self
         }
+    }
+
+    fn feature_count(&self, channels: usize) -> PyResult<usize> {
+        self.inner.feature_count(channels).or_raise()
     }
 
     fn ignores_offsets(&self, channels: usize) -> PyResult<Vec<bool>> {

@@ -20,6 +20,12 @@ pub(crate) fn word(letters: &Bound<PyAny>) -> PyResult<Word> {
         .collect()
 }
 
+pub(crate) fn word_list(words: &Bound<PyAny>) -> PyResult<Vec<Word>> {
+    let not_a_list =
+        |_| PyTypeError::new_err(format!("words must be a list of words, not {words}"));
+    words.try_iter().map_err(not_a_list)?.map(|letters| word(&letters?)).collect()
+}
+
 /// The number of coordinates in a basis.
 #[pyfunction]
 pub(crate) fn length(

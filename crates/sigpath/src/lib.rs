@@ -16,7 +16,9 @@
 //! - [`signature`], [`logsignature`] and [`levy_area`] take and return arrays.
 //! - A [`Transform`] has every option, takes ragged [`Paths`] too, and names its features.
 //!   Its [`Augmentation`]s turn data into a path, and a [`Window`] gives a row per stretch of it.
-//! - A [`Stream`] keeps the signature of a growing series up to date.
+//! - A [`Stream`] keeps the signature of a growing series up to date, and [`Piecewise`]
+//!   transforms one that is too long to hold.
+//! - An [`EventTransform`] takes sequences of [`Events`], and can give sparse rows.
 //! - A [`Statistic`] such as the realised variance is a [`Functional`] of the signature.
 //! - An [`Operation`] combines, inverts and converts signatures.
 //! - A [`Shape`] counts and lists the words that name the terms, and [`shuffle`] multiplies them.
@@ -32,6 +34,7 @@ mod basis;
 mod buffer;
 mod engine;
 mod error;
+mod events;
 mod functional;
 mod kernel;
 mod missing;
@@ -56,15 +59,16 @@ pub use arrays::{levy_area, logsignature, signature};
 pub use augment::{Augmentation, Augmented, Channel};
 pub use basis::Basis;
 pub use error::{Error, Place, Result};
+pub use events::{EventTransform, Events, SparseIndex, SparsePlan};
 pub use functional::{Functional, Statistic};
 pub use missing::Missing;
-pub use names::channel_names;
+pub use names::{WordNames, channel_names};
 pub use ndarray;
 pub use number::{Float, Sample};
 pub use paths::Paths;
-pub use runtime::Execution;
+pub use runtime::{Execution, Workers, check_memory};
 pub use shape::{MAX_DEPTH, Shape};
-pub use stream::Stream;
+pub use stream::{Piecewise, Stream};
 pub use time::{Duration, TimeUnit, Times};
 pub use transform::Transform;
 pub use window::Window;

@@ -121,7 +121,7 @@ impl Missing {
 pub(crate) const PLACEHOLDER: f64 = 2.0;
 
 /// Updates each channel's `last` value from a point, where that has one.
-fn carry_forward(point: Values, last: &mut [f64]) {
+pub(crate) fn carry_forward(point: Values, last: &mut [f64]) {
     for (channel, last) in last.iter_mut().enumerate() {
         *last = Some(point.get(channel)).filter(|value| !value.is_nan()).unwrap_or(*last);
     }

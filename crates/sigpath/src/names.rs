@@ -1,11 +1,12 @@
 //! Names for features: `S(x)`, `S(x>y)` for x and then y, `logS(x>(x>y))` for a bracket.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use crate::basis::Brackets;
 use crate::runtime::{Watch, memory};
 use crate::transform::Terms;
-use crate::{Basis, Execution, Result, Transform, Window, Word};
+use crate::{Basis, Execution, Result, Shape, Transform, Window, Word};
 
 /// Making a name takes about as long as this many arithmetic operations.
 const WORK_PER_NAME: usize = 512;
@@ -38,19 +39,13 @@ impl Transform {
         channels: &[impl AsRef<str>],
         execution: &Execution,
     ) -> Result<Vec<String>> {
-        let named =
-            self.clone().channel_names(channels.iter().map(|name| name.as_ref().into()).collect());
+        let named = self.with_names(channels);
         let (shape, watch) = (named.shape(channels.len())?, &Watch::new(execution));
         let count = self.count_features(shape)? as f64 * self.fixed_row_count().unwrap_or(1) as f64;
         memory::check(count * shape.bytes_per_listed_word(), || format!("{count} names"))?;
-        let letters = unique(
-            named.pipeline(channels.len())?.names.iter().map(|name| harmless(name)).collect(),
-        );
+        let WordNames { letters, labels, .. } = self.word_names(channels)?;
         let spell = |words: &mut dyn Iterator<Item = Word>| -> Result<Vec<String>> {
-            let name = |word: Word| {
-                word.iter().map(|&letter| letters[letter].as_str()).collect::<Vec<_>>().join(">")
-            };
-            words.map(|word| watch.spend(WORK_PER_NAME).map(|()| name(word))).collect()
+            words.map(|word| watch.spend(WORK_PER_NAME).map(|()| join(&word, &letters))).collect()
         };
         let (function, bodies) = match &self.terms {
             Terms { areas: true, .. } => ("A", spell(&mut shape.words()?.skip(shape.channels))?),
@@ -67,9 +62,7 @@ impl Transform {
             ),
         };
         let mut names = Vec::with_capacity(count as usize);
-        for label in
-            self.window.as_ref().and_then(Window::labels).unwrap_or_else(|| vec![String::new()])
-        {
+        for label in labels {
             for body in
                 self.constant.then_some("").into_iter().chain(bodies.iter().map(String::as_str))
             {
@@ -80,6 +73,45 @@ impl Transform {
         // Only chosen words can repeat.
         Ok(if self.terms.words.is_some() { unique(names) } else { names })
     }
+
+    pub(crate) fn word_names(&self, channels: &[impl AsRef<str>]) -> Result<WordNames> {
+        let named = self.with_names(channels);
+        let names = &named.pipeline(channels.len())?.names;
+        let labels = self.window.as_ref().and_then(Window::labels);
+        Ok(WordNames {
+            shape: named.shape(channels.len())?,
+            words: self.terms.words.clone(),
+            letters: unique(names.iter().map(|name| harmless(name)).collect()),
+            labels: labels.unwrap_or_else(|| vec![String::new()]),
+        })
+    }
+
+    fn with_names(&self, channels: &[impl AsRef<str>]) -> Self {
+        self.clone().channel_names(channels.iter().map(|name| name.as_ref().into()).collect())
+    }
+}
+
+/// Names a signature's terms one at a time.
+pub struct WordNames {
+    shape: Shape,
+    words: Option<Arc<[Word]>>,
+    letters: Vec<String>,
+    labels: Vec<String>,
+}
+
+impl WordNames {
+    /// The name of a column in one of a fixed number of windows, or with any others, in window 0.
+    pub fn get(&self, window: usize, column: usize) -> String {
+        let body = match &self.words {
+            Some(words) => join(&words[column], &self.letters),
+            None => join(&self.shape.word_at(column), &self.letters),
+        };
+        [&self.labels[window], "S(", &body, ")"].concat()
+    }
+}
+
+fn join(word: &[usize], letters: &[String]) -> String {
+    word.iter().map(|&letter| letters[letter].as_str()).collect::<Vec<_>>().join(">")
 }
 
 fn spell_brackets(brackets: &Brackets, letters: &[String], watch: &Watch) -> Result<Vec<String>> {

@@ -134,9 +134,14 @@ impl Pipeline {
         let position = match channel {
             Channel::Position(position) => Some(*position),
             Channel::Name(name) => {
-                for (names, is_input) in [(input_names, true), (&self.names, false)] {
-                    match (0..names.len()).filter(|&at| names[at] == *name).collect::<Vec<_>>()[..]
-                    {
+                let exact: &dyn Fn(&str) -> bool = &|other| other == name;
+                let any_case = &|other: &str| other.to_lowercase() == name.to_lowercase();
+                for (names, is_input, is_it) in [
+                    (input_names, true, exact),
+                    (&self.names, false, exact),
+                    (input_names, true, any_case),
+                ] {
+                    match (0..names.len()).filter(|&at| is_it(&names[at])).collect::<Vec<_>>()[..] {
                         [] => {}
                         [at] => return Ok(if is_input { from(at) } else { vec![at] }),
                         _ => {

@@ -10,9 +10,9 @@ const ALWAYS_FITS: f64 = 256e6;
 /// The limit where the operating system does not tell its memory.
 const ASSUMED_MEMORY: u64 = 4 << 30;
 
-/// Fails if `bytes` is more than the memory of this machine or container.
+/// Fails if `bytes` is more than the memory of this machine or container. `what` names them.
 #[inline]
-pub(crate) fn check(bytes: f64, what: impl FnOnce() -> String) -> Result<()> {
+pub fn check(bytes: f64, what: impl FnOnce() -> String) -> Result<()> {
     match (bytes > ALWAYS_FITS).then(limit) {
         Some(limit) if bytes > limit => Err(too_large(what(), bytes, limit)),
         _ => Ok(()),

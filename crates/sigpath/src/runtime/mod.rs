@@ -6,11 +6,14 @@ pub(crate) mod memory;
 mod scratch;
 mod threads;
 mod watch;
+mod workers;
 
 pub use execution::Execution;
+pub use memory::check as check_memory;
 pub(crate) use scratch::Scratch;
 pub(crate) use threads::{CYCLES_PER_THREAD, Queue, run_workers, thread_count};
 pub(crate) use watch::Watch;
+pub use workers::Workers;
 
 use std::sync::{Mutex, MutexGuard};
 

@@ -5,11 +5,13 @@
 //! product from each point up to the split is kept, so that dropping old points costs nothing. When
 //! the window's start passes the split, the split moves to its end. Each step is thus taken twice.
 
+mod piecewise;
 mod products;
 mod state;
 
 use std::sync::Arc;
 
+pub use piecewise::Piecewise;
 use products::Products;
 use state::State;
 

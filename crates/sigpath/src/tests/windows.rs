@@ -59,7 +59,7 @@ fn augmented_windows(transform: &Transform, paths: &[Vec<f64>], channels: usize)
     for path in paths {
         let series = Series::new(crate::number::Values::F64(path), channels, None);
         for index in 0..window.count(series.len()) {
-            let points = window.cut(index, series.len(), &series, TimeUnit::Number, 0);
+            let points = window.cut(index, series.len(), series.times, TimeUnit::Number, 0);
             windows.push(pipeline.apply(&series, points, &clocks, &Watch::default()).unwrap());
         }
     }

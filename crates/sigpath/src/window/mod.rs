@@ -25,7 +25,6 @@ pub(crate) use zeros::Zeros;
 
 use crate::error::require;
 use crate::number::Values;
-use crate::series::Series;
 use crate::{Duration, Result, TimeUnit};
 
 /// The most levels of dyadic windows.
@@ -118,6 +117,33 @@ impl Window {
         }
     }
 
+    /// The last point of the rolling or expanding window at `index`.
+    #[inline]
+    pub fn last_of(&self, index: usize) -> usize {
+        match *self {
+            Self::Rolling { points, step } => index * step + points - 1,
+            Self::Recent { step, .. } => index * step,
+            _ => index,
+        }
+    }
+
+    /// The first point of the rolling or expanding window that ends at `last`, which is not before
+    /// `from`.
+    #[inline]
+    pub(crate) fn start_of(
+        &self,
+        last: usize,
+        times: Option<Values>,
+        unit: TimeUnit,
+        from: usize,
+    ) -> usize {
+        match *self {
+            Self::Rolling { points, .. } => (last + 1).saturating_sub(points),
+            Self::Recent { duration, .. } => first_recent(times, from, last, duration, unit),
+            _ => 0,
+        }
+    }
+
     /// The prefix of each window's feature names, where their number is fixed.
     pub(crate) fn labels(&self) -> Option<Vec<String>> {
         let label = |index: usize| match self {
@@ -129,17 +155,22 @@ impl Window {
 
     /// Fails if some window of a path of `len` points, with times in `unit`, cannot be cut.
     pub(crate) fn check_fit(&self, path: usize, len: usize, unit: TimeUnit) -> Result<()> {
+        if let Some((start, end)) = self.empty_interval(len) {
+            require!(
+                false,
+                "the interval ({start}, {end}) has no points in path {path}, which has {len}"
+            );
+        }
         match self {
             Self::Recent { duration, .. } => duration.in_unit(unit).map(drop),
-            Self::Intervals(intervals) => intervals.iter().try_for_each(|&(start, end)| {
-                require!(
-                    !slice(start, end, len).is_empty(),
-                    "the interval ({start}, {end}) has no points in path {path}, which has {len}"
-                );
-                Ok(())
-            }),
             _ => Ok(()),
         }
+    }
+
+    /// The first of the intervals, if these are any, that misses a path of `len` points.
+    pub fn empty_interval(&self, len: usize) -> Option<(i64, i64)> {
+        let Self::Intervals(intervals) = self else { return None };
+        intervals.iter().copied().find(|&(start, end)| slice(start, end, len).is_empty())
     }
 
     /// The points of the window at `index`, in a series of `len` points that it fits. `from` is at
@@ -149,16 +180,15 @@ impl Window {
         &self,
         index: usize,
         len: usize,
-        series: &Series,
+        times: Option<Values>,
         unit: TimeUnit,
         from: usize,
     ) -> Range<usize> {
         match *self {
-            Self::Rolling { points, step } => index * step..index * step + points,
-            Self::Recent { duration, step } => {
-                first_recent(series.times, from, index * step, duration, unit)..index * step + 1
+            Self::Rolling { .. } | Self::Recent { .. } | Self::Expanding => {
+                let last = self.last_of(index);
+                self.start_of(last, times, unit, from)..last + 1
             }
-            Self::Expanding => 0..index + 1,
             Self::Dyadic(_) => {
                 let (level, place) = dyadic(index);
                 let boundary =

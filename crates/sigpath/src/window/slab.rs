@@ -70,7 +70,7 @@ impl<'a> Iterator for Slabs<'a> {
             slab.cuts.reserve(self.windows_per_slab.min(count));
             while self.index < count {
                 let points = input.window.map_or(0..len, |window| {
-                    window.cut(self.index, len, &original, input.unit, self.start)
+                    window.cut(self.index, len, original.times, input.unit, self.start)
                 });
                 let moved = points.end.saturating_sub(*first_end.get_or_insert(points.end));
                 if slides

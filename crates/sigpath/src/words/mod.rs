@@ -78,6 +78,12 @@ impl Shape {
         self.level_start(word.len()) + self.rank(word)
     }
 
+    /// The word at this position among all non-empty words.
+    pub(crate) fn word_at(self, position: usize) -> Word {
+        let level = (1..self.depth).take_while(|&level| self.level(level).end <= position).count();
+        self.word(level + 1, position - self.level_start(level + 1))
+    }
+
     /// The memory for a word or its name in a list, with room for a front end's copy.
     pub(crate) fn bytes_per_listed_word(self) -> f64 {
         96.0 + 16.0 * self.depth as f64

@@ -1,0 +1,261 @@
+//! The flags of the table commands, and the recipes that they spell.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use sigpath::{Augmentation, Basis, Duration, Missing, Window};
+use sigpath_table::{AnyRecipe, Channels, EventRecipe, Recipe};
+
+use crate::format::Format;
+use crate::input::Dialect;
+
+/// Computes named signature features for each series in a table
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  sigpath features strokes.csv --depth 3 --channels x,y --by stroke
+  sigpath features prices.csv --depth 2 --time Date --channels Close,Volume \\
+      --augment 'log(Close)' --augment time --rolling 21 -o features.parquet
+  sigpath features stays/*.psv --per-file --depth 2 --channels HR,Temp --missing ffill --expanding
+  sigpath features new.parquet --recipe recipe.json")]
+pub(crate) struct Features {
+    /// The columns that make up the path, or "all" for all but --by, --time and --exclude
+    #[arg(long, value_name = "COLUMNS", value_parser = list, conflicts_with = "recipe")]
+    channels: Vec<List>,
+    /// The columns that "all" leaves out, such as a label
+    #[arg(long, value_name = "COLUMNS", value_parser = list, conflicts_with = "recipe")]
+    exclude: Vec<List>,
+    /// Gives the log-signature, in the basis lyndon, brackets, hall or expanded
+    #[arg(long, conflicts_with = "recipe")]
+    basis: Option<Basis>,
+    /// For an empty cell: raise, drop (the row) or ffill (carry the last value forward)
+    #[arg(long, default_value = "raise", conflicts_with = "recipe")]
+    missing: Missing,
+    #[command(flatten)]
+    shared: Shared,
+    #[command(flatten)]
+    pub files: Files,
+}
+
+/// Counts the ordered patterns of events in each sequence of a log
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  sigpath events visits.csv --depth 2 --event page --by visit --time at
+  sigpath events log.parquet --depth 3 --event type --by user --long -o words.parquet
+  sigpath events train.csv --depth 2 --event type --by user --min-count 5 --save-recipe recipe.json
+  sigpath events test.csv --recipe recipe.json")]
+pub(crate) struct Events {
+    /// The column of each event's type
+    #[arg(
+        long,
+        value_name = "COLUMN",
+        required_unless_present = "recipe",
+        conflicts_with = "recipe"
+    )]
+    event: Option<String>,
+    /// The column of each event's size [default: 1]
+    #[arg(long, value_name = "COLUMN", conflicts_with = "recipe")]
+    weight: Option<String>,
+    /// The event types, to give every word over them whatever the data holds
+    #[arg(long, value_name = "TYPES", value_parser = list, conflicts_with = "recipe")]
+    vocabulary: Vec<List>,
+    /// Keeps the words that occur in at least this many sequences
+    #[arg(long, value_name = "N", default_value = "1", conflicts_with = "recipe")]
+    min_count: NonZeroUsize,
+    /// Gives a row of word and value for each feature that is not zero
+    #[arg(long)]
+    long: bool,
+    #[command(flatten)]
+    shared: Shared,
+    #[command(flatten)]
+    pub files: Files,
+}
+
+/// What both kinds of recipe hold.
+#[derive(Args)]
+#[group(conflicts_with = "recipe")]
+struct Shared {
+    /// The length of the longest words
+    #[arg(long, required_unless_present = "recipe", display_order = 0)]
+    depth: Option<usize>,
+    /// The columns that tell the series apart [default: one series]
+    #[arg(long, value_name = "COLUMNS", value_parser = list)]
+    by: Vec<List>,
+    /// The column of numbers or date-times that orders each series [default: the file's order]
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
+    /// A step from data to path, in order: time, count, basepoint, invisibility_reset, cumsum,
+    /// lead_lag, rectilinear or log, or one with channels, as in 'log(Close)'. Events take only time
+    #[arg(long, value_name = "STEP")]
+    augment: Vec<Augmentation>,
+    /// Measures the time step in this unit, such as 1d or 2.5 [default: from 0 to 1 in each window]
+    #[arg(long, value_name = "LENGTH", value_parser = duration)]
+    time_unit: Option<Duration>,
+    /// Sums over strictly increasing steps, so that no step pairs with itself
+    #[arg(long)]
+    strict: bool,
+    /// A row for each row, from the last N rows or from a length of time such as 30d
+    #[arg(
+        long,
+        value_name = "N|LENGTH",
+        help_heading = "Windows",
+        group = "window",
+        group = "rolls"
+    )]
+    rolling: Option<String>,
+    /// As --rolling, by a length of numeric time such as 2.5
+    #[arg(long, value_name = "LENGTH", value_parser = duration, help_heading = "Windows", group = "window", group = "rolls")]
+    duration: Option<Duration>,
+    /// Keeps every Nth rolling window
+    #[arg(long, value_name = "N", help_heading = "Windows", requires = "rolls")]
+    step: Option<usize>,
+    /// A row for each row, from all the rows up to it
+    #[arg(long, help_heading = "Windows", group = "window")]
+    expanding: bool,
+    /// Features of the whole series, its halves, its quarters and so on
+    #[arg(long, value_name = "LEVELS", help_heading = "Windows", group = "window")]
+    dyadic: Option<usize>,
+}
+
+/// What is read and written.
+#[derive(Args)]
+#[command(next_help_heading = "Files")]
+pub(crate) struct Files {
+    /// CSV (gzipped too), Parquet or Arrow files, read as one table, or - for standard input
+    #[arg(required = true, value_name = "FILE", help_heading = "Arguments")]
+    pub inputs: Vec<PathBuf>,
+    /// Keeps each file's series apart, and names the file in a column "file"
+    #[arg(long)]
+    pub per_file: bool,
+    /// The file to write, in the format of its extension [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Takes what to compute from a saved recipe
+    #[arg(long, value_name = "FILE")]
+    pub recipe: Option<PathBuf>,
+    /// Saves a recipe that gives other data the same columns
+    #[arg(long, value_name = "FILE")]
+    pub save_recipe: Option<PathBuf>,
+    /// The format of the input, whatever its extension
+    #[arg(long, value_name = "FORMAT")]
+    pub input_format: Option<Format>,
+    /// The format of the output, whatever its extension
+    #[arg(long, value_name = "FORMAT")]
+    pub output_format: Option<Format>,
+    /// The most threads to use [default: every core]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub dialect: Dialect,
+}
+
+impl Features {
+    pub(crate) fn recipe(&self) -> Result<AnyRecipe> {
+        let (shared, channels) = (&self.shared, names(&self.channels));
+        let channels = if channels == ["all"] { Channels::All } else { Channels::Named(channels) };
+        match self.files.load()? {
+            Some(AnyRecipe::Events(_)) => bail!("this is a recipe for events; run sigpath events"),
+            Some(saved) => Ok(saved),
+            None => Ok(AnyRecipe::Features(Recipe {
+                exclude: names(&self.exclude),
+                by: names(&shared.by),
+                time: shared.time.clone(),
+                augment: shared.augment()?,
+                window: shared.window()?,
+                basis: self.basis,
+                strict: shared.strict,
+                missing: self.missing,
+                ..Recipe::new(shared.depth.unwrap_or_default(), channels)
+            })),
+        }
+    }
+}
+
+impl Events {
+    pub(crate) fn recipe(&self) -> Result<AnyRecipe> {
+        let shared = &self.shared;
+        let recipe = match self.files.load()? {
+            Some(AnyRecipe::Features(_)) => {
+                bail!("this is a recipe for paths; run sigpath features")
+            }
+            Some(AnyRecipe::Events(saved)) => saved,
+            None => EventRecipe {
+                by: names(&shared.by),
+                time: shared.time.clone(),
+                weight: self.weight.clone(),
+                augment: shared.augment()?,
+                window: shared.window()?,
+                strict: shared.strict,
+                min_count: self.min_count.get(),
+                vocabulary: (!self.vocabulary.is_empty()).then(|| names(&self.vocabulary)),
+                ..EventRecipe::new(
+                    shared.depth.unwrap_or_default(),
+                    self.event.clone().unwrap_or_default(),
+                )
+            },
+        };
+        Ok(AnyRecipe::Events(EventRecipe { long: self.long || recipe.long, ..recipe }))
+    }
+}
+
+impl Shared {
+    fn augment(&self) -> Result<Vec<Augmentation>> {
+        let timeless = Augmentation::Time(None);
+        ensure!(
+            self.time_unit.is_none() || self.augment.contains(&timeless),
+            "--time-unit goes with --augment time"
+        );
+        let with_unit = |step: &Augmentation| {
+            if *step == timeless { Augmentation::Time(self.time_unit) } else { step.clone() }
+        };
+        Ok(self.augment.iter().map(with_unit).collect())
+    }
+
+    fn window(&self) -> Result<Option<Window>> {
+        let step = self.step.unwrap_or(1);
+        let Some(size) = &self.rolling else {
+            let recent = self.duration.map(|duration| Window::Recent { duration, step });
+            return Ok(recent
+                .or(self.dyadic.map(Window::Dyadic))
+                .or(self.expanding.then_some(Window::Expanding)));
+        };
+        Ok(Some(match (size.parse(), duration(size)?) {
+            (Ok(points), _) => Window::Rolling { points, step },
+            (_, Duration::Number(_)) => {
+                bail!("a number of rows is whole; for a time, write --duration {size}")
+            }
+            (_, duration) => Window::Recent { duration, step },
+        }))
+    }
+}
+
+impl Files {
+    fn load(&self) -> Result<Option<AnyRecipe>> {
+        let Some(path) = &self.recipe else { return Ok(None) };
+        let load =
+            || Ok::<_, anyhow::Error>(AnyRecipe::from_json(&std::fs::read_to_string(path)?)?);
+        load().map(Some).with_context(|| path.display().to_string())
+    }
+}
+
+/// The names that one flag gives.
+#[derive(Clone)]
+struct List(Vec<String>);
+
+/// Splits at commas as CSV does, so that a name with a comma can be quoted.
+fn list(text: &str) -> Result<List, csv::Error> {
+    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
+    let names: Vec<_> = reader.headers()?.iter().map(String::from).collect();
+    Ok(List(if names.is_empty() { vec![String::new()] } else { names }))
+}
+
+fn names(lists: &[List]) -> Vec<String> {
+    lists.iter().flat_map(|list| list.0.clone()).collect()
+}
+
+fn duration(text: &str) -> Result<Duration, sigpath::Error> {
+    text.parse().map(Duration::Number).or_else(|_| text.parse())
+}

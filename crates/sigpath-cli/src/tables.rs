@@ -1,0 +1,71 @@
+//! Runs a recipe from files to a file.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use sigpath::Execution;
+use sigpath_table::{AnyRecipe, EventRecipe, Recipe, Settings};
+
+use crate::flags::Files;
+use crate::input::{FILE_COLUMN, Input};
+use crate::output::{Destination, Output};
+
+pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
+    let (AnyRecipe::Features(Recipe { by, time_format, .. })
+    | AnyRecipe::Events(EventRecipe { by, time_format, .. })) = &mut recipe;
+    if files.per_file && !by.iter().any(|name| name == FILE_COLUMN) {
+        by.insert(0, FILE_COLUMN.into());
+    }
+    *time_format = files.dialect.time_format.clone().or(time_format.take());
+    recipe.check()?;
+
+    let inputs: Vec<&Path> = files.inputs.iter().chain(&files.recipe).map(AsRef::as_ref).collect();
+    let output = Output::new(files.output.as_deref(), files.output_format, &inputs)?;
+    let saved =
+        files.save_recipe.as_deref().map(|path| Destination::new(path, &inputs)).transpose()?;
+    ensure!(
+        saved.as_ref().is_none_or(|saved| saved.path != output.destination.path),
+        "the recipe and the features need a file each"
+    );
+
+    let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+    progress.set_style(ProgressStyle::with_template("{spinner} reading: {human_pos} rows")?);
+    let input = Input::open(files, &recipe.column_names(), progress.clone())?;
+    let execution = &Execution::default().threads(files.threads);
+    let settings = Settings {
+        decimal: files.dialect.decimal,
+        checks_first: !output.destination.is_draft(),
+        saves_memory: true,
+    };
+    let (fitted, features) = match recipe {
+        AnyRecipe::Features(recipe) => {
+            (AnyRecipe::Features(recipe.fit(&input)?), recipe.prepare(&input, settings, execution)?)
+        }
+        AnyRecipe::Events(recipe) if saved.is_some() => {
+            let (fitted, features) = recipe.fit(&input, settings, execution)?;
+            (AnyRecipe::Events(fitted), features)
+        }
+        AnyRecipe::Events(_) => (recipe.clone(), recipe.prepare(&input, settings, execution)?),
+    };
+
+    progress.set_style(ProgressStyle::with_template(
+        "{wide_bar} {percent}% of {human_len} rows, {eta} left",
+    )?);
+    progress.set_length(features.table_rows() as u64);
+    progress.reset();
+    if !output.destination.is_draft() && io::stdout().is_terminal() {
+        progress.finish_and_clear();
+    }
+    let written = output.write(features.schema(), files.threads, |send| {
+        features.for_each_batch(execution, |batch, row| {
+            progress.set_position(row as u64 + 1);
+            send(batch)
+        })
+    })?;
+    if let Some(saved) = &saved {
+        saved.writer()?.write_all(fitted.to_json().as_bytes())?;
+    }
+    saved.into_iter().chain([written]).try_for_each(Destination::keep)
+}

@@ -1,0 +1,53 @@
+//! Borrows the columns of a data frame as Arrow arrays.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{ArrayRef, DictionaryArray, LargeStringArray, make_array, new_empty_array};
+use arrow_data::ArrayData;
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+use pyo3_arrow::PyChunkedArray;
+use sigpath_table::{AnyRecipe, Table};
+
+use crate::Object;
+use crate::arrays::Plain;
+use crate::call::OrRaise;
+
+/// The columns that a recipe reads, of a frame that has `names` and `column(position)`.
+pub(crate) fn table(frame: &Object, recipe: &AnyRecipe) -> PyResult<Table> {
+    let names: Vec<String> = frame.getattr("names")?.extract()?;
+    let mut columns: Vec<_> = names.into_iter().map(|name| (name, Vec::new())).collect();
+    for position in recipe.columns_in(&Table::new(columns.clone()).or_raise()?).or_raise()? {
+        columns[position].1 = chunks(&frame.call_method1("column", (position,))?)?;
+    }
+    Table::new(columns).or_raise()
+}
+
+/// Takes an Arrow stream, or the parts of an array: its type, its length, its bytes, the bits that
+/// mark its valid cells, and any texts that its cells are the positions of.
+fn chunks(column: &Object) -> PyResult<Vec<ArrayRef>> {
+    if !column.is_instance_of::<PyTuple>() {
+        let (mut chunks, field) = column.extract::<PyChunkedArray>()?.into_inner();
+        chunks.push(new_empty_array(field.data_type()));
+        return Ok(chunks);
+    }
+    let (data_type, len, bytes, valid, texts): (
+        String,
+        usize,
+        Object,
+        Option<Object>,
+        Option<Vec<String>>,
+    ) = column.extract()?;
+    let buffer = |bytes: &Object| Plain::converted(bytes).map(Plain::into_buffer);
+    let data =
+        ArrayData::builder(data_type.parse().or_raise()?).len(len).add_buffer(buffer(&bytes)?);
+    let data = data.null_bit_buffer(valid.as_ref().map(buffer).transpose()?).align_buffers(true);
+    let array = make_array(data.build().or_raise()?);
+    let Some((texts, codes)) = texts.zip(array.as_primitive_opt::<Int64Type>()) else {
+        return Ok(vec![array]);
+    };
+    let texts = Arc::new(LargeStringArray::from(texts));
+    Ok(vec![Arc::new(DictionaryArray::try_new(codes.clone(), texts).or_raise()?)])
+}

@@ -1,0 +1,148 @@
+//! Event sequences in, features out.
+
+use numpy::ndarray::ArrayView2;
+use numpy::{Element, IntoPyArray};
+use pyo3::IntoPyObjectExt;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use sigpath::{EventTransform, Events, Float, SparseIndex, SparsePlan, TimeUnit};
+
+use crate::arrays::{Plain, filled};
+use crate::call::{OrRaise, count, detached};
+use crate::words::word_list;
+use crate::{Object, options};
+
+/// A row for each window of each sequence in turn. If it can be sparse and that was asked for, it
+/// is the values, their columns, the start of each row, and the shape.
+#[pyfunction]
+#[pyo3(signature = (
+    *, codes, lengths, weights, times, depth, n_types, embedding, augment, window, words, strict,
+    sparse, single, threads
+))]
+#[expect(clippy::too_many_arguments, reason = "mirrors the Python function")]
+pub(crate) fn event_signature<'py>(
+    codes: &Object<'py>,
+    lengths: &Object,
+    weights: Option<&Object>,
+    times: Option<(Object, Option<u64>)>,
+    depth: &Object,
+    n_types: Option<&Object>,
+    embedding: Option<&Object>,
+    augment: &Object,
+    window: Option<&Object>,
+    words: Option<&Object>,
+    strict: bool,
+    sparse: bool,
+    single: bool,
+    threads: Option<&Object>,
+) -> PyResult<Object<'py>> {
+    let (py, depth) = (codes.py(), count("depth", depth, 1)?);
+    let n_types = n_types.map(|types| count("n_types", types, 1)).transpose()?;
+    let embedding = embedding.map(Plain::<f64>::converted).transpose()?;
+    let transform = match (
+        n_types,
+        embedding.as_ref().map(|matrix| (matrix.shape(), matrix.values())),
+    ) {
+        (Some(types), None) => EventTransform::new(depth, types),
+        (_, Some((&[types, channels], values))) if n_types.is_none_or(|given| given == types) => {
+            EventTransform::embedded(
+                depth,
+                ArrayView2::from_shape((types, channels), values).or_raise()?,
+            )
+        }
+        (_, Some((shape, _))) => {
+            let message =
+                format!("embedding must be (n_types, channels), but its shape is {shape:?}");
+            return Err(PyValueError::new_err(message));
+        }
+        (None, None) => {
+            let message =
+                "give n_types or embedding, so that a column's meaning never depends on the data";
+            return Err(PyValueError::new_err(message));
+        }
+    };
+    let transform = transform
+        .strict(strict)
+        .augment(options::augment(augment)?)
+        .window(options::window(window)?);
+    let transform =
+        words.map(word_list).transpose()?.into_iter().fold(transform, EventTransform::words);
+
+    let (codes, lengths) = (Plain::converted(codes)?, Plain::converted(lengths)?);
+    let mut events = Events::new(codes.values(), lengths.values().iter().copied()).or_raise()?;
+    let weights = weights.map(Plain::converted).transpose()?;
+    if let Some(weights) = &weights {
+        events = events.weights(weights.values()).or_raise()?;
+    }
+    let unit =
+        times.as_ref().and_then(|times| times.1).map_or(TimeUnit::Number, TimeUnit::Nanoseconds);
+    let times = times.map(|(times, _)| {
+        (
+            Plain::<i64>::new(times.clone()),
+            Plain::<u64>::new(times.clone()),
+            Plain::<f64>::new(times),
+        )
+    });
+    let events = match &times {
+        Some((Some(times), ..)) => events.times(times.values(), unit),
+        Some((_, Some(times), _)) => events.times(times.values(), unit),
+        Some((.., Some(times))) => events.times(times.values(), unit),
+        _ => Ok(events),
+    };
+    let rows = if single { rows::<f32> } else { rows::<f64> };
+    rows(py, &transform, &events.or_raise()?, sparse && transform.is_sparse(), threads)
+}
+
+fn rows<'py, T: Element + Float>(
+    py: Python<'py>,
+    transform: &EventTransform,
+    events: &Events,
+    sparse: bool,
+    threads: Option<&Object>,
+) -> PyResult<Object<'py>> {
+    if !sparse {
+        let (rows, columns) = transform.output_shape(events).or_raise()?;
+        return filled(py, &[rows, columns], |out: &mut [T]| {
+            detached(py, threads, |execution| transform.apply_into(events, out, execution))
+        });
+    }
+    let plan = detached(py, threads, |execution| transform.sparse(events, execution))?;
+    // SciPy wants one type for columns and for row starts.
+    let is_narrow = i32::try_from(plan.capacity().max(plan.shape().0).max(plan.shape().1)).is_ok();
+    if is_narrow {
+        compressed::<T, i32>(py, &plan, threads)
+    } else {
+        compressed::<T, i64>(py, &plan, threads)
+    }
+}
+
+fn compressed<'py, T: Element + Float, I: Element + SparseIndex>(
+    py: Python<'py>,
+    plan: &SparsePlan,
+    threads: Option<&Object>,
+) -> PyResult<Object<'py>> {
+    let (room, mut columns, mut starts) = ([plan.capacity()], None, Vec::new());
+    let values = filled(py, &room, |values: &mut [T]| {
+        let write = |columns: &mut [I]| {
+            starts = detached(py, threads, |execution| plan.write(columns, values, execution))?;
+            Ok(())
+        };
+        columns = Some(filled(py, &room, write)?);
+        Ok(())
+    })?;
+    let starts: Vec<_> = starts.into_iter().map(I::from_usize).collect();
+    (values, columns, starts.into_pyarray(py), plan.shape()).into_bound_py_any(py)
+}
+
+/// The names of some columns of the signature over these types.
+#[pyfunction]
+pub(crate) fn event_names(
+    types: Vec<String>,
+    depth: &Object,
+    columns: &Object,
+) -> PyResult<Vec<String>> {
+    let names = EventTransform::new(count("depth", depth, 1)?, types.len())
+        .word_names(&types)
+        .or_raise()?;
+    Ok(Plain::converted(columns)?.values().iter().map(|&column| names.get(0, column)).collect())
+}

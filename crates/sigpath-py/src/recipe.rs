@@ -1,0 +1,177 @@
+//! Tables in, features out.
+
+use numpy::{Element, IntoPyArray};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use sigpath::Float;
+use sigpath_table::{AnyRecipe, Channels, EventRecipe, Features, Narrow, Settings};
+
+use crate::arrays::filled;
+use crate::call::{OrRaise, count, detached, option};
+use crate::words::word_list;
+use crate::{Object, columns, options};
+
+#[pyclass(frozen, module = "sigpath._core")]
+pub(crate) struct Recipe(AnyRecipe);
+
+#[pymethods]
+impl Recipe {
+    /// Without `channels`, it takes them all.
+    #[staticmethod]
+    #[pyo3(signature = (
+        *, depth, channels, exclude, by, time, time_format, augment, window, basis, words, constant,
+        strict, missing
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "mirrors the Python class")]
+    fn features(
+        depth: &Object,
+        channels: Option<Vec<String>>,
+        exclude: Vec<String>,
+        by: Vec<String>,
+        time: Option<String>,
+        time_format: Option<String>,
+        augment: &Object,
+        window: Option<&Object>,
+        basis: Option<&Object>,
+        words: Option<&Object>,
+        constant: bool,
+        strict: bool,
+        missing: &Object,
+    ) -> PyResult<Self> {
+        Self::checked(AnyRecipe::Features(sigpath_table::Recipe {
+            depth: count("depth", depth, 1)?,
+            channels: channels.map_or(Channels::All, Channels::Named),
+            exclude,
+            by,
+            time,
+            time_format,
+            augment: options::augment(augment)?,
+            window: options::window(window)?,
+            basis: basis.map(|basis| option("basis", basis)).transpose()?,
+            words: words.map(word_list).transpose()?,
+            constant,
+            strict,
+            missing: option("missing", missing)?,
+        }))
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (
+        *, depth, event, by, time, time_format, weight, augment, window, strict, min_count, long,
+        vocabulary, words
+    ))]
+    #[expect(clippy::too_many_arguments, reason = "mirrors the Python class")]
+    fn events(
+        depth: &Object,
+        event: String,
+        by: Vec<String>,
+        time: Option<String>,
+        time_format: Option<String>,
+        weight: Option<String>,
+        augment: &Object,
+        window: Option<&Object>,
+        strict: bool,
+        min_count: &Object,
+        long: bool,
+        vocabulary: Option<Vec<String>>,
+        words: Option<&Object>,
+    ) -> PyResult<Self> {
+        Self::checked(AnyRecipe::Events(EventRecipe {
+            depth: count("depth", depth, 1)?,
+            event,
+            by,
+            time,
+            time_format,
+            weight,
+            augment: options::augment(augment)?,
+            window: options::window(window)?,
+            strict,
+            min_count: count("min_count", min_count, 1)?,
+            long,
+            vocabulary,
+            words: words.map(word_list).transpose()?,
+        }))
+    }
+
+    #[staticmethod]
+    fn from_json(json: &str) -> PyResult<Self> {
+        AnyRecipe::from_json(json).map(Self).or_raise()
+    }
+
+    fn to_json(&self) -> String {
+        self.0.to_json()
+    }
+
+    fn column_names(&self) -> Vec<&String> {
+        self.0.column_names()
+    }
+
+    fn fit(
+        &self,
+        frame: &Object,
+        decimal: Option<&str>,
+        threads: Option<&Object>,
+    ) -> PyResult<Self> {
+        let (table, settings) = (columns::table(frame, &self.0)?, settings(decimal)?);
+        let fitted = detached(frame.py(), threads, |execution| match &self.0 {
+            AnyRecipe::Features(recipe) => recipe.fit(&table).map(AnyRecipe::Features),
+            AnyRecipe::Events(recipe) => {
+                Ok(AnyRecipe::Events(recipe.fit(&table, settings, execution)?.0))
+            }
+        });
+        fitted.map(Self)
+    }
+
+    /// The keys' positions and names, the other columns' names, whether windows slide, the frame's
+    /// row for each row, and the values column by column. A long result has its words last, as
+    /// positions in a list of names.
+    fn apply<'py>(
+        &self,
+        frame: &Object<'py>,
+        decimal: Option<&str>,
+        threads: Option<&Object>,
+    ) -> PyResult<Object<'py>> {
+        let (py, table, settings) =
+            (frame.py(), columns::table(frame, &self.0)?, settings(decimal)?);
+        let features =
+            detached(py, threads, |execution| self.0.prepare(&table, settings, execution))?;
+        let (rows, values, words) = if features.is_long() {
+            let all = detached(py, threads, |execution| features.entries(execution))?;
+            (
+                all.rows,
+                all.values.into_pyarray(py).into_any(),
+                Some((all.words.into_pyarray(py), all.names)),
+            )
+        } else {
+            let wide = if features.is_single() { wide::<f32> } else { wide::<f64> };
+            let (rows, values) = wide(py, &features, threads)?;
+            (rows, values, None)
+        };
+        let keys: Vec<_> = features.keys().collect();
+        (keys, features.names(), features.is_sliding(), rows.into_pyarray(py), values, words)
+            .into_bound_py_any(py)
+    }
+}
+
+impl Recipe {
+    fn checked(recipe: AnyRecipe) -> PyResult<Self> {
+        recipe.check().or_raise().map(|()| Self(recipe))
+    }
+}
+
+fn settings(decimal: Option<&str>) -> PyResult<Settings> {
+    Ok(Settings { decimal: decimal.map(str::parse).transpose().or_raise()?, ..Settings::default() })
+}
+
+fn wide<'py, T: Element + Float + Narrow>(
+    py: Python<'py>,
+    features: &Features,
+    threads: Option<&Object>,
+) -> PyResult<(Vec<usize>, Object<'py>)> {
+    let ((count, columns), mut rows) = (features.shape().or_raise()?, Vec::new());
+    let values = filled(py, &[columns, count], |out: &mut [T]| {
+        rows = detached(py, threads, |execution| features.fill(out, execution))?;
+        Ok(())
+    })?;
+    Ok((rows, values))
+}

@@ -1,0 +1,98 @@
+//! Finds columns by name, and says where in them a fault is.
+
+use std::fmt::Display;
+
+use arrow_schema::DataType;
+
+use crate::error::refuse;
+use crate::{Error, Result, Source};
+
+/// The most names that an error lists.
+const MAX_LISTED: usize = 20;
+
+/// The position of the one column with this name, in any letter case if none has it exactly.
+pub fn find_column(names: &[String], name: &str) -> Result<usize> {
+    let folded = |name: &str| name.trim().to_lowercase();
+    let matching = |is_it: &dyn Fn(&str) -> bool| {
+        (0..names.len()).filter(|&column| is_it(&names[column])).collect::<Vec<_>>()
+    };
+    let mut found = matching(&|other| other == name);
+    if found.is_empty() {
+        found = matching(&|other| folded(other) == folded(name));
+    }
+    match found[..] {
+        [column] => Ok(column),
+        [] => {
+            let distance = |other: &String| -strsim::jaro_winkler(&folded(other), &folded(name));
+            let mut nearest: Vec<_> = names.iter().map(|other| (distance(other), other)).collect();
+            nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
+            let nearest = listed(nearest.into_iter().map(|(_, other)| other));
+            refuse!("there is no column {name:?}; the nearest names are {nearest}")
+        }
+        _ => {
+            let found = listed(found.iter().map(|&column| &names[column]));
+            refuse!("{name:?} could be any of the columns {found}; rename all but one")
+        }
+    }
+}
+
+pub(crate) fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
+    let names: Vec<_> = names.map(|name| format!("{name:.80?}")).collect();
+    match names.split_at_checked(MAX_LISTED) {
+        Some((first, [_, ..])) => {
+            format!("{} and {} more", first.join(", "), names.len() - MAX_LISTED)
+        }
+        _ => names.join(", "),
+    }
+}
+
+/// A column of a source, under the name that the user gave for it.
+#[derive(Clone)]
+pub(crate) struct Column<'a> {
+    pub source: &'a dyn Source,
+    pub index: usize,
+    pub name: String,
+}
+
+impl<'a> Column<'a> {
+    pub(crate) fn find(source: &'a dyn Source, name: &str) -> Result<Self> {
+        Ok(Self { source, index: find_column(source.names(), name)?, name: name.into() })
+    }
+
+    /// The columns with these names, none of which may be given twice.
+    pub(crate) fn find_all(source: &'a dyn Source, names: &[String]) -> Result<Vec<Self>> {
+        let mut taken = vec![false; source.names().len()];
+        let find = |name: &String| {
+            let column = Self::find(source, name)?;
+            if std::mem::replace(&mut taken[column.index], true) {
+                refuse!("the column {name:?} is given twice");
+            }
+            Ok(column)
+        };
+        names.iter().map(find).collect()
+    }
+
+    /// The type of the values, whether or not they are stored in a dictionary.
+    pub(crate) fn data_type(&self) -> DataType {
+        match self.source.data_type(self.index) {
+            DataType::Dictionary(_, values) => *values,
+            plain => plain,
+        }
+    }
+
+    pub(crate) fn is_text(&self) -> bool {
+        self.data_type().is_string()
+    }
+
+    pub(crate) fn fault(&self, row: usize, problem: impl Display) -> Error {
+        Error::Invalid(format!("{}, column {:?}: {problem}", self.source.locate(row), self.name))
+    }
+
+    pub(crate) fn wrong_type(&self, wanted: &str) -> Error {
+        Error::Invalid(format!(
+            "the column {:?} holds {}, not {wanted}",
+            self.name,
+            self.data_type()
+        ))
+    }
+}

@@ -1,0 +1,262 @@
+//! Features of groups whose rows are events.
+
+use foldhash::HashMap;
+use sigpath::{EventTransform, Events, Execution, Word, Workers};
+
+use crate::columns::Column;
+use crate::error::refuse;
+use crate::features::{Grouping, Naming};
+use crate::groups::Groups;
+use crate::job::{self, Block, Emit, Job, LARGE_TASK, Layout, Row};
+use crate::read::{Numbers, Points, Stamps};
+use crate::{EventRecipe, Features, Result, Settings, Source};
+
+impl EventRecipe {
+    /// Checks a table, finds its groups, and settles which words become columns.
+    pub fn prepare<'a>(
+        &self,
+        source: &'a dyn Source,
+        settings: Settings,
+        execution: &Execution,
+    ) -> Result<Features<'a>> {
+        let (groups, keys) = self.groups(source, settings, execution)?;
+        // A long result has no columns to settle, and so needs no pass to count the words.
+        let counts_words = !self.long || self.min_count > 1;
+        self.fitted(&groups, counts_words, execution)?.features(groups, keys)
+    }
+
+    /// This recipe with its vocabulary and words fixed by a table, and that table's features.
+    pub fn fit<'a>(
+        &self,
+        source: &'a dyn Source,
+        settings: Settings,
+        execution: &Execution,
+    ) -> Result<(Self, Features<'a>)> {
+        let (groups, keys) = self.groups(source, settings, execution)?;
+        let fitted = self.fitted(&groups, true, execution)?;
+        let features = fitted.features(groups, keys)?;
+        Ok((fitted, features))
+    }
+
+    fn groups<'a>(
+        &self,
+        source: &'a dyn Source,
+        settings: Settings,
+        execution: &Execution,
+    ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
+        self.check()?;
+        let gap_advice = || Some("every event needs a weight".into());
+        let weight = |name: &String| {
+            Ok(Numbers { column: Column::find(source, name)?, gap_advice: gap_advice() })
+        };
+        let weights = self.weight.iter().map(weight).collect::<Result<_>>()?;
+        let grouping = Grouping {
+            by: &self.by,
+            time: self.time.as_deref(),
+            time_format: self.time_format.as_deref(),
+            window: self.window.as_ref(),
+            augment: &self.augment,
+        };
+        grouping.find(
+            source,
+            Some(Column::find(source, &self.event)?),
+            weights,
+            settings,
+            execution,
+        )
+    }
+
+    fn fitted(&self, groups: &Groups, counts_words: bool, execution: &Execution) -> Result<Self> {
+        if self.vocabulary.is_some() {
+            return Ok(self.clone());
+        }
+        let mut vocabulary = labels(groups);
+        // Numbers are in their own order, whether or not the source holds them as text.
+        vocabulary.sort_by_cached_key(|name| (name.parse::<i128>().map_err(drop), name.clone()));
+        let mut fitted = Self { vocabulary: Some(vocabulary), ..self.clone() };
+        if counts_words {
+            fitted.words = Some(fitted.common_words(groups, execution)?);
+        }
+        Ok(fitted)
+    }
+
+    /// The words that occur in at least `min_count` groups.
+    fn common_words(&self, groups: &Groups, execution: &Execution) -> Result<Vec<Word>> {
+        // Without weights nothing cancels, and a window has no word that its whole group lacks.
+        let whole = Self { weight: None, window: None, long: true, ..self.clone() };
+        let (job, mut counts) =
+            (EventJob::new(&whole, groups)?, HashMap::<usize, usize>::default());
+        job::run(&job, groups, &Workers::new(execution), &mut |block| {
+            block.words.iter().for_each(|&(_, column)| *counts.entry(column).or_default() += 1);
+            Ok(sigpath::check_memory(counts.len() as f64 * 200.0, || {
+                format!("the columns of {} or more words", counts.len())
+            })?)
+        })?;
+        let mut columns: Vec<_> =
+            counts.into_iter().filter(|&(_, count)| count >= self.min_count).collect();
+        columns.sort_unstable();
+        Ok(columns
+            .into_iter()
+            .map(|(column, _)| job.transform.word(column))
+            .collect::<Result<_, _>>()?)
+    }
+
+    fn features<'a>(&self, groups: Groups<'a>, keys: Vec<Column<'a>>) -> Result<Features<'a>> {
+        let (job, vocabulary) =
+            (EventJob::new(self, &groups)?, self.vocabulary.as_deref().unwrap_or_default());
+        let naming = match () {
+            () if job.columns == 0 && self.long => Naming::Long(None),
+            () if job.columns == 0 => Naming::Wide(Vec::new()),
+            () if self.long => Naming::Long(Some(job.transform.word_names(vocabulary)?)),
+            () => Naming::Wide(job.transform.feature_names(vocabulary)?),
+        };
+        Features::new(groups, keys, job.layout.clone(), Box::new(job), naming, false)
+    }
+}
+
+/// The event types in a table, by their codes.
+fn labels(groups: &Groups) -> Vec<String> {
+    groups.reader.event.iter().flat_map(|(column, labels)| labels.names(column)).collect()
+}
+
+struct EventJob {
+    transform: EventTransform<'static>,
+    /// For each type in the table, its place in the vocabulary.
+    places: Vec<Option<usize>>,
+    layout: Layout,
+    depth: usize,
+    /// The features of one window, and the windows in one row.
+    columns: usize,
+    windows: usize,
+    is_weighted: bool,
+    is_long: bool,
+}
+
+impl EventJob {
+    fn new(recipe: &EventRecipe, groups: &Groups) -> Result<Self> {
+        let vocabulary = recipe.vocabulary.as_deref().unwrap_or_default();
+        let known: HashMap<_, _> = vocabulary.iter().zip(0..).collect();
+        let mut transform = recipe.transform(vocabulary.len());
+        let is_empty = vocabulary.is_empty() || recipe.words.as_ref().is_some_and(Vec::is_empty);
+        if let Some(words) = recipe.words.as_ref().filter(|_| !is_empty) {
+            transform = transform.words(words.clone());
+        }
+        let places: Vec<_> = labels(groups).iter().map(|name| known.get(name).copied()).collect();
+        if recipe.words.is_none() && !places.is_empty() && places.iter().all(Option::is_none) {
+            let found = crate::columns::listed(labels(groups).iter());
+            refuse!("no event is in the vocabulary; the table has {found}");
+        }
+        Ok(Self {
+            columns: if is_empty { 0 } else { transform.feature_count()? },
+            windows: recipe.window.as_ref().and_then(|window| window.fixed_count()).unwrap_or(1),
+            layout: Layout::new(recipe.window.as_ref()),
+            depth: recipe.depth,
+            is_weighted: recipe.weight.is_some(),
+            is_long: recipe.long,
+            transform,
+            places,
+        })
+    }
+}
+
+impl Job for EventJob {
+    fn size(&self, len: usize) -> usize {
+        let words = (len.min(self.places.len()) + 1).saturating_pow(self.depth as u32);
+        // An entry of a long result takes four values.
+        let row =
+            if self.is_long { self.columns.min(words).saturating_mul(4) } else { self.columns };
+        row.saturating_mul(self.windows)
+            .saturating_mul(self.layout.count(len))
+            .saturating_add(4 * len)
+    }
+
+    fn compute(
+        &self,
+        groups: &Groups,
+        points: Points,
+        sizes: &[usize],
+        execution: &Execution,
+        emit: Emit,
+    ) -> Result<()> {
+        let Points { rows, times, values, .. } = points;
+        // An event of an unknown type makes no step, but keeps its place in windows and in time.
+        let step = |point: &[f64]| match self.places[point[0] as usize] {
+            Some(place) => (place, if self.is_weighted { point[1] } else { 1.0 }),
+            None => (0, 0.0),
+        };
+        let (codes, weights): (Vec<_>, Vec<_>) =
+            values.chunks_exact(groups.reader.width()).map(step).unzip();
+        drop(values);
+        let events = Events::new(&codes, sizes.iter().copied())?.weights(&weights)?;
+        let stamps = groups.reader.time.as_ref().map(|time| (time.stamps(times), time.unit));
+        let events = match &stamps {
+            Some((Stamps::Whole(times), unit)) => events.times(times, *unit)?,
+            Some((Stamps::Real(times), unit)) => events.times(times, *unit)?,
+            None => events,
+        };
+        let result_rows = self.layout.of_groups(sizes, &rows);
+        let mut writer =
+            Writer { job: self, result_rows, rows: Vec::new(), entries: Vec::new(), emit };
+        if self.columns > 0 {
+            let mut windows = (0..self.windows).cycle();
+            self.transform.for_each_row(&events, execution, |columns, values| {
+                writer.write(windows.next().unwrap_or(0), columns, values)
+            })?;
+        }
+        while writer.next_row()?.is_some() {}
+        writer.flush()
+    }
+}
+
+/// Gathers the entries of consecutive rows into blocks.
+struct Writer<'a, I> {
+    job: &'a EventJob,
+    /// The rows still to come.
+    result_rows: I,
+    rows: Vec<Row>,
+    /// Each has its place in `rows`, its window and column, and its value.
+    entries: Vec<(usize, (usize, usize), f64)>,
+    emit: Emit<'a>,
+}
+
+impl<I: Iterator<Item = Row>> Writer<'_, I> {
+    fn write(&mut self, window: usize, columns: &[usize], values: &[f64]) -> Result<()> {
+        while window == 0 && self.next_row()? == Some(true) {}
+        let row = self.rows.len() - 1;
+        self.entries.extend(
+            columns.iter().zip(values).map(|(&column, &value)| (row, (window, column), value)),
+        );
+        Ok(())
+    }
+
+    /// Starts a row, and says whether it is null.
+    fn next_row(&mut self) -> Result<Option<bool>> {
+        let cells = if self.job.is_long { 1 } else { self.job.columns * self.job.windows };
+        if (4 * self.entries.len()).max(self.rows.len() * cells) > LARGE_TASK {
+            self.flush()?;
+        }
+        let row = self.result_rows.next();
+        self.rows.extend(row);
+        Ok(row.map(|row| row.is_null))
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let (EventJob { columns, windows, .. }, count) = (self.job, self.rows.len());
+        let mut block = Block::default();
+        if self.job.is_long {
+            block.rows = self.entries.iter().map(|&(row, ..)| self.rows[row].key).collect();
+            (block.words, block.values) =
+                self.entries.iter().map(|&(_, word, value)| (word, value)).unzip();
+        } else {
+            let blank = |row: &Row| if row.is_null { f64::NAN } else { 0.0 };
+            block.rows = self.rows.iter().map(|row| row.key).collect();
+            block.values = Vec::from_iter(self.rows.iter().map(blank)).repeat(columns * windows);
+            for &(row, (window, column), value) in &self.entries {
+                block.values[(window * columns + column) * count + row] = value;
+            }
+        }
+        self.rows.clear();
+        self.entries.clear();
+        (self.emit)(block)
+    }
+}

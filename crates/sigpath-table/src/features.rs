@@ -1,0 +1,288 @@
+//! A recipe that has been checked against a table, and the ways to collect its result.
+
+use foldhash::{HashMap, HashSet};
+use sigpath::{Augmentation, Duration, Execution, Float, TimeUnit, Window, WordNames, Workers};
+
+use crate::columns::Column;
+use crate::error::refuse;
+use crate::groups::Groups;
+use crate::job::{self, Block, Emit, Job, Layout};
+use crate::read::{Labels, Numbers, Reader, TimeReader};
+use crate::{Error, Result, Settings, Source};
+
+/// What both kinds of recipe say about a table's groups and times.
+pub(crate) struct Grouping<'r> {
+    pub by: &'r [String],
+    pub time: Option<&'r str>,
+    pub time_format: Option<&'r str>,
+    pub window: Option<&'r Window>,
+    pub augment: &'r [Augmentation],
+}
+
+impl Grouping<'_> {
+    /// The groups, and the columns that go in front of the features.
+    pub(crate) fn find<'a>(
+        &self,
+        source: &'a dyn Source,
+        event: Option<Column<'a>>,
+        numbers: Vec<Numbers<'a>>,
+        settings: Settings,
+        execution: &Execution,
+    ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
+        let names: Vec<_> = self.by.iter().cloned().chain(self.time.map(String::from)).collect();
+        let mut keys = Column::find_all(source, &names)?;
+        let time =
+            keys.get(self.by.len()).map(|time| TimeReader::new(time.clone(), self.time_format));
+        let time = time.transpose()?;
+        self.check_durations(source, time.as_ref())?;
+        let event = event.map(|column| (column, Labels::default()));
+        let reader = Reader { time, event, numbers, decimal: settings.decimal };
+        let groups = Groups::new(
+            source,
+            &keys[..self.by.len()],
+            reader,
+            settings,
+            &Workers::new(execution),
+        )?;
+        if Layout::new(self.window).sliding.is_none() {
+            keys.truncate(self.by.len());
+        }
+        if let Some(window) = self.window {
+            for (&len, &row) in groups.survey.sizes.iter().zip(&groups.survey.first_rows) {
+                if let Some((start, end)) = window.empty_interval(len) {
+                    let place = source.locate(row);
+                    refuse!(
+                        "the interval ({start}, {end}) misses the {len} rows of the group at {place}"
+                    );
+                }
+            }
+        }
+        Ok((groups, keys))
+    }
+
+    /// The transform would refuse these too, but could not name the options that mend them.
+    fn check_durations(&self, source: &dyn Source, time: Option<&TimeReader>) -> Result<()> {
+        let has_unit = |length: &Duration| matches!(length, Duration::Nanoseconds(_));
+        let needs_dates = matches!(self.window, Some(Window::Recent { duration, .. }) if has_unit(duration))
+            || self
+                .augment
+                .iter()
+                .any(|step| matches!(step, Augmentation::Time(Some(unit)) if has_unit(unit)));
+        match time {
+            None if needs_dates => {
+                refuse!(
+                    "a length of time needs date-times; name their column with {}",
+                    source.spell("time")
+                )
+            }
+            Some(time) if needs_dates && time.unit == TimeUnit::Number => refuse!(
+                "the times in {:?} are plain numbers, but a length of time has a unit; say what \
+                 they count by setting {} to epoch-s, epoch-ms, epoch-us, epoch-ns or epoch-d",
+                time.column.name,
+                source.spell("time_format")
+            ),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) enum Naming {
+    Wide(Vec<String>),
+    /// Without names, there are no words at all.
+    Long(Option<WordNames>),
+}
+
+/// The features of a table, ready to be computed.
+pub struct Features<'a> {
+    pub(crate) groups: Groups<'a>,
+    pub(crate) keys: Vec<Column<'a>>,
+    pub(crate) layout: Layout,
+    job: Box<dyn Job>,
+    naming: Naming,
+    is_single: bool,
+}
+
+/// A long result: the features that are not zero.
+#[derive(Default)]
+pub struct Entries {
+    /// The table's row that each gets its keys from, in increasing order.
+    pub rows: Vec<usize>,
+    /// The place of each one's name in `names`.
+    pub words: Vec<usize>,
+    /// Each one's value.
+    pub values: Vec<f64>,
+    /// The names of the features that occur.
+    pub names: Vec<String>,
+}
+
+impl<'a> Features<'a> {
+    pub(crate) fn new(
+        groups: Groups<'a>,
+        keys: Vec<Column<'a>>,
+        layout: Layout,
+        job: Box<dyn Job>,
+        naming: Naming,
+        is_single: bool,
+    ) -> Result<Self> {
+        let features = Self { groups, keys, layout, job, naming, is_single };
+        let keys: HashSet<_> = features.keys.iter().map(|key| key.name.as_str()).collect();
+        if let Some(name) = features.names().iter().find(|name| keys.contains(**name)) {
+            refuse!("the result has a column {name:?} of its own; rename that column of the table");
+        }
+        Ok(features)
+    }
+
+    /// The position in the table, and the name, of each column that goes before the features.
+    pub fn keys(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.keys.iter().map(|key| (key.index, key.name.as_str()))
+    }
+
+    /// The names of the columns after the keys.
+    pub fn names(&self) -> Vec<&str> {
+        match &self.naming {
+            Naming::Wide(names) => names.iter().map(String::as_str).collect(),
+            Naming::Long(_) => vec!["word", "value"],
+        }
+    }
+
+    /// Whether the result has a row for each feature that is not zero.
+    pub fn is_long(&self) -> bool {
+        matches!(self.naming, Naming::Long(_))
+    }
+
+    /// Whether the rows stand for rows of the table, and not for groups.
+    pub fn is_sliding(&self) -> bool {
+        self.layout.sliding.is_some()
+    }
+
+    /// Whether the features are float32, as they are if every channel is.
+    pub fn is_single(&self) -> bool {
+        self.is_single
+    }
+
+    /// The rows and feature columns of a wide result, after checking that it fits in memory.
+    pub fn shape(&self) -> Result<(usize, usize)> {
+        let rows = self.groups.survey.sizes.iter().map(|&len| self.layout.count(len)).sum();
+        let columns = self.names().len();
+        let bytes = rows as f64 * columns as f64 * if self.is_single { 4.0 } else { 8.0 };
+        match sigpath::check_memory(bytes, || format!("{rows} rows of {columns} features")) {
+            Err(sigpath::Error::TooLarge { what, needed, limit, .. })
+                if self.groups.reader.event.is_some() =>
+            {
+                let advice = "ask for a long result, or for words that occur in more groups";
+                Err(sigpath::Error::TooLarge { what, needed, limit, advice }.into())
+            }
+            fits => Ok(fits.map(|()| (rows, columns))?),
+        }
+    }
+
+    /// Writes a wide result of [`Self::shape`] column by column, with NaN for null. Returns the
+    /// table's row that each row gets its keys from, in increasing order.
+    pub fn fill<T: Float + Narrow>(
+        &self,
+        out: &mut [T],
+        execution: &Execution,
+    ) -> Result<Vec<usize>> {
+        let ((count, columns), workers) = (self.shape()?, &Workers::new(execution));
+        if self.is_long() || out.len() != count * columns {
+            refuse!("this needs a wide result, and room for {count} rows of {columns} features");
+        }
+        let mut rows = Vec::with_capacity(count);
+        self.run(workers, &mut |block| {
+            let new = block.values.chunks_exact(block.rows.len());
+            for (column, new) in out.chunks_exact_mut(count).zip(new) {
+                T::narrow(new, &mut column[rows.len()..][..new.len()])?;
+            }
+            rows.extend(block.rows);
+            Ok(())
+        })?;
+        if let Some(order) = sorting(&rows) {
+            workers.map(out.chunks_exact_mut(count).collect(), |column, _| {
+                rearrange(column, &order)
+            })?;
+            rearrange(&mut rows, &order);
+        }
+        Ok(rows)
+    }
+
+    /// Collects a long result.
+    pub fn entries(&self, execution: &Execution) -> Result<Entries> {
+        let (mut all, mut places) = (Entries::default(), HashMap::default());
+        self.run(&Workers::new(execution), &mut |block| {
+            let count = all.rows.len() + block.rows.len();
+            sigpath::check_memory(count as f64 * 64.0, || format!("{count} or more entries"))?;
+            self.append(&mut all, &mut places, block);
+            Ok(())
+        })?;
+        if let Some(order) = sorting(&all.rows) {
+            rearrange(&mut all.rows, &order);
+            rearrange(&mut all.words, &order);
+            rearrange(&mut all.values, &order);
+        }
+        Ok(all)
+    }
+
+    /// Adds a long block to `all`, in whose names `places` finds each window and column.
+    pub(crate) fn append(
+        &self,
+        all: &mut Entries,
+        places: &mut HashMap<(usize, usize), usize>,
+        block: Block,
+    ) {
+        let Naming::Long(Some(names)) = &self.naming else { return };
+        all.words.extend(block.words.into_iter().map(|word| {
+            *places.entry(word).or_insert_with(|| {
+                all.names.push(names.get(word.0, word.1));
+                all.names.len() - 1
+            })
+        }));
+        all.rows.extend(block.rows);
+        all.values.extend(block.values);
+    }
+
+    /// Hands over blocks that are not empty, group by group.
+    pub(crate) fn run(&self, workers: &Workers, emit: Emit) -> Result<()> {
+        job::run(&*self.job, &self.groups, workers, &mut |block| {
+            if block.rows.is_empty() { Ok(()) } else { emit(block) }
+        })
+    }
+}
+
+/// A float type that features can be rounded to.
+pub trait Narrow: Sized {
+    /// Fails if a value is too large.
+    fn narrow(wide: &[f64], out: &mut [Self]) -> Result<()>;
+}
+
+impl Narrow for f64 {
+    fn narrow(wide: &[f64], out: &mut [Self]) -> Result<()> {
+        out.copy_from_slice(wide);
+        Ok(())
+    }
+}
+
+impl Narrow for f32 {
+    fn narrow(wide: &[f64], out: &mut [Self]) -> Result<()> {
+        out.iter_mut().zip(wide).for_each(|(narrow, &wide)| *narrow = wide as Self);
+        if out.iter().fold(false, |any, value| any | value.is_infinite()) {
+            return Err(Error::Invalid(
+                "the result overflows float32; scale the values down, or make them float64".into(),
+            ));
+        }
+        Ok(())
+    }
+}
+
+/// The places of `rows` in increasing order, with ties as they are, unless they are in it already.
+fn sorting(rows: &[usize]) -> Option<Vec<usize>> {
+    (!rows.is_sorted()).then(|| {
+        let mut order: Vec<_> = rows.iter().zip(0..).map(|(&row, place)| (row, place)).collect();
+        order.sort_unstable();
+        order.into_iter().map(|(_, place)| place).collect()
+    })
+}
+
+fn rearrange<T: Copy>(values: &mut [T], order: &[usize]) {
+    let old = values.to_vec();
+    values.iter_mut().zip(order).for_each(|(value, &place)| *value = old[place]);
+}

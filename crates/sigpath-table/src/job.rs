@@ -1,0 +1,173 @@
+//! Deals the groups out to threads, and hands their features over in order.
+//!
+//! Tasks are cut by the sizes of the groups alone, so that neither the source's batches nor the
+//! number of threads changes a bit.
+
+use std::ops::Range;
+
+use sigpath::{Execution, Window, Workers};
+
+use crate::Result;
+use crate::groups::{Cursor, Groups, Part};
+use crate::read::{Points, Rows};
+
+/// A task's usual size, in values read and written: small enough for the caches.
+const SMALL_TASK: usize = 1 << 17;
+/// The groups that fill the kernel's lanes, for which a task may grow to the next size.
+const GROUPS_PER_TASK: usize = 32;
+pub(crate) const LARGE_TASK: usize = 1 << 20;
+/// The most values in the tasks that run together.
+const WAVE: usize = 1 << 22;
+
+/// Some rows of the result.
+#[derive(Default)]
+pub(crate) struct Block {
+    /// The table's row that each gets its keys from.
+    pub rows: Vec<usize>,
+    /// Column by column, with NaN for null.
+    pub values: Vec<f64>,
+    /// In a long result, each row's window and column.
+    pub words: Vec<(usize, usize)>,
+}
+
+pub(crate) type Emit<'a> = &'a mut dyn FnMut(Block) -> Result<()>;
+
+pub(crate) trait Job: Send + Sync {
+    /// About how many values a group of this size takes, in and out.
+    fn size(&self, len: usize) -> usize;
+
+    /// The features of groups of these sizes.
+    fn compute(
+        &self,
+        groups: &Groups,
+        points: Points,
+        sizes: &[usize],
+        execution: &Execution,
+        emit: Emit,
+    ) -> Result<()>;
+
+    /// The features of the next group, which is large.
+    fn compute_large(
+        &self,
+        groups: &Groups,
+        cursor: &mut Cursor,
+        len: usize,
+        workers: &Workers,
+        emit: Emit,
+    ) -> Result<()> {
+        self.compute(groups, groups.read(cursor.take(len)?)?, &[len], workers.alone()?, emit)
+    }
+}
+
+pub(crate) fn run(job: &dyn Job, groups: &Groups, workers: &Workers, emit: Emit) -> Result<()> {
+    let compute = |wave: Vec<(Part, &[usize])>, emit: Emit| {
+        let outcomes = workers.map(wave, |(part, sizes), execution| -> Result<_> {
+            let mut blocks = Vec::new();
+            job.compute(groups, groups.read(part)?, sizes, execution, &mut |block| {
+                blocks.push(block);
+                Ok(())
+            })?;
+            Ok(blocks)
+        })?;
+        outcomes.into_iter().try_for_each(|blocks| blocks?.into_iter().try_for_each(&mut *emit))
+    };
+    let (mut cursor, mut rest) = (groups.cursor()?, &groups.survey.sizes[..]);
+    let (mut wave, mut wave_size) = (Vec::new(), 0);
+    while !rest.is_empty() {
+        let (count, size) = next_task(job, rest);
+        let (sizes, later) = rest.split_at(count);
+        let is_large = size > 2 * LARGE_TASK;
+        if is_large || wave_size + size > WAVE || wave.len() == 4 * workers.count() {
+            compute(std::mem::take(&mut wave), emit)?;
+            wave_size = 0;
+        }
+        if is_large {
+            job.compute_large(groups, &mut cursor, sizes[0], workers, emit)?;
+        } else {
+            wave.push((cursor.take(sizes.iter().sum())?, sizes));
+            wave_size += size;
+        }
+        rest = later;
+    }
+    compute(wave, emit)?;
+    cursor.finish()
+}
+
+/// The number of groups in the next task, and its size.
+fn next_task(job: &dyn Job, sizes: &[usize]) -> (usize, usize) {
+    let (mut count, mut total) = (1, job.size(sizes[0]));
+    for size in sizes[1..].iter().map(|&len| job.size(len)) {
+        if total.saturating_add(size)
+            > if count < GROUPS_PER_TASK { LARGE_TASK } else { SMALL_TASK }
+        {
+            break;
+        }
+        (count, total) = (count + 1, total + size);
+    }
+    (count, total)
+}
+
+/// The points of each of some groups that are stored end to end.
+pub(crate) fn spans(sizes: &[usize]) -> impl Iterator<Item = Range<usize>> {
+    sizes.iter().scan(0, |end, len| Some(std::mem::replace(end, *end + len)..*end))
+}
+
+/// A row of the result.
+#[derive(Clone, Copy)]
+pub(crate) struct Row {
+    /// The table's row that it gets its keys from.
+    pub key: usize,
+    pub is_null: bool,
+}
+
+/// Which rows a result has for a group.
+#[derive(Clone)]
+pub(crate) struct Layout {
+    /// The window, if it rolls or expands. Any other gives one row for the group.
+    pub sliding: Option<Window>,
+}
+
+impl Layout {
+    pub(crate) fn new(window: Option<&Window>) -> Self {
+        Self { sliding: window.filter(|window| window.fixed_count().is_none()).cloned() }
+    }
+
+    /// The number of rows for the first `len` points of a group.
+    pub(crate) fn count(&self, len: usize) -> usize {
+        self.nulls(len) + self.sliding.as_ref().map_or(1, |window| window.count(len))
+    }
+
+    /// The result's rows for groups of these sizes, whose points are these rows of the table.
+    pub(crate) fn of_groups(&self, sizes: &[usize], rows: &Rows) -> impl Iterator<Item = Row> {
+        spans(sizes).flat_map(move |own| self.of_piece(0..own.len(), rows, own.start))
+    }
+
+    /// The result's rows for some points of a group, which are in `rows` from the place `start`.
+    pub(crate) fn of_piece(
+        &self,
+        points: Range<usize>,
+        rows: &Rows,
+        start: usize,
+    ) -> impl Iterator<Item = Row> {
+        let nulls = self.nulls(usize::MAX);
+        let first = if self.sliding.is_some() { self.count(points.start) } else { 0 };
+        (first..self.count(points.end)).map(move |index| {
+            let of_point = |point: usize| rows.get(start + point - points.start);
+            let key = match (&self.sliding, index.checked_sub(nulls)) {
+                (Some(window), Some(index)) => of_point(window.last_of(index)),
+                (Some(_), None) => of_point(index),
+                // Where the group first appears, which need not be its earliest time.
+                (None, _) => rows.least(start..start + points.len()),
+            };
+            Row { key, is_null: index < nulls }
+        })
+    }
+
+    /// The rows before the first window is full, which are kept only if every row is.
+    fn nulls(&self, len: usize) -> usize {
+        match self.sliding {
+            Some(Window::Rolling { points, step: 1 }) => len.min(points - 1),
+            _ => 0,
+        }
+    }
+}

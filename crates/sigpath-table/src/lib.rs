@@ -1,0 +1,46 @@
+//! Named path signature features from Arrow tables and event logs.
+//!
+//! A [`Recipe`] or an [`EventRecipe`] says what to compute. Preparing it on a [`Source`] checks the
+//! table and finds its groups; the [`Features`] then come in batches, or fill one matrix.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use arrow_array::{ArrayRef, Float64Array, StringArray};
+//! use sigpath::Execution;
+//! use sigpath_table::{Channels, Recipe, Settings, Table};
+//!
+//! let id: ArrayRef = Arc::new(StringArray::from(vec!["a", "b", "a", "b"]));
+//! let x: ArrayRef = Arc::new(Float64Array::from(vec![0.0, 1.0, 3.0, 2.0]));
+//! let table = Table::new(vec![("id".into(), vec![id]), ("x".into(), vec![x])])?;
+//!
+//! let recipe = Recipe { by: vec!["id".into()], ..Recipe::new(2, Channels::All) };
+//! let execution = Execution::default();
+//! let features = recipe.prepare(&table, Settings::default(), &execution)?;
+//! assert_eq!(features.names(), ["S(x)", "S(x>x)"]);
+//!
+//! let mut columns = [0.0; 4];
+//! let first_rows = features.fill(&mut columns, &execution)?;
+//! assert_eq!((first_rows, columns), (vec![0, 1], [3.0, 1.0, 4.5, 0.5]));
+//! # Ok::<(), sigpath_table::Error>(())
+//! ```
+
+mod batches;
+mod columns;
+mod error;
+mod events;
+mod features;
+mod groups;
+mod job;
+mod paths;
+mod read;
+mod recipe;
+mod source;
+mod survey;
+
+pub use columns::find_column;
+pub use error::{Error, Result};
+pub use features::{Entries, Features, Narrow};
+pub use read::Decimal;
+pub use recipe::{AnyRecipe, Channels, EventRecipe, Recipe};
+pub use source::{Batch, Scan, Settings, Source, Table};

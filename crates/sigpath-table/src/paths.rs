@@ -1,0 +1,226 @@
+//! Features of groups whose rows are the points of a path.
+
+use std::ops::Range;
+
+use sigpath::{Execution, Missing, Paths, Piecewise, Place, Times, Transform, Window, Workers};
+
+use crate::columns::Column;
+use crate::features::{Grouping, Naming};
+use crate::groups::{Cursor, Groups};
+use crate::job::{Block, Emit, Job, LARGE_TASK, Layout, Row, spans};
+use crate::read::{Numbers, Points, Rows, Stamps};
+use crate::{Error, Features, Recipe, Result, Settings, Source};
+
+/// The rows that are turned into columns together, so that each cache line is written whole.
+const TILE_ROWS: usize = 16;
+
+impl Recipe {
+    /// Checks a table and finds its groups.
+    pub fn prepare<'a>(
+        &self,
+        source: &'a dyn Source,
+        settings: Settings,
+        execution: &Execution,
+    ) -> Result<Features<'a>> {
+        let channels = self.channels_in(source)?;
+        let transform = self.transform().channel_names(channels.clone());
+        let names = transform.feature_names_with(&channels, execution)?;
+        let gap_advice = (self.missing == Missing::Raise).then(|| {
+            format!("fill it in, or set {} to \"drop\" or \"ffill\"", source.spell("missing"))
+        });
+        let columns = Column::find_all(source, &channels)?;
+        let is_single =
+            columns.iter().all(|column| column.data_type() == arrow_schema::DataType::Float32);
+        let numbers =
+            columns.into_iter().map(|column| Numbers { column, gap_advice: gap_advice.clone() });
+        let grouping = Grouping {
+            by: &self.by,
+            time: self.time.as_deref(),
+            time_format: self.time_format.as_deref(),
+            window: self.window.as_ref(),
+            augment: &self.augment,
+        };
+        let (groups, keys) = grouping.find(source, None, numbers.collect(), settings, execution)?;
+        let job = PathJob {
+            layout: Layout::new(self.window.as_ref()),
+            shiftable: transform.ignores_offsets(channels.len())?,
+            features: names.len(),
+            saves_memory: settings.saves_memory,
+            transform,
+        };
+        Features::new(
+            groups,
+            keys,
+            job.layout.clone(),
+            Box::new(job),
+            Naming::Wide(names),
+            is_single,
+        )
+    }
+}
+
+struct PathJob {
+    transform: Transform,
+    layout: Layout,
+    /// For each channel, whether its offset changes no feature.
+    shiftable: Vec<bool>,
+    features: usize,
+    saves_memory: bool,
+}
+
+impl Job for PathJob {
+    fn size(&self, len: usize) -> usize {
+        (len * self.shiftable.len())
+            .saturating_add(self.layout.count(len).saturating_mul(self.features))
+    }
+
+    fn compute(
+        &self,
+        groups: &Groups,
+        mut points: Points,
+        sizes: &[usize],
+        execution: &Execution,
+        emit: Emit,
+    ) -> Result<()> {
+        if !points.remainders.is_empty() {
+            for own in spans(sizes) {
+                let origins = self.origins(&points, own.clone());
+                shift(&mut points, own, &origins);
+            }
+        }
+        let features = with_paths(groups, &mut points, sizes, |paths| {
+            let (rows, columns) = self.transform.output_shape(paths)?;
+            let mut features = vec![0.0; rows * columns];
+            self.transform.apply_into(paths, &mut features, execution).map(|()| features)
+        })?;
+        let rows: Vec<_> = self.layout.of_groups(sizes, &points.rows).collect();
+        emit(self.block(&rows, &features))
+    }
+
+    fn compute_large(
+        &self,
+        groups: &Groups,
+        cursor: &mut Cursor,
+        len: usize,
+        workers: &Workers,
+        emit: Emit,
+    ) -> Result<()> {
+        let rolls =
+            matches!(self.layout.sliding, Some(Window::Rolling { .. } | Window::Recent { .. }));
+        let pieces = self.size(len) / LARGE_TASK;
+        if !(rolls || self.saves_memory) || len < pieces {
+            return self.compute(
+                groups,
+                groups.read(cursor.take(len)?)?,
+                &[len],
+                workers.alone()?,
+                emit,
+            );
+        }
+        let mut series = Piecewise::new(&self.transform, self.shiftable.len(), len)?;
+        let (piece_len, mut origins, mut first_row) = (len.div_ceil(pieces), None, usize::MAX);
+        for start in (0..len).step_by(piece_len) {
+            let (count, execution) = (piece_len.min(len - start), workers.alone()?);
+            let mut points = groups.read(cursor.take(count)?)?;
+            let origins = origins.get_or_insert_with(|| self.origins(&points, 0..count));
+            shift(&mut points, 0..count, origins);
+            let features =
+                with_paths(groups, &mut points, &[count], |piece| series.push(piece, execution))?;
+            let mut rows: Vec<_> =
+                self.layout.of_piece(start..start + count, &points.rows, 0).collect();
+            if self.layout.sliding.is_none() {
+                first_row = first_row.min(rows[0].key);
+                rows[0].key = first_row;
+                rows.retain(|_| start + count == len);
+            }
+            emit(self.block(&rows, &features))?;
+        }
+        Ok(())
+    }
+}
+
+impl PathJob {
+    /// What to subtract from each channel of a group so that large integers keep their increments:
+    /// its first value, unless that would round others.
+    fn origins(&self, points: &Points, own: Range<usize>) -> Vec<Option<f64>> {
+        let width = self.shiftable.len();
+        let origin = |channel: usize| {
+            let places = (own.start * width + channel..own.end * width).step_by(width);
+            let mut known =
+                places.clone().map(|at| points.values[at]).filter(|value| !value.is_nan());
+            let is_rounded =
+                places.map_while(|at| points.remainders.get(at)).any(|&lost| lost != 0);
+            let first = known.next().filter(|_| is_rounded && self.shiftable[channel])?;
+            known.all(|value| (value - first).abs() <= value.abs()).then_some(first)
+        };
+        (0..width).map(origin).collect()
+    }
+
+    /// `features` has a row for each of `rows` that is not null.
+    fn block(&self, rows: &[Row], features: &[f64]) -> Block {
+        let (nulls, mut full) =
+            (vec![f64::NAN; self.features], features.chunks_exact(self.features));
+        let mut values = vec![0.0; rows.len() * self.features];
+        let mut sources = Vec::with_capacity(TILE_ROWS);
+        for (tile, first) in rows.chunks(TILE_ROWS).zip((0..).step_by(TILE_ROWS)) {
+            sources.clear();
+            sources.extend(
+                tile.iter()
+                    .map(|row| (!row.is_null).then(|| full.next()).flatten().unwrap_or(&nulls)),
+            );
+            for (feature, column) in values.chunks_exact_mut(rows.len()).enumerate() {
+                for (value, source) in column[first..].iter_mut().zip(&sources) {
+                    *value = source[feature];
+                }
+            }
+        }
+        Block { rows: rows.iter().map(|row| row.key).collect(), values, words: Vec::new() }
+    }
+}
+
+fn shift(points: &mut Points, own: Range<usize>, origins: &[Option<f64>]) {
+    let width = origins.len();
+    for (channel, origin) in
+        origins.iter().enumerate().filter_map(|(at, origin)| Some((at, (*origin)?)))
+    {
+        for at in (own.start * width + channel..own.end * width).step_by(width) {
+            let lost = points.remainders.get(at).map_or(0.0, |&lost| lost.into());
+            points.values[at] = points.values[at] - origin + lost;
+        }
+    }
+}
+
+/// Does `work` on the points as paths, and gives its errors their place in the table.
+fn with_paths<T>(
+    groups: &Groups,
+    points: &mut Points,
+    sizes: &[usize],
+    work: impl FnOnce(&Paths<f64>) -> sigpath::Result<T>,
+) -> Result<T> {
+    let (width, time) = (groups.reader.width(), groups.reader.time.as_ref());
+    let stamps = time.map(|time| (time.stamps(std::mem::take(&mut points.times)), time.unit));
+    let paths = Paths::ragged(
+        spans(sizes).map(|own| &points.values[own.start * width..own.end * width]),
+        width,
+    )?;
+    let paths = match &stamps {
+        Some((Stamps::Whole(times), unit)) => {
+            paths.times(Times::new(spans(sizes).map(|own| &times[own]), *unit)?)?
+        }
+        Some((Stamps::Real(times), unit)) => {
+            paths.times(Times::new(spans(sizes).map(|own| &times[own]), *unit)?)?
+        }
+        None => paths,
+    };
+    work(&paths).map_err(|error| locate(error, groups, &points.rows, sizes))
+}
+
+fn locate(error: sigpath::Error, groups: &Groups, rows: &Rows, sizes: &[usize]) -> Error {
+    let sigpath::Error::NotPositive(Place { path, point, channel }) = error else {
+        return error.into();
+    };
+    let row = rows.get(sizes[..path].iter().sum::<usize>() + point.min(sizes[path] - 1));
+    groups.reader.numbers[channel]
+        .column
+        .fault(row, "the value is not positive, so it has no logarithm")
+}

@@ -1,0 +1,109 @@
+//! The ways in which text spells a date-time.
+
+use jiff::civil::{Date, Time};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
+
+const ISO: &str = "%Y-%m-%d";
+
+/// Each may be followed by a time of day and an offset. The last is for a time of day alone.
+const DATES: [&str; 16] = [
+    ISO,
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%m/%d/%Y",
+    "%d/%m/%Y",
+    "%d.%m.%Y",
+    "%m-%d-%Y",
+    "%d-%m-%Y",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%d-%b-%Y",
+    "%b %d %Y",
+    "%b %d, %Y",
+    "%B %d, %Y",
+    "%Y-%m",
+    "",
+];
+const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
+const OFFSETS: [&str; 3] = ["%:z", "%z", "%:::z"];
+
+/// A moment in nanoseconds from 1970, and whether its offset from UTC was given.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Moment {
+    pub nanoseconds: i128,
+    pub has_offset: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Spelling {
+    /// One of [`DATES`].
+    Known(&'static str),
+    /// The user's `strftime` format.
+    Given(String),
+}
+
+impl Spelling {
+    pub(super) fn known() -> Vec<Self> {
+        DATES.map(Self::Known).into()
+    }
+
+    pub(super) fn format(&self) -> &str {
+        match self {
+            Self::Known(format) => format,
+            Self::Given(format) => format,
+        }
+    }
+
+    pub(super) fn parse(&self, text: &str) -> Option<Moment> {
+        if self.format() == ISO
+            && let Ok(pieces) = Pieces::parse(text)
+        {
+            let time = pieces.time().unwrap_or_default();
+            return Some(moment(pieces.date(), time, pieces.to_numeric_offset()));
+        }
+        let (fields, used) = BrokenDownTime::parse_prefix(self.format(), text).ok()?;
+        if let Some(timestamp) = fields.timestamp() {
+            let moment = Moment { nanoseconds: timestamp.as_nanosecond(), has_offset: true };
+            return (used == text.len()).then_some(moment);
+        }
+        // Two digits would be read as a year of the first century.
+        if matches!(self, Self::Known(_)) && fields.year().is_some_and(|year| year < 1000) {
+            return None;
+        }
+        let date = fields.to_date().ok().or_else(|| {
+            let (year, month) = (fields.year().unwrap_or(1970), fields.month().unwrap_or(1));
+            Date::new(year, month, fields.day().unwrap_or(1)).ok()
+        })?;
+        // So a format for the date alone serves whatever follows it.
+        let (time, offset) = match text.get(used..)? {
+            "" => (fields.to_time().ok()?, fields.offset()),
+            rest if fields.hour().is_none() => {
+                parse_clock(rest.trim_start_matches([' ', 'T', ',']))?
+            }
+            _ => return None,
+        };
+        Some(moment(date, time, offset))
+    }
+}
+
+fn parse_clock(text: &str) -> Option<(Time, Option<Offset>)> {
+    CLOCKS.iter().find_map(|clock| {
+        let (fields, used) = BrokenDownTime::parse_prefix(clock, text).ok()?;
+        let offset = match text.get(used..)?.trim_start() {
+            "" => None,
+            "Z" | "UTC" | "GMT" => Some(Offset::UTC),
+            rest => {
+                OFFSETS.iter().find_map(|format| BrokenDownTime::parse(format, rest).ok())?.offset()
+            }
+        };
+        Some((fields.to_time().ok()?, offset))
+    })
+}
+
+fn moment(date: Date, time: Time, offset: Option<Offset>) -> Moment {
+    let local = date.to_datetime(time).duration_since(Date::constant(1970, 1, 1).into());
+    let ahead = offset.map_or(0, |offset| i128::from(offset.seconds()) * 1_000_000_000);
+    Moment { nanoseconds: local.as_nanos() - ahead, has_offset: offset.is_some() }
+}

@@ -1,0 +1,141 @@
+//! Numbers ids and event types in order of first appearance.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Int64Type, UInt64Type};
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::DataType;
+use foldhash::HashMap;
+
+use super::for_each_text;
+use crate::columns::Column;
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Label<'a> {
+    Whole(i64),
+    Text(&'a str),
+}
+
+/// The distinct values of one column. Text is compared as it is, so `007` is not `7`.
+#[derive(Default)]
+pub(crate) struct Labels {
+    wholes: HashMap<i64, u32>,
+    texts: HashMap<Box<str>, u32>,
+}
+
+impl Labels {
+    /// The code of each cell, with new codes for new values.
+    pub(crate) fn add(
+        &mut self,
+        column: &Column,
+        array: &ArrayRef,
+        row: usize,
+    ) -> Result<Vec<u32>> {
+        encode(column, array, row, |label| match label {
+            Label::Whole(whole) => self.add_whole(whole),
+            Label::Text(text) => self.texts.get(text).copied().map(Ok).unwrap_or_else(|| {
+                let code = next_code(self.texts.len())?;
+                self.texts.insert(text.into(), code);
+                Ok(code)
+            }),
+        })
+    }
+
+    /// Replaces each of `codes` by a code for it and its partner together.
+    pub(crate) fn add_pairs(&mut self, codes: &mut [u32], partners: &[u32]) -> Result<()> {
+        let mut previous = None;
+        for (code, &partner) in codes.iter_mut().zip(partners) {
+            let pair = i64::from(*code) << 32 | i64::from(partner);
+            *code = once_per_run(&mut previous, pair, |pair| self.add_whole(pair))?;
+        }
+        Ok(())
+    }
+
+    /// The code of each cell, all of which were added before.
+    pub(crate) fn look_up(
+        &self,
+        column: &Column,
+        array: &ArrayRef,
+        row: usize,
+    ) -> Result<Vec<u32>> {
+        encode(column, array, row, |label| {
+            let code = match label {
+                Label::Whole(whole) => self.wholes.get(&whole),
+                Label::Text(text) => self.texts.get(text),
+            };
+            code.copied().ok_or_else(Error::changed)
+        })
+    }
+
+    /// The text of each code.
+    pub(crate) fn names(&self, column: &Column) -> Vec<String> {
+        let mut names = vec![String::new(); self.wholes.len() + self.texts.len()];
+        let is_unsigned = column.data_type() == DataType::UInt64;
+        for (whole, &code) in &self.wholes {
+            names[code as usize] =
+                if is_unsigned { whole.cast_unsigned().to_string() } else { whole.to_string() };
+        }
+        self.texts.iter().for_each(|(text, &code)| names[code as usize] = text.to_string());
+        names
+    }
+
+    #[inline]
+    fn add_whole(&mut self, whole: i64) -> Result<u32> {
+        let code = next_code(self.wholes.len())?;
+        Ok(*self.wholes.entry(whole).or_insert(code))
+    }
+}
+
+#[inline]
+fn next_code(count: usize) -> Result<u32> {
+    u32::try_from(count).map_err(|_| Error::Invalid("there are more than 2^32 distinct ids".into()))
+}
+
+/// Rows of one group tend to be together, and comparing is cheaper than hashing.
+#[inline]
+fn once_per_run<T: Copy + PartialEq>(
+    previous: &mut Option<(T, u32)>,
+    value: T,
+    code_of: impl FnOnce(T) -> Result<u32>,
+) -> Result<u32> {
+    match *previous {
+        Some((same, code)) if same == value => Ok(code),
+        _ => Ok(previous.insert((value, code_of(value)?)).1),
+    }
+}
+
+fn encode(
+    column: &Column,
+    array: &ArrayRef,
+    row: usize,
+    mut code_of: impl FnMut(Label) -> Result<u32>,
+) -> Result<Vec<u32>> {
+    let (data_type, mut codes) = (column.data_type(), vec![0; array.len()]);
+    let missing = |at| column.fault(row + at, "the value is missing; every row needs one here");
+    if data_type.is_nested() {
+        return Err(column.wrong_type("ids or labels"));
+    }
+    if !(data_type.is_integer() || data_type.is_temporal()) {
+        let (mut previous, spare) = (None, &mut None);
+        for_each_text(array, spare, |at, text| {
+            let text = text.filter(|&text| !(data_type.is_floating() && text == "NaN"));
+            let text = text.ok_or_else(|| missing(at))?;
+            codes[at] = once_per_run(&mut previous, text, |text| code_of(Label::Text(text)))?;
+            Ok(())
+        })?;
+        return Ok(codes);
+    }
+    let wholes = if data_type == DataType::UInt64 {
+        arrow_cast::cast(array, &data_type)?.as_primitive::<UInt64Type>().unary(u64::cast_signed)
+    } else {
+        arrow_cast::cast(array, &DataType::Int64)?.as_primitive::<Int64Type>().clone()
+    };
+    if let Some(at) = super::first_null(&wholes) {
+        return Err(missing(at));
+    }
+    let mut previous = None;
+    for (code, &whole) in codes.iter_mut().zip(wholes.values()) {
+        *code = once_per_run(&mut previous, whole, |whole| code_of(Label::Whole(whole)))?;
+    }
+    Ok(codes)
+}

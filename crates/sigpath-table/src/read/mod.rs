@@ -1,0 +1,139 @@
+//! Turns cells into points.
+
+mod dates;
+mod labels;
+mod numbers;
+mod times;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::DataType;
+pub(crate) use labels::Labels;
+pub use numbers::Decimal;
+pub(crate) use numbers::{Marks, Numbers};
+pub(crate) use times::{Stamps, TimeReader};
+
+use crate::columns::Column;
+use crate::{Batch, Error, Result};
+
+/// Hands over each cell as text, with its place in the array.
+fn for_each_text<'a>(
+    array: &'a ArrayRef,
+    spare: &'a mut Option<ArrayRef>,
+    mut each: impl FnMut(usize, Option<&'a str>) -> Result<()>,
+) -> Result<()> {
+    let each = |(at, text)| each(at, text);
+    match array.data_type() {
+        DataType::Utf8 => array.as_string::<i32>().iter().enumerate().try_for_each(each),
+        DataType::LargeUtf8 => array.as_string::<i64>().iter().enumerate().try_for_each(each),
+        _ => {
+            let views = spare.insert(arrow_cast::cast(array, &DataType::Utf8View)?);
+            ArrayRef::as_ref(views).as_string_view().iter().enumerate().try_for_each(each)
+        }
+    }
+}
+
+/// Rows of a table as numbers.
+#[derive(Default)]
+pub(crate) struct Points {
+    pub rows: Rows,
+    /// Ordered as the times are. Empty without a time column.
+    pub times: Vec<i64>,
+    /// Point by point.
+    pub values: Vec<f64>,
+    /// What rounding took from each value that was a large integer. Empty if nothing did.
+    pub remainders: Vec<i16>,
+}
+
+/// Which row of the table each point is.
+pub(crate) enum Rows {
+    From(usize),
+    Listed(Vec<usize>),
+}
+
+impl Default for Rows {
+    fn default() -> Self {
+        Self::From(0)
+    }
+}
+
+impl Rows {
+    pub(crate) fn get(&self, point: usize) -> usize {
+        match self {
+            Self::From(first) => first + point,
+            Self::Listed(rows) => rows[point],
+        }
+    }
+
+    /// The first row in the table among one or more points.
+    pub(crate) fn least(&self, points: std::ops::Range<usize>) -> usize {
+        match self {
+            Self::From(first) => first + points.start,
+            Self::Listed(rows) => {
+                rows[points].iter().fold(usize::MAX, |least, &row| least.min(row))
+            }
+        }
+    }
+}
+
+/// The columns that make up a point: the event's type if there is one, and then the numbers.
+pub(crate) struct Reader<'a> {
+    pub time: Option<TimeReader<'a>>,
+    pub event: Option<(Column<'a>, Labels)>,
+    pub numbers: Vec<Numbers<'a>>,
+    pub decimal: Option<Decimal>,
+}
+
+impl Reader<'_> {
+    /// The number of values in a point.
+    pub(crate) fn width(&self) -> usize {
+        usize::from(self.event.is_some()) + self.numbers.len()
+    }
+
+    /// The columns that [`Self::read`] needs, in order.
+    pub(crate) fn columns(&self) -> Vec<usize> {
+        let time = self.time.iter().map(|time| &time.column);
+        let event = self.event.iter().map(|(column, _)| column);
+        let numbers = self.numbers.iter().map(|numbers| &numbers.column);
+        time.chain(event).chain(numbers).map(|column| column.index).collect()
+    }
+
+    /// Reads consecutive batches, the first of which starts at `first_row`.
+    pub(crate) fn read(&self, batches: &[Batch], first_row: usize) -> Result<Points> {
+        let (width, count) =
+            (self.width(), batches.iter().map(|batch| batch[0].len()).sum::<usize>());
+        let values = vec![0.0; count * width];
+        let mut points = Points { rows: Rows::From(first_row), values, ..Points::default() };
+        let (mut done, marks) = (0, &mut Marks::given(self.decimal));
+        for batch in batches {
+            let (mut arrays, row, mut at) = (batch.iter(), first_row + done, done * width);
+            for (time, array) in self.time.iter().zip(&mut arrays) {
+                if !time.read(array, row, marks, &mut points.times)? {
+                    return Err(Error::changed());
+                }
+            }
+            for ((column, labels), array) in self.event.iter().zip(&mut arrays) {
+                let codes = labels.look_up(column, array, row)?;
+                let places = points.values[at..].iter_mut().step_by(width);
+                places.zip(codes).for_each(|(place, code)| *place = code.into());
+                at += 1;
+            }
+            for ((numbers, array), at) in self.numbers.iter().zip(arrays).zip(at..) {
+                let (values, remainders) = numbers.read(array, row, marks)?;
+                for (point, &value) in points.values[at..].chunks_mut(width).zip(values.iter()) {
+                    point[0] = value;
+                }
+                for (point, remainder) in remainders {
+                    points.remainders.resize(count * width, 0);
+                    points.remainders[at + point * width] = remainder;
+                }
+            }
+            done += batch[0].len();
+        }
+        Ok(points)
+    }
+}
+
+fn first_null(array: &dyn Array) -> Option<usize> {
+    array.nulls().filter(|nulls| nulls.null_count() > 0)?.iter().position(|is_valid| !is_valid)
+}

@@ -1,0 +1,98 @@
+//! Where rows come from.
+
+use arrow_array::ArrayRef;
+use arrow_schema::DataType;
+
+use crate::error::refuse;
+use crate::{Decimal, Result};
+
+/// Some rows of the columns that were asked for.
+pub type Batch = Vec<ArrayRef>;
+
+/// Every row in turn.
+pub type Scan<'a> = Box<dyn Iterator<Item = Result<Batch>> + 'a>;
+
+/// A table that can be read more than once. Text is read as numbers or times where those are
+/// needed.
+pub trait Source: Sync {
+    /// The names of the columns.
+    fn names(&self) -> &[String];
+
+    /// The type that a column has in every batch.
+    fn data_type(&self, column: usize) -> DataType;
+
+    /// Reads one or more columns, which may repeat, from the first row.
+    fn scan(&self, columns: &[usize]) -> Result<Scan<'_>>;
+
+    /// Where a row is, for an error. Rows count from 0.
+    fn locate(&self, row: usize) -> String {
+        format!("row {row}")
+    }
+
+    /// How the user of this source writes an option such as `time_format`.
+    fn spell(&self, option: &str) -> String {
+        option.into()
+    }
+}
+
+/// How to go through a source, as opposed to what to compute.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    /// The decimal mark of numbers that are text. By default, the cells must show it.
+    pub decimal: Option<Decimal>,
+    /// Checks every value before any feature is given, for an output that cannot be taken back.
+    pub checks_first: bool,
+    /// Never holds a long series whole, even where that is faster.
+    pub saves_memory: bool,
+}
+
+/// Columns in memory, each in any number of chunks.
+pub struct Table {
+    names: Vec<String>,
+    columns: Vec<Vec<ArrayRef>>,
+}
+
+impl Table {
+    /// Keeps what is made from a batch within the caches.
+    const BATCH_ROWS: usize = 1 << 14;
+
+    /// Takes each column's name and chunks. A column that will not be read needs no chunks.
+    pub fn new(columns: Vec<(String, Vec<ArrayRef>)>) -> Result<Self> {
+        let (names, columns): (Vec<_>, Vec<Vec<ArrayRef>>) = columns.into_iter().unzip();
+        let given = columns.iter().filter(|chunks| !chunks.is_empty());
+        let mut lengths = given.map(|chunks| chunks.iter().map(|chunk| chunk.len()).sum::<usize>());
+        if lengths.next().is_some_and(|first| lengths.any(|len| len != first)) {
+            refuse!("the columns differ in length");
+        }
+        Ok(Self { names, columns })
+    }
+}
+
+impl Source for Table {
+    fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    fn data_type(&self, column: usize) -> DataType {
+        self.columns[column].first().map_or(DataType::Null, |chunk| chunk.data_type().clone())
+    }
+
+    fn scan(&self, columns: &[usize]) -> Result<Scan<'_>> {
+        // For each column, the chunks that are left and the rows that were taken of the first.
+        let mut rests: Vec<_> = columns.iter().map(|&at| (&self.columns[at][..], 0)).collect();
+        Ok(Box::new(std::iter::from_fn(move || {
+            let mut count = Self::BATCH_ROWS;
+            for (chunks, taken) in &mut rests {
+                while chunks.first()?.len() == *taken {
+                    (*chunks, *taken) = (&chunks[1..], 0);
+                }
+                count = count.min(chunks[0].len() - *taken);
+            }
+            let next = |(chunks, taken): &mut (&[ArrayRef], usize)| {
+                *taken += count;
+                chunks[0].slice(*taken - count, count)
+            };
+            Some(Ok(rests.iter_mut().map(next).collect()))
+        })))
+    }
+}

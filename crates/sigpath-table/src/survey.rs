@@ -1,0 +1,148 @@
+//! The first pass over a table, which checks its cells and finds its groups.
+
+use arrow_array::{Array, ArrayRef, UInt32Array};
+use arrow_schema::DataType;
+use sigpath::Workers;
+
+use crate::columns::Column;
+use crate::read::{Decimal, Labels, Marks, Reader};
+use crate::{Batch, Result, Source};
+
+/// The groups of a table, in order of first appearance.
+#[derive(Default)]
+pub(crate) struct Survey {
+    pub sizes: Vec<usize>,
+    pub first_rows: Vec<usize>,
+    /// The `by` cells of the first rows.
+    pub keys: Vec<Batch>,
+    /// Each row's group, unless every group's rows are together and in order of time.
+    pub scattered: Option<Vec<u32>>,
+    /// Whether time goes backwards within some group.
+    pub needs_sorting: bool,
+    latest_times: Vec<i64>,
+    rows: usize,
+}
+
+impl Survey {
+    /// Also settles all that `reader` left open: its labels, its times and its decimal mark.
+    pub(crate) fn take(
+        source: &dyn Source,
+        by: &[Column],
+        reader: &mut Reader,
+        checks_all: bool,
+        workers: &Workers,
+    ) -> Result<Self> {
+        loop {
+            let mut marks = Marks::given(reader.decimal);
+            let Some(survey) = Self::attempt(source, by, reader, checks_all, &mut marks, workers)?
+            else {
+                reader.time.iter_mut().for_each(|time| time.widen());
+                continue;
+            };
+            let (decimal, was_given) = (marks.settle(source)?, reader.decimal.is_some());
+            reader.decimal = Some(decimal);
+            let guessed_times =
+                !was_given && reader.time.as_ref().is_some_and(|time| time.has_decimals());
+            if !(guessed_times && decimal == Decimal::Comma) {
+                return Ok(survey);
+            }
+        }
+    }
+
+    /// Gives up if the times need a wider type.
+    fn attempt(
+        source: &dyn Source,
+        by: &[Column],
+        reader: &mut Reader,
+        checks_all: bool,
+        marks: &mut Marks,
+        workers: &Workers,
+    ) -> Result<Option<Self>> {
+        let mut columns: Vec<_> = by.iter().map(|column| column.index).collect();
+        columns.extend(reader.columns());
+        let others = columns.len() - reader.numbers.len();
+        columns.truncate(others);
+        // Numbers that are not text can wait, unless nothing else would count the rows.
+        let checked: Vec<_> = (reader.numbers.iter().enumerate())
+            .filter(|(at, numbers)| checks_all || numbers.column.is_text() || others + at == 0)
+            .map(|(_, numbers)| numbers)
+            .collect();
+        columns.extend(checked.iter().map(|numbers| numbers.column.index));
+
+        let (mut survey, mut times) = (Self::default(), Vec::new());
+        let mut labels: Vec<(Labels, Labels)> = by.iter().map(|_| Default::default()).collect();
+        for batch in source.scan(&columns)? {
+            workers.alone()?;
+            let (batch, row) = (batch?, survey.rows);
+            let (mut arrays, mut groups) = (batch.iter(), None::<Vec<u32>>);
+            for ((column, (own, pairs)), array) in by.iter().zip(&mut labels).zip(&mut arrays) {
+                let codes = own.add(column, array, row)?;
+                match &mut groups {
+                    Some(groups) => pairs.add_pairs(groups, &codes)?,
+                    None => groups = Some(codes),
+                }
+            }
+            times.clear();
+            for (time, array) in reader.time.iter().zip(&mut arrays) {
+                if !time.read(array, row, marks, &mut times)? {
+                    return Ok(None);
+                }
+            }
+            for ((column, labels), array) in reader.event.iter_mut().zip(&mut arrays) {
+                labels.add(column, array, row)?;
+            }
+            for (numbers, array) in checked.iter().zip(arrays) {
+                numbers.read(array, row, marks)?;
+            }
+            times.resize(batch[0].len(), 0);
+            let groups = groups.unwrap_or_else(|| vec![0; times.len()]);
+            survey.add(&groups, &times, &batch[..by.len()])?;
+        }
+        Ok(Some(survey))
+    }
+
+    fn add(&mut self, groups: &[u32], times: &[i64], keys: &[ArrayRef]) -> Result<()> {
+        let (mut firsts, mut at) = (Vec::new(), 0);
+        for run in groups.chunk_by(|a, b| a == b) {
+            let (group, times) = (run[0] as usize, &times[at..at + run.len()]);
+            if group == self.sizes.len() {
+                self.sizes.push(0);
+                self.first_rows.push(self.rows + at);
+                self.latest_times.push(i64::MIN);
+                firsts.push(at as u32);
+            }
+            let previous = std::mem::replace(&mut self.latest_times[group], times[run.len() - 1]);
+            self.needs_sorting |= previous > times[0] || !times.is_sorted();
+            if self.scattered.is_none() && (self.needs_sorting || group + 1 < self.sizes.len()) {
+                let rows = |(group, &size)| std::iter::repeat_n(group, size);
+                self.scattered = Some((0..).zip(&self.sizes).flat_map(rows).collect());
+            }
+            self.scattered.iter_mut().for_each(|all| all.extend(run.iter().copied()));
+            self.sizes[group] += run.len();
+            at += run.len();
+        }
+        self.rows += groups.len();
+        if !firsts.is_empty() {
+            let firsts = UInt32Array::from(firsts);
+            self.keys
+                .push(keys.iter().map(|array| take_cells(array, &firsts)).collect::<Result<_>>()?);
+        }
+        Ok(())
+    }
+}
+
+/// The type of a copy that keeps none of a column's buffers alive.
+pub(crate) fn standalone(data_type: &DataType) -> DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => standalone(values),
+        DataType::Utf8View => DataType::Utf8,
+        DataType::BinaryView => DataType::Binary,
+        plain => plain.clone(),
+    }
+}
+
+/// A copy of some cells, of the [`standalone`] type.
+pub(crate) fn take_cells(array: &ArrayRef, places: &dyn Array) -> Result<ArrayRef> {
+    let cells = arrow_select::take::take(array, places, None)?;
+    Ok(arrow_cast::cast(&cells, &standalone(array.data_type()))?)
+}

@@ -1,0 +1,63 @@
+//! Only the terms that occur, for deep words over many types, where nearly all do not.
+
+use std::collections::BTreeMap;
+
+use fearless_simd::Simd;
+
+use super::product::{Entries, Product, Side, Spread};
+use super::track::Reading;
+
+/// Finding a term takes about as long as this many of a tensor's operations.
+pub(super) const COST_PER_TERM: usize = 256;
+
+/// The memory for one term.
+pub(super) const BYTES_PER_TERM: f64 = 32.0;
+
+#[derive(Clone)]
+pub(super) struct Listing {
+    letters: usize,
+    /// For each level from 0, its terms by rank.
+    levels: Vec<BTreeMap<usize, f64>>,
+}
+
+impl Listing {
+    /// The signature of no steps.
+    pub(super) fn new(letters: usize, depth: usize) -> Self {
+        let mut levels = vec![BTreeMap::new(); depth + 1];
+        levels[0].insert(0, 1.0);
+        Self { letters, levels }
+    }
+}
+
+impl Product for Listing {
+    fn spread<S: Simd>(&mut self, _: S, Spread { from, to, letter, side, factor }: Spread) {
+        let (below, above) = self.levels.split_at_mut(to);
+        let repeated = (from..to).fold(0, |rank, _| rank * self.letters + letter);
+        let (scale, shift) = match side {
+            Side::Front => (1, repeated * self.letters.pow(from as u32)),
+            Side::Back => (self.letters.pow((to - from) as u32), repeated),
+        };
+        for (rank, term) in &below[from] {
+            *above[0].entry(rank * scale + shift).or_default() += factor * term;
+        }
+    }
+
+    fn list(&self, reading: &Reading, entries: &mut Entries) {
+        let local = crate::Shape { channels: self.letters, ..reading.shape };
+        for (level, terms) in self.levels.iter().enumerate().skip(1) {
+            for (&rank, term) in terms {
+                let word = local.word(level, rank).into_iter();
+                let (rank, factor) = word.fold((0, 1.0), |prefix, at| reading.append(prefix, at));
+                let value = term / reading.multiples[level] * factor;
+                if value != 0.0 {
+                    entries.columns.push(reading.shape.level_start(level) + rank);
+                    entries.values.push(value);
+                }
+            }
+        }
+    }
+
+    fn step_cost(&self) -> usize {
+        self.levels[self.levels.len() - 2].len() * COST_PER_TERM
+    }
+}

@@ -1,0 +1,222 @@
+//! Rows of features for events that each step along one axis, dense or sparse.
+
+use std::ops::Range;
+
+use fearless_simd::dispatch;
+
+use super::listing::{self, Listing};
+use super::product::{Entries, Product, Rule};
+use super::runs::{Multiplier, runs, span};
+use super::selection::Selection;
+use super::tensor::Tensor;
+use super::track::{Reading, Track};
+use super::{EventTransform, Events};
+use crate::augment::Clock;
+use crate::engine::Context;
+use crate::error::require;
+use crate::missing::is_finite;
+use crate::runtime::{Queue, memory, run_workers};
+use crate::{Error, Float, Result, Shape};
+
+/// Up to this size a tensor is always used, without counting the words that occur.
+const SMALL_TENSOR_BYTES: f64 = 32e3;
+
+/// A transform, checked against some events.
+pub(super) struct Job<'a> {
+    pub events: &'a Events<'a>,
+    /// The events of each row.
+    pub cuts: Vec<Range<usize>>,
+    pub shape: Shape,
+    pub columns: usize,
+    pub clock: Option<Clock>,
+    strict: bool,
+    rule: Rule,
+    selection: Option<Selection>,
+}
+
+impl<'a> Job<'a> {
+    pub(super) fn new(transform: &EventTransform, events: &'a Events) -> Result<Self> {
+        require!(
+            transform.is_sparse(),
+            "a sparse result allows no embedding, and no augmentation but time"
+        );
+        let (mut shape, inner) = (transform.shape()?, &transform.transform);
+        let words = inner.terms.words.as_deref();
+        if let Some(words) = words {
+            require!(words.iter().all(|word| !word.is_empty()), "a word of events cannot be empty");
+            shape = shape.with_depth(words.iter().map(Vec::len).max().unwrap_or(1));
+        }
+        require!(
+            shape.terms() < i64::MAX as f64,
+            "{} are too many to number in 64 bits; use a lower depth or fewer types",
+            shape.describe()
+        );
+        let clock = match inner.augment[..] {
+            [] => None,
+            // Time does not depend on the channels, of which there may be millions.
+            _ => inner.pipeline(1)?.clocks(events.unit)?.pop(),
+        };
+        Ok(Self {
+            events,
+            cuts: transform.cuts(events)?,
+            shape,
+            columns: transform.feature_count()?,
+            clock,
+            strict: inner.strict,
+            rule: Rule::new(shape.depth, inner.strict),
+            selection: words.map(|words| Selection::new(words, shape)),
+        })
+    }
+
+    /// Whether a letter is in any word of the result.
+    #[inline]
+    pub(super) fn wants(&self, letter: usize) -> bool {
+        self.selection.as_ref().is_none_or(|selection| selection.has_letter(letter))
+    }
+
+    /// Does `work` on every task, on as many threads as the job repays.
+    pub(super) fn share<T>(
+        &self,
+        tasks: impl Iterator<Item = T> + Send,
+        context: Context,
+        work: impl Fn(T, &mut Entries, Context) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let (events, rows) = (self.events.codes.len() as f64, self.cuts.len() as f64);
+        let letters = (self.shape.channels as f64).min(events / self.events.lengths().len() as f64);
+        let cycles = (events + rows * letters) * (30.0 + letters.powi(self.shape.depth as i32 - 1));
+        let (queue, Context { threads, level, planner, .. }) = (Queue::new(tasks), context);
+        // Enough at a time that short sequences do not queue for the lock.
+        let handful = (self.events.lengths().len() / 256).clamp(1, 64);
+        run_workers(context.watch, threads, cycles, &|watch| {
+            let (context, mut entries) =
+                (Context { watch, threads, level, planner }, Entries::default());
+            loop {
+                let tasks = queue.take_many(handful);
+                if tasks.is_empty() {
+                    return Ok(());
+                }
+                tasks.into_iter().try_for_each(|task| work(task, &mut entries, context))?;
+            }
+        })
+    }
+
+    pub(super) fn write_dense<T: Float>(&self, mut out: &mut [T], context: Context) -> Result<()> {
+        let tasks = runs(&self.cuts).map(move |run| {
+            (run, out.split_off_mut(..run.len() * self.columns).expect("each window has a row"))
+        });
+        self.share(tasks, context, |(run, rows), entries, context| {
+            let mut rows = rows.chunks_exact_mut(self.columns);
+            let mut write = |fill: &dyn Fn(&mut [T])| {
+                let row = rows.next().expect("each window has a row");
+                fill(row);
+                self.check_finite(row).and_then(|()| context.watch.spend(row.len()))
+            };
+            if self.selection.is_some() {
+                return self.list(run, entries, context, &mut |Entries { columns, values }| {
+                    write(&|row| {
+                        row.fill(T::ZERO);
+                        columns.iter().zip(values).for_each(|(&at, &v)| row[at] = T::from_f64(v));
+                    })
+                });
+            }
+            let track = &Track::new(self, span(run));
+            let multiplier = Multiplier { track, rule: &self.rule, context };
+            multiplier.for_each(run, self.tensor(track)?, &mut |cut, tensor| {
+                let reading = self.reading(track, cut);
+                write(&|row| dispatch!(context.level, _ => tensor.write(&reading, row)))
+            })
+        })
+    }
+
+    pub(super) fn for_each_row<E: From<Error>>(
+        &self,
+        context: Context,
+        mut each: impl FnMut(&[usize], &[f64]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let entries = &mut Entries::default();
+        runs(&self.cuts).try_for_each(|run| {
+            self.list(run, entries, context, &mut |Entries { columns, values }| {
+                self.check_finite(values)?;
+                each(columns, values)
+            })
+        })
+    }
+
+    /// At least as many as the non-zero terms in any window of a run.
+    pub(super) fn most_entries(&self, run: &[Range<usize>]) -> f64 {
+        let counts = Track::new(self, span(run)).count_words(self.shape.depth, self.strict);
+        let words: f64 = counts[1..].iter().sum();
+        self.selection.as_ref().map_or(words, |selection| selection.most_entries(words))
+    }
+
+    /// Hands over the non-zero terms of each window of a run, using `entries` as room.
+    pub(super) fn list<E: From<Error>>(
+        &self,
+        run: &[Range<usize>],
+        entries: &mut Entries,
+        context: Context,
+        each: &mut dyn FnMut(&Entries) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (track, depth) = (&Track::new(self, span(run)), self.shape.depth);
+        let multiplier = Multiplier { track, rule: &self.rule, context };
+        let bytes = Tensor::bytes(track.letters.len(), depth);
+        if bytes > SMALL_TENSOR_BYTES {
+            let counts = track.count_words(depth, self.strict);
+            let words: f64 = counts.iter().sum();
+            if words * (listing::COST_PER_TERM as f64) < bytes / 8.0 {
+                memory::check(words * listing::BYTES_PER_TERM, || {
+                    format!("the {words:.2e} words that occur in one sequence")
+                })?;
+                let empty = Listing::new(track.letters.len(), depth);
+                return self.list_with(&multiplier, run, empty, entries, each);
+            }
+        }
+        self.list_with(&multiplier, run, self.tensor(track)?, entries, each)
+    }
+
+    fn list_with<E: From<Error>>(
+        &self,
+        multiplier: &Multiplier,
+        run: &[Range<usize>],
+        empty: impl Product,
+        entries: &mut Entries,
+        each: &mut dyn FnMut(&Entries) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let Multiplier { track, context, .. } = multiplier;
+        multiplier.for_each(run, empty, &mut |cut, product| {
+            entries.columns.clear();
+            entries.values.clear();
+            let reading = self.reading(track, cut);
+            dispatch!(context.level, _ => product.list(&reading, entries));
+            context.watch.spend(16 * entries.columns.len())?;
+            if let Some(selection) = &self.selection {
+                selection.apply(entries);
+            }
+            each(entries)
+        })
+    }
+
+    pub(super) fn check_finite<T: Float>(&self, values: &[T]) -> Result<()> {
+        if is_finite(values) { Ok(()) } else { Err(self.events.overflow(T::NAME)) }
+    }
+
+    fn tensor(&self, track: &Track) -> Result<Tensor> {
+        let (letters, depth) = (track.letters.len(), self.shape.depth);
+        memory::check(Tensor::bytes(letters, depth), || {
+            format!("one sequence of {letters} types at depth {depth}")
+        })?;
+        Ok(Tensor::new(letters, depth))
+    }
+
+    fn reading<'b>(&'b self, track: &'b Track, cut: Range<usize>) -> Reading<'b> {
+        let unit = self.clock.map(|clock| clock.unit.unwrap_or_else(|| self.events.elapsed(cut)));
+        let scaled_unit = unit.zip(track.time_scale).map(|(unit, scale)| unit * scale);
+        Reading {
+            shape: self.shape,
+            letters: &track.letters,
+            multiples: &self.rule.multiples,
+            // Where no time passes, its terms are zero already.
+            first_factor: scaled_unit.filter(|&unit| unit > 0.0).map_or(1.0, f64::recip),
+        }
+    }
+}

@@ -1,0 +1,181 @@
+"""Event sequences in, features out."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sigpath import _core
+from sigpath._arrays import as_numbers
+from sigpath._augmentations import Augment
+from sigpath._times import as_timing
+from sigpath._types import Array, Word
+from sigpath._windows import Window
+
+
+def event_signature(
+    sequences: Any,
+    depth: SupportsIndex,
+    *,
+    n_types: SupportsIndex | None = None,
+    weights: Any = None,
+    embedding: ArrayLike | None = None,
+    times: Any = None,
+    augment: Augment = (),
+    window: Window | None = None,
+    words: Iterable[Word] | None = None,
+    strict: bool = False,
+    sparse: bool = False,
+    threads: SupportsIndex | None = None,
+) -> Any:
+    """The signature of the path that starts at the origin and takes a step for each event.
+
+    ``S(a>b)`` counts the pairs of events with an ``a`` before a ``b``.
+
+    Args:
+        sequences: Integer codes from 0: one sequence, an array ``(..., events)``, or a list of
+            sequences of any lengths, which may be empty.
+        depth: The length of the longest words.
+        n_types: The number of event types, each of which has an axis of its own.
+        weights: The size of each event's step, laid out as ``sequences`` is. By default, 1.
+        embedding: In place of ``n_types``, a matrix whose rows are the types' steps.
+        times: The time of each event, laid out as ``sequences`` is. By default, its position.
+        augment: ``["time"]`` adds a first channel that moves between events, not during them.
+            Other steps act on the path of running totals, and cost what a general path does.
+        window: As for `signature`. A window of k events holds k steps.
+        words: As for `signature`.
+        strict: Count only tuples of distinct events, so that ``S(a>a)`` is n(n-1)/2, not n²/2.
+        sparse: Give a SciPy CSR array with the same columns, at a cost that follows the words that
+            occur. With a window, a batch gives a list of them.
+        threads: As for `signature`.
+
+    Returns:
+        As for `signature`. It is float32 if ``weights`` and ``embedding`` are, where given.
+
+    Examples:
+        >>> event_signature([0, 1, 1], 2, n_types=2).tolist()
+        [1.0, 2.0, 0.5, 2.0, 0.0, 2.0]
+        >>> event_signature([[7, 2], []], 2, n_types=10_000, strict=True, sparse=True).nnz
+        3
+    """
+    batch = _Batch(sequences)
+    sizes = None if weights is None else batch.flatten(batch.numbers(weights), "weights")
+    matrix = None if embedding is None else as_numbers(embedding, "embedding")
+    stamps = None
+    if times is not None and batch.codes.size:
+        rows, tick = as_timing(batch.rows(times, "times"))
+        stamps = batch.flatten(rows, "times"), tick
+    result = _core.event_signature(
+        codes=batch.codes,
+        lengths=batch.lengths,
+        weights=None if sizes is None else sizes.astype(np.float64, copy=False),
+        times=stamps,
+        depth=depth,
+        n_types=n_types,
+        embedding=None if matrix is None else matrix.astype(np.float64, copy=False),
+        augment=augment,
+        window=window,
+        words=words,
+        strict=bool(strict),
+        sparse=bool(sparse),
+        single={str(given.dtype) for given in (sizes, matrix) if given is not None} == {"float32"},
+        threads=threads,
+    )
+    return batch.arrange(_as_csr(result) if sparse else result, window)
+
+
+class _Batch:
+    """Sequences laid end to end, and the way that they came."""
+
+    def __init__(self, sequences: Any) -> None:
+        if isinstance(sequences, str | bytes) or not isinstance(sequences, Iterable):
+            raise TypeError(f"sequences must hold integer codes, not {sequences!r:.60}")
+        items = sequences if isinstance(sequences, Sequence) else np.asarray(sequences)
+        is_array = isinstance(items, np.ndarray) and (items.dtype != object or items.ndim > 1)
+        # The leading axes, unless the sequences came as a list.
+        self.axes: tuple[int, ...] | None = None
+        if is_array or (len(items) > 0 and np.ndim(items[0]) == 0):
+            codes = _as_codes(items, "sequences")
+            self.axes, self.events = codes.shape[:-1], codes.shape[-1]
+            self.lengths = np.full(math.prod(self.axes), self.events, np.uintp)
+        else:
+            rows = [_as_codes(row, f"sequence {index}") for index, row in enumerate(items)]
+            if any(row.ndim != 1 for row in rows):
+                raise ValueError("each sequence in a list must be a flat list of codes")
+            codes = np.concatenate([*rows, np.empty(0, np.intp)], dtype=np.intp, casting="unsafe")
+            self.lengths = np.fromiter(map(len, rows), np.uintp, len(rows))
+        self.codes = np.require(codes, np.intp, ("C", "A", "E")).reshape(-1).view(np.uintp)
+
+    def rows(self, values: Any, name: str) -> list[Any]:
+        """One array for all the sequences, or the rows of those in a list that have events."""
+        if self.axes is not None:
+            return (
+                list(values)
+                if self.axes and isinstance(values, list) and np.ndim(values[0])
+                else [values]
+            )
+        found = [len(row) if np.ndim(row) == 1 else None for row in values]
+        if len(found) != len(self.lengths):
+            raise ValueError(f"{name} has {len(found)} rows for {len(self.lengths)} sequences")
+        for index, (length, events) in enumerate(zip(found, self.lengths.tolist(), strict=True)):
+            if length != events:
+                raise ValueError(f"{name}[{index}] must list a value for each of {events} events")
+        return list(itertools.compress(values, found))
+
+    def numbers(self, weights: Any) -> list[Array]:
+        return [as_numbers(row, "weights") for row in self.rows(weights, "weights")]
+
+    def flatten(self, rows: list[Array], name: str) -> Array:
+        """A value for each event. One row serves every sequence of an array."""
+        if self.axes is None:
+            return np.concatenate(rows) if rows else np.empty(0)
+        values, shape = rows[0] if len(rows) == 1 else np.stack(rows), (*self.axes, self.events)
+        if values.shape not in (shape, shape[-1:]):
+            raise ValueError(f"{name} has shape {values.shape}, but sequences has {shape}")
+        return np.ascontiguousarray(np.broadcast_to(values, shape)).reshape(-1)
+
+    def arrange(self, rows: Any, window: Window | None) -> Any:
+        """Gives the rows of all windows the shape that the sequences came in."""
+        is_dense = isinstance(rows, np.ndarray)
+        axes = (len(self.lengths),) if self.axes is None else self.axes
+        if window is None:
+            return rows.reshape(*axes, rows.shape[1]) if is_dense else rows
+        native = window._native
+        count = native.fixed_count() if self.axes is None else native.count(self.events)
+        if is_dense and count is not None:
+            return rows.reshape(*axes, count, rows.shape[1])
+        if not axes:
+            return rows
+        bounds = itertools.accumulate(map(native.count, self.lengths.tolist()), initial=0)
+        return [rows[start:end] for start, end in itertools.pairwise(bounds)]
+
+
+def _as_codes(values: Any, name: str) -> Array:
+    codes = np.asarray(values)
+    if codes.dtype.kind in "iu" and not hasattr(values, "mask"):
+        return codes
+    if codes.dtype.kind in "UST" or (codes.dtype == object and str in map(type, codes.flat)):
+        raise TypeError(f"{name} must hold integer codes, not text; for labels, use event_features")
+    codes = as_numbers(values, name)
+    with np.errstate(invalid="ignore"):
+        whole = codes.astype(np.intp)
+    if not np.array_equal(whole, codes):
+        place = np.argwhere(whole != codes)[0].tolist()
+        raise ValueError(f"{name} must hold integer codes, but has {codes[*place]} at {place}")
+    return whole
+
+
+def _as_csr(result: Any) -> Any:
+    try:
+        from scipy.sparse import csr_array
+    except ImportError as error:
+        raise ImportError("sparse=True needs SciPy; install scipy") from error
+    if isinstance(result, np.ndarray):
+        return csr_array(result)
+    values, columns, starts, shape = result
+    for array in (values, columns):
+        array.resize(starts[-1], refcheck=False)
+    return csr_array((values, columns, starts), shape)

@@ -1,0 +1,192 @@
+"""Hands the columns of pandas, polars and pyarrow tables to the core, and builds their results.
+
+None of these packages is imported: a table of its kind means that it already has been.
+"""
+
+import sys
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sigpath._types import Array
+
+
+class Result(NamedTuple):
+    """What the core computed."""
+
+    # Each key column's position in the table, and its name.
+    keys: list[tuple[int, str]]
+    names: list[str]
+    # Whether each row stands for a row of the table, and not for a group.
+    is_sliding: bool
+    # The table's row that each row takes its keys from.
+    rows: Array
+    # Column by column, with NaN for null. A long result has one column.
+    values: Array
+    # A long result's words, as positions in a list of names.
+    words: tuple[Array, list[str]] | None
+
+
+class Pandas:
+    """A pandas frame, whose index levels serve as columns where they are asked for."""
+
+    def __init__(self, table: Any, wanted: Collection[str]) -> None:
+        self.pandas, self.table = sys.modules["pandas"], table
+        self.names = [str(name) for name in table.columns]
+        lacking = {name.lower() for name in wanted} - {name.lower() for name in self.names}
+        self.levels = [name for name in table.index.names if str(name).lower() in lacking]
+        self.names += map(str, self.levels)
+
+    def _array(self, position: int) -> Any:
+        level = position - self.table.shape[1]
+        if level < 0:
+            return self.table.iloc[:, position]
+        return self.pandas.Series(self.table.index.get_level_values(self.levels[level]))
+
+    def column(self, position: int) -> object:
+        series = self._array(position)
+        if isinstance(series.array, self.pandas.arrays.ArrowExtensionArray):
+            return series.array.__arrow_array__()
+        if isinstance(series.dtype, self.pandas.PeriodDtype):
+            series = series.dt.to_timestamp()
+        dtype = series.dtype
+        if dtype.kind in "mM":
+            kind = f"{'Timestamp' if dtype.kind == 'M' else 'Duration'}({series.dt.unit})"
+            ticks = series.to_numpy(dtype.base).view(np.int64)
+            return _parts(ticks, np.asarray(series.isna()), kind.replace("us", "µs"))
+        if dtype.kind in "biuf" and isinstance(dtype, np.dtype):
+            return _parts(series.to_numpy())
+        if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
+            return _parts(series.to_numpy(dtype.numpy_dtype, na_value=0), np.asarray(series.isna()))
+        codes, values = self.pandas.factorize(series)
+        texts = [as_label(value) for value in values]
+        if len(set(texts)) < len(texts):
+            raise TypeError(
+                f"the column {self.names[position]!r} has different values that read alike, "
+                'such as 7 and "7"; give it one type'
+            )
+        return _parts(codes.astype(np.int64, copy=False), codes < 0, texts=texts)
+
+    def build(self, result: Result) -> Any:
+        rows, index = result.rows.view(np.intp), None
+        if result.is_sliding:
+            is_whole = len(rows) == len(self.table) and result.words is None
+            index = self.table.index if is_whole else self.table.index.take(rows)
+        if result.words is None:
+            frame = self.pandas.DataFrame(result.values.T, index, result.names, copy=False)
+        else:
+            words = self.pandas.Series(result.words[1], dtype=str).array.take(
+                result.words[0].view(np.intp)
+            )
+            frame = self.pandas.DataFrame(
+                dict(zip(result.names, (words, result.values), strict=True)), index
+            )
+        for position, name in reversed(result.keys):
+            # A level of an index that is kept is there already.
+            if index is None or position < self.table.shape[1]:
+                keys = self._array(position).take(rows)
+                frame.insert(0, name, keys.set_axis(frame.index))
+        return frame
+
+
+class Polars:
+    """A polars frame."""
+
+    def __init__(self, table: Any, _: Collection[str]) -> None:
+        self.polars, self.table, self.names = sys.modules["polars"], table, table.columns
+
+    def column(self, position: int) -> object:
+        series = self.table.to_series(position)
+        # Arrow has no such types.
+        is_foreign = str(series.dtype) in ("Int128", "UInt128")
+        if str(series.dtype) == "Object":
+            raise TypeError(f"the column {series.name!r} holds Python objects; give it a type")
+        return series.cast(self.polars.String) if is_foreign else series
+
+    def build(self, result: Result) -> Any:
+        series = self.polars.Series
+        columns = [
+            self.table.to_series(at).gather(result.rows).alias(name) for at, name in result.keys
+        ]
+        if result.words is None:
+            has_nulls = bool(np.isnan(result.values[:1]).any())
+            columns += (
+                series(name, values, nan_to_null=has_nulls)
+                for name, values in zip(result.names, result.values, strict=True)
+            )
+        else:
+            words = series(result.names[0], result.words[1], self.polars.String)
+            columns += [words.gather(result.words[0]), series(result.names[1], result.values)]
+        return self.polars.DataFrame(columns)
+
+
+class Arrow:
+    """A pyarrow table or record batch."""
+
+    def __init__(self, table: Any, _: Collection[str]) -> None:
+        self.arrow, self.table, self.names = sys.modules["pyarrow"], table, table.column_names
+
+    def column(self, position: int) -> object:
+        return self.table.column(position)
+
+    def build(self, result: Result) -> Any:
+        array = self.arrow.array
+        columns = [self._take(self.table.column(at), result.rows) for at, _ in result.keys]
+        if result.words is None:
+            nulls = np.isnan(result.values[:1]).any(axis=0)
+            mask = nulls if nulls.any() else None
+            columns += (array(values, mask=mask) for values in result.values)
+        else:
+            words = array(result.words[1], self.arrow.large_string()).take(result.words[0])
+            columns += [words, array(result.values)]
+        return type(self.table).from_arrays(
+            columns, [name for _, name in result.keys] + result.names
+        )
+
+    def _take(self, column: Any, rows: Array) -> Any:
+        if str(column.type) == "string_view":
+            # pyarrow cannot take from views.
+            return column.cast(self.arrow.large_string()).take(rows).cast(column.type)
+        return column.take(rows)
+
+
+def adapt(table: Any, wanted: Collection[str]) -> Pandas | Polars | Arrow:
+    """The adapter for a table, of which these columns are wanted by name."""
+    adapters: list[tuple[str, str, type[Pandas | Polars | Arrow]]] = [
+        ("pandas", "DataFrame", Pandas),
+        ("polars", "DataFrame", Polars),
+        ("pyarrow", "Table", Arrow),
+        ("pyarrow", "RecordBatch", Arrow),
+    ]
+    for package, kind, adapter in adapters:
+        if isinstance(table, getattr(sys.modules.get(package), kind, ())):
+            return adapter(table, wanted)
+    advice = "; collect() it first" if hasattr(table, "collect") else ""
+    raise TypeError(
+        f"table must be a pandas, polars or pyarrow table, not {type(table).__name__}{advice}"
+    )
+
+
+def as_label(value: object) -> str:
+    """A value as Arrow would write it."""
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
+def _parts(
+    values: Array,
+    is_null: Array | None = None,
+    kind: str | None = None,
+    texts: list[str] | None = None,
+) -> tuple[str, int, Array, Array | None, list[str] | None]:
+    """What the core builds an Arrow array from, so that pandas needs no pyarrow."""
+    code, size = values.dtype.kind, min(values.dtype.itemsize, 8)
+    if code == "b":
+        kind, data = "Boolean", np.packbits(values, bitorder="little")
+    else:
+        kind = kind or {"i": "Int", "u": "UInt", "f": "Float"}[code] + str(8 * size)
+        data = np.require(values, f"{code}{size}", ("C", "E")).view(np.uint8)
+    valid = (
+        np.packbits(~is_null, bitorder="little") if is_null is not None and is_null.any() else None
+    )
+    return kind, len(values), data, valid, texts

@@ -1,0 +1,181 @@
+"""What to compute from a table, in a form that can be fitted, saved and loaded."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeAlias
+
+from sigpath import _core, _saved
+from sigpath._augmentations import Augment
+from sigpath._frames import Result, adapt, as_label
+from sigpath._types import Basis, Missing, Word
+from sigpath._windows import Window
+
+Columns: TypeAlias = str | Iterable[str] | None
+Decimal: TypeAlias = Literal[".", ","] | None
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Recipe:
+    _kind: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        # Copied, so that an iterator lasts and a list that changes later changes nothing here.
+        for name, value in vars(self).items():
+            if isinstance(value, list | Iterator):
+                vars(self)[name] = list(value)
+        _ = self._native
+
+    @property
+    def _native(self) -> _core.Recipe:
+        raise NotImplementedError
+
+    def apply(
+        self, table: Any, *, decimal: Decimal = None, threads: SupportsIndex | None = None
+    ) -> Any:
+        """The features of a pandas, polars or pyarrow table, as a table of the same kind."""
+        native = self._native
+        frame = adapt(table, native.column_names())
+        return frame.build(Result(*native.apply(frame, decimal, threads)))
+
+    def fit(
+        self, table: Any, *, decimal: Decimal = None, threads: SupportsIndex | None = None
+    ) -> Self:
+        """This recipe with its channels or words fixed, so that new data gets the same columns."""
+        native = self._native
+        return self._of(native.fit(adapt(table, native.column_names()), decimal, threads))
+
+    def to_json(self) -> str:
+        """The text that `save` writes."""
+        return self._native.to_json()
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        """The recipe that `to_json` wrote."""
+        return cls._of(_core.Recipe.from_json(text))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes JSON with a format version, which later releases and the command line read."""
+        text = self.to_json()
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """The recipe that `save` or ``--save-recipe`` wrote."""
+        with open(path, encoding="utf-8") as file:
+            return cls.from_json(file.read())
+
+    @classmethod
+    def _of(cls, native: _core.Recipe) -> Self:
+        kind, arguments = _saved.arguments(native.to_json())
+        if kind != cls._kind:
+            other = "EventRecipe" if kind == "events" else "Recipe"
+            raise ValueError(f"this is a recipe for {kind}; load it as sp.{other}")
+        return cls(**arguments)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Recipe) and self.to_json() == other.to_json()
+
+    def __hash__(self) -> int:
+        return hash(self.to_json())
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Recipe(_Recipe):
+    """The arguments of `features`, to apply to many tables, to fit, and to save."""
+
+    _kind = "features"
+
+    depth: SupportsIndex
+    _: dataclasses.KW_ONLY
+    channels: Columns = None
+    exclude: Columns = None
+    by: Columns = None
+    time: str | None = None
+    time_format: str | None = None
+    augment: Augment = ()
+    window: Window | None = None
+    basis: Basis | None = None
+    words: Iterable[Word] | None = None
+    constant: bool = False
+    strict: bool = False
+    missing: Missing = "raise"
+
+    @property
+    def _native(self) -> _core.Recipe:
+        is_all = isinstance(self.channels, str) and self.channels == "all"
+        return _core.Recipe.features(
+            depth=self.depth,
+            channels=None if is_all else _names(self.channels),
+            exclude=_names(self.exclude),
+            by=_names(self.by),
+            time=_name(self.time),
+            time_format=self.time_format,
+            augment=self.augment,
+            window=self.window,
+            basis=self.basis,
+            words=self.words,
+            constant=bool(self.constant),
+            strict=bool(self.strict),
+            missing=self.missing,
+        )
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class EventRecipe(_Recipe):
+    """The arguments of `event_features`, to apply to many tables, to fit, and to save.
+
+    Fitting sets ``vocabulary``, and ``words``: the words over it that become columns.
+    """
+
+    _kind = "events"
+
+    depth: SupportsIndex
+    _: dataclasses.KW_ONLY
+    event: str
+    by: Columns = None
+    time: str | None = None
+    time_format: str | None = None
+    weight: str | None = None
+    augment: Augment = ()
+    window: Window | None = None
+    strict: bool = False
+    min_count: SupportsIndex = 1
+    long: bool = False
+    vocabulary: Iterable[object] | None = None
+    words: Iterable[Word] | None = dataclasses.field(default=None, repr=False)
+
+    @property
+    def _native(self) -> _core.Recipe:
+        if isinstance(self.vocabulary, str):
+            raise TypeError(f"vocabulary is a list of event types, such as [{self.vocabulary!r}]")
+        return _core.Recipe.events(
+            depth=self.depth,
+            event=str(self.event),
+            by=_names(self.by),
+            time=_name(self.time),
+            time_format=self.time_format,
+            weight=_name(self.weight),
+            augment=self.augment,
+            window=self.window,
+            strict=bool(self.strict),
+            min_count=self.min_count,
+            long=bool(self.long),
+            vocabulary=None if self.vocabulary is None else _names(self.vocabulary),
+            words=self.words,
+        )
+
+
+def _name(name: object) -> str | None:
+    return None if name is None else str(name)
+
+
+def _names(names: object) -> list[str]:
+    if isinstance(names, set | frozenset):
+        raise TypeError(
+            "the order of these names sets that of the columns, so give a list and not a set"
+        )
+    if isinstance(names, Iterable) and not isinstance(names, str):
+        return [as_label(name) for name in names]
+    return [] if names is None else [str(names)]

@@ -1,0 +1,65 @@
+"""Turns a saved recipe, which the core has checked, back into Python arguments."""
+
+from typing import Any
+
+from sigpath import _augmentations as steps
+from sigpath._windows import Dyadic, Expanding, Intervals, Rolling, Window
+
+_ON_CHANNELS = {
+    step._name: step
+    for step in (steps.InvisibilityReset, steps.Cumsum, steps.LeadLag, steps.Rectilinear, steps.Log)
+}
+_UNITS = {
+    "d": 86_400 * 10**9,
+    "h": 3600 * 10**9,
+    "m": 60 * 10**9,
+    "s": 10**9,
+    "ms": 10**6,
+    "us": 10**3,
+    "ns": 1,
+}
+
+
+def arguments(text: str) -> tuple[str, dict[str, Any]]:
+    """The recipe's kind, and the arguments of its class."""
+    # Only here, to keep importing sigpath quick.
+    import json
+
+    fields = json.loads(text)
+    del fields["format"], fields["version"]
+    fields["augment"] = [_step(*_variant(step)) for step in fields["augment"]]
+    fields["window"] = fields["window"] and _window(*_variant(fields["window"]))
+    fields["words"] = fields["words"] and list(map(tuple, fields["words"]))
+    return fields.pop("kind"), fields
+
+
+def _variant(saved: str | dict[str, Any]) -> tuple[str, Any]:
+    return (saved, None) if isinstance(saved, str) else next(iter(saved.items()))
+
+
+def _step(name: str, value: Any) -> steps.Step:
+    if name == "time" and value:
+        return steps.Time(_duration(value))
+    if name == "basepoint" and any(value):
+        return steps.Basepoint(value[1], channels=value[0] or None)
+    return _ON_CHANNELS[name](value) if name in _ON_CHANNELS and value else name
+
+
+def _window(name: str, value: Any) -> Window:
+    if name == "rolling":
+        return Rolling(value["points"], value["step"])
+    if name == "recent":
+        return Rolling(duration=_duration(value["duration"]), step=value["step"])
+    if name == "expanding":
+        return Expanding()
+    return Dyadic(value) if name == "dyadic" else Intervals(value)
+
+
+def _duration(saved: dict[str, Any]) -> float | str:
+    if "number" in saved:
+        return float(saved["number"])
+    parts, rest = [], saved["nanoseconds"]
+    for unit, length in _UNITS.items():
+        count, rest = divmod(rest, length)
+        parts += [f"{count}{unit}"] * bool(count)
+    return "".join(parts)

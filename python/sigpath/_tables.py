@@ -1,0 +1,150 @@
+"""Tables in, named features out."""
+
+from collections.abc import Iterable
+from typing import Any, SupportsIndex
+
+from sigpath._augmentations import Augment
+from sigpath._recipes import Columns, Decimal, EventRecipe, Recipe
+from sigpath._types import Basis, Missing, Word
+from sigpath._windows import Window
+
+
+def features(
+    table: Any,
+    depth: SupportsIndex,
+    *,
+    channels: Columns = None,
+    exclude: Columns = None,
+    by: Columns = None,
+    time: str | None = None,
+    time_format: str | None = None,
+    augment: Augment = (),
+    window: Window | None = None,
+    basis: Basis | None = None,
+    words: Iterable[Word] | None = None,
+    constant: bool = False,
+    strict: bool = False,
+    missing: Missing = "raise",
+    decimal: Decimal = None,
+    threads: SupportsIndex | None = None,
+) -> Any:
+    """Named signature features for each series in a table.
+
+    Args:
+        table: A pandas, polars or pyarrow table, with a row for each point.
+        depth: The length of the longest words.
+        channels: The columns that make up the path. They must be given, so that no label slips
+            into the features. ``"all"`` takes every column but ``by``, ``time`` and ``exclude``.
+        exclude: The columns that ``"all"`` leaves out.
+        by: The columns that tell the series apart. Without them, the table is one series.
+        time: The column of numbers, date-times or text that orders each series and gives its
+            times. Ties keep the table's order.
+        time_format: A ``strftime`` pattern for text that is ambiguous, or what numbers count:
+            ``"epoch-s"``, ``"epoch-ms"``, ``"epoch-us"``, ``"epoch-ns"`` or ``"epoch-d"``.
+        augment: As for `signature`, with channels chosen by their names.
+        window: As for `signature`.
+        basis: Gives the log-signature, in this basis of `logsignature`.
+        words: As for `signature`.
+        constant: As for `signature`.
+        strict: As for `signature`.
+        missing: As for `signature`, for nulls too.
+        decimal: The decimal mark of numbers held as text, where they leave it ambiguous.
+        threads: As for `signature`.
+
+    Returns:
+        A table of the same kind. It has a row for each series, in order of first appearance: the
+        ``by`` columns, then the features. With a rolling or expanding window, it has a row for each
+        row, in the table's order and with a pandas index kept: ``by``, ``time``, then the features
+        of the window that ends there, null until it is full. With a step above 1, it has only the
+        rows where a window ends. The features are float32 if every channel is.
+
+    Examples:
+        >>> import pandas as pd
+        >>> table = pd.DataFrame({"id": ["a", "b", "a", "b"], "x": [0, 1, 3, 2]})
+        >>> features(table, 2, channels="x", by="id")
+          id  S(x)  S(x>x)
+        0  a   3.0     4.5
+        1  b   1.0     0.5
+    """
+    recipe = Recipe(
+        depth,
+        channels=channels,
+        exclude=exclude,
+        by=by,
+        time=time,
+        time_format=time_format,
+        augment=augment,
+        window=window,
+        basis=basis,
+        words=words,
+        constant=constant,
+        strict=strict,
+        missing=missing,
+    )
+    return recipe.apply(table, decimal=decimal, threads=threads)
+
+
+def event_features(
+    table: Any,
+    depth: SupportsIndex,
+    *,
+    event: str,
+    by: Columns,
+    time: str | None = None,
+    time_format: str | None = None,
+    weight: str | None = None,
+    vocabulary: Iterable[object] | None = None,
+    augment: Augment = (),
+    window: Window | None = None,
+    strict: bool = False,
+    min_count: SupportsIndex = 1,
+    long: bool = False,
+    decimal: Decimal = None,
+    threads: SupportsIndex | None = None,
+) -> Any:
+    """Named counts of the ordered patterns of events in each sequence of a log.
+
+    Args:
+        table: A pandas, polars or pyarrow table, with a row for each event.
+        depth: The length of the longest words.
+        event: The column of each event's type.
+        by: The columns that tell the sequences apart, or None for one sequence.
+        time: As for `features`.
+        time_format: As for `features`.
+        weight: The column of each event's size. By default, 1.
+        vocabulary: The event types. Every word over them gets a column, whatever the data holds,
+            and an event of another type makes no step.
+        augment: ``["time"]`` adds the time between events as a first channel ``t``.
+        window: As for `event_signature`.
+        strict: As for `event_signature`.
+        min_count: Without a vocabulary, a word gets a column if it occurs in this many sequences.
+        long: Give a row of keys, ``word`` and ``value`` for each feature that is not zero.
+        decimal: As for `features`.
+        threads: As for `signature`.
+
+    Returns:
+        A table of the same kind, with the rows that `features` gives.
+
+    Examples:
+        >>> import pandas as pd
+        >>> log = pd.DataFrame({"user": [1, 1, 2], "page": ["home", "pay", "home"]})
+        >>> event_features(log, 2, event="page", by="user", strict=True)
+           user  S(home)  S(pay)  S(home>pay)
+        0     1      1.0     1.0          1.0
+        1     2      1.0     0.0          0.0
+    """
+    recipe = EventRecipe(
+        depth,
+        event=event,
+        by=by,
+        time=time,
+        time_format=time_format,
+        weight=weight,
+        vocabulary=vocabulary,
+        augment=augment,
+        window=window,
+        strict=strict,
+        min_count=min_count,
+        long=long,
+    )
+    return recipe.apply(table, decimal=decimal, threads=threads)

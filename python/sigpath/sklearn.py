@@ -1,0 +1,346 @@
+"""Signature features as scikit-learn transformers."""
+
+import itertools
+import numbers
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn import get_config
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sigpath import _core
+from sigpath._arrays import as_numbers, as_paths, column_names
+from sigpath._augmentations import Augment
+from sigpath._events import event_signature
+from sigpath._types import Array, Basis, Missing
+from sigpath._windows import Dyadic, Intervals
+
+__all__ = ["EventFeatures", "SignatureFeatures"]
+
+
+class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A row of signature features for each series.
+
+    ``X`` is an array ``(samples, points, channels)``, a list of ``(points, channels)`` arrays or
+    frames of any lengths, or ``(samples, points)`` for one channel.
+
+    Args:
+        depth: The length of the longest words.
+        augment: As for `sigpath.signature`.
+        window: `sigpath.Dyadic` or `sigpath.Intervals`, whose rows are laid end to end.
+        basis: Gives the log-signature, in this basis.
+        scale: ``"zscore"`` standardises each channel by all of its training points, before it is
+            augmented.
+        channels_first: Each series is ``(channels, points)``, as in aeon and sktime.
+        strict: As for `sigpath.signature`.
+        missing: As for `sigpath.signature`.
+        threads: As for `sigpath.signature`.
+
+    Attributes:
+        channels_: The channels' names: a frame's columns, or else ``x0``, ``x1``, ...
+        mean_: What is subtracted from each channel, or None without scaling.
+        scale_: What each channel is then divided by, or None without scaling.
+
+    Examples:
+        >>> series = [np.array([[0, 0], [1, 0], [1, 1]]), np.array([[0, 0], [2, 2]])]
+        >>> areas = SignatureFeatures(depth=2, basis="lyndon")
+        >>> areas.fit_transform(series).tolist()
+        [[1.0, 1.0, 0.5], [2.0, 2.0, 0.0]]
+        >>> areas.get_feature_names_out().tolist()
+        ['logS(x0)', 'logS(x1)', 'logS(x0>x1)']
+    """
+
+    channels_: list[str]
+    mean_: Array | None
+    scale_: Array | None
+
+    def __init__(
+        self,
+        depth: int = 3,
+        augment: Augment = (),
+        window: Dyadic | Intervals | None = None,
+        basis: Basis | None = None,
+        scale: Literal["zscore"] | None = None,
+        channels_first: bool = False,
+        *,
+        strict: bool = False,
+        missing: Missing = "raise",
+        threads: int | None = None,
+    ) -> None:
+        self.depth = depth
+        self.augment = augment
+        self.window = window
+        self.basis = basis
+        self.scale = scale
+        self.channels_first = channels_first
+        self.strict = strict
+        self.missing = missing
+        self.threads = threads
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Learns the channels and their scaling."""
+        if self.scale not in (None, "zscore"):
+            raise ValueError(f'scale must be None or "zscore", not {self.scale!r}')
+        for learned in ("n_features_in_", "feature_names_in_"):
+            self.__dict__.pop(learned, None)
+        paths, names = self._paths(X, reset=True)
+        if len(paths) == 0:
+            raise ValueError("X has no samples to fit")
+        self.channels_ = names or [f"x{channel}" for channel in range(paths[0].shape[1])]
+        self._has_names = names is not None
+        self._transform().feature_count(len(self.channels_))
+        self.mean_, self.scale_ = _moments(paths) if self.scale else (None, None)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """An array ``(samples, features)``."""
+        check_is_fitted(self, "channels_")
+        paths, names = self._paths(X, reset=False)
+        channels = paths.shape[2] if isinstance(paths, np.ndarray) else paths[0].shape[1]
+        if channels != len(self.channels_) or (
+            self._has_names and names and names != self.channels_
+        ):
+            raise ValueError(
+                f"X has the channels {names or channels}, but {self.channels_} were fitted"
+                + ("" if names else "; check channels_first")
+            )
+        if self.scale_ is not None:
+            paths = (
+                self._scaled(paths)
+                if isinstance(paths, np.ndarray)
+                else list(map(self._scaled, paths))
+            )
+        rows = self._transform().apply(paths, None, self.threads)
+        return rows.reshape(len(rows), np.prod(rows.shape[1:]))
+
+    def get_feature_names_out(self, input_features: Iterable[object] | None = None) -> Array:
+        """The features' names. Unless ``X`` was 2-D, ``input_features`` can name the channels."""
+        check_is_fitted(self, "channels_")
+        names = self.channels_ if input_features is None else list(map(str, input_features))
+        if input_features is not None:
+            expected = getattr(self, "n_features_in_", len(self.channels_))
+            if names != list(getattr(self, "feature_names_in_", names)):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(names) != expected:
+                raise ValueError(
+                    f"input_features should have length equal to {expected}, not {len(names)}"
+                )
+        channels = self.channels_ if hasattr(self, "n_features_in_") else names
+        return np.array(self._transform().feature_names(channels), dtype=object)
+
+    def _transform(self) -> _core.Transform:
+        transform = _core.transform(
+            self.depth,
+            self.basis,
+            self.augment,
+            self.window,
+            None,
+            False,
+            self.strict,
+            self.missing,
+        )
+        if self.window is not None and self.window._native.fixed_count() is None:
+            raise ValueError(
+                "every sample needs the same features, so window must be Dyadic or Intervals"
+            )
+        return transform.named(self.channels_)
+
+    def _paths(self, X: Any, reset: bool) -> tuple[Array | list[Array], list[str] | None]:
+        """Paths ``(points, channels)``, and the names of the channels if ``X`` has any."""
+        if getattr(X, "ndim", None) == 1 and getattr(X, "dtype", None) == np.dtype(object):
+            X = list(X)
+        is_list = isinstance(X, Sequence) and len(X) > 0
+        axes = 1 + np.ndim(X[0]) if is_list else getattr(X, "ndim", 2)
+        names = None
+        if axes == 2 and is_list and len({len(series) for series in X}) > 1:
+            X = [as_numbers(series, "X").reshape(-1, 1) for series in X]
+        elif axes <= 2:
+            finite = self.missing == "raise" or "allow-nan"
+            X = validate_data(self, X, reset=reset, ensure_all_finite=finite)[..., None]
+        elif axes > 3:
+            raise ValueError(f"X has {axes} axes, but a sample has only points and channels")
+        elif self.channels_first:
+            X = [np.transpose(series) for series in X] if is_list else np.swapaxes(X, 1, 2)
+        elif is_list:
+            names = column_names(X)
+            if any(column_names(series) != names for series in X):
+                raise ValueError(f"the frames in X must all have the columns {names}, in order")
+        # A shift that depends on the sample would spoil the scaling.
+        shiftable = _core.transform(1, None, self.augment, None, None, False, False, "raise")
+        shiftable = shiftable.named(names) if names else shiftable
+        return as_paths(
+            X,
+            lambda channels: [
+                can and not self.scale for can in shiftable.ignores_offsets(channels)
+            ],
+        ), names
+
+    def _scaled(self, paths: Array) -> Array:
+        scaled: Array = (paths - self.mean_) / self.scale_
+        return scaled.astype(np.float32) if paths.dtype == np.float32 else scaled
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = self.missing != "raise"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _moments(paths: Array | list[Array]) -> tuple[Array, Array]:
+    """Each channel's mean and standard deviation, or 1 in place of that where it is constant."""
+    points = (
+        paths.reshape(-1, paths.shape[2])
+        if isinstance(paths, np.ndarray)
+        else np.concatenate(paths)
+    )
+    moments = []
+    for channel in points.T:
+        known = channel[np.isfinite(channel)].astype(np.float64)
+        varies = known.size > 0 and known.min() < known.max()
+        moments.append((known.mean(), known.std()) if varies else (known[:1].sum(), 1.0))
+    mean, scale = np.array(moments).T
+    return mean, scale
+
+
+class EventFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A sparse row of ordered pattern counts for each list of event labels.
+
+    An event type that fitting did not see changes no column. The result is dense only where
+    ``set_output`` asks for a data frame.
+
+    Args:
+        depth: The length of the longest words.
+        min_count: A word gets a column if it occurs in this many training sequences.
+        strict: As for `sigpath.event_signature`.
+        threads: As for `sigpath.signature`.
+
+    Attributes:
+        vocabulary_: Each label's code.
+        columns_: The place of each fitted word among all the words over the vocabulary.
+
+    Examples:
+        >>> patterns = EventFeatures(strict=True).fit([["home", "pay"], ["home"]])
+        >>> patterns.get_feature_names_out().tolist()
+        ['S(home)', 'S(pay)', 'S(home>pay)']
+        >>> patterns.transform([["home", "help", "home", "pay"]]).toarray().tolist()
+        [[2.0, 1.0, 2.0]]
+    """
+
+    vocabulary_: dict[Hashable, int]
+    columns_: Array
+
+    def __init__(
+        self,
+        depth: int = 2,
+        min_count: int = 1,
+        *,
+        strict: bool = False,
+        threads: int | None = None,
+    ) -> None:
+        self.depth = depth
+        self.min_count = min_count
+        self.strict = strict
+        self.threads = threads
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Learns the vocabulary, and the words that occur."""
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Any, y: object = None) -> Any:
+        """As `fit` and then `transform`, in one pass."""
+        return self._select(self._fit(X))
+
+    def transform(self, X: Any) -> Any:
+        """A CSR array ``(samples, words)``."""
+        check_is_fitted(self, "columns_")
+        return self._select(self._signatures(_label_lists(X)[0]))
+
+    def get_feature_names_out(self, input_features: object = None) -> Array:
+        """The names of the fitted words."""
+        check_is_fitted(self, "columns_")
+        types = list(map(str, self.vocabulary_))
+        return np.array(
+            _core.event_names(types, self.depth, self.columns_.astype(np.uintp)), dtype=object
+        )
+
+    def _fit(self, X: Any) -> Any:
+        if not isinstance(self.min_count, numbers.Integral) or self.min_count < 1:
+            raise ValueError(f"min_count must be a whole number from 1, not {self.min_count!r}")
+        sequences, labels = _label_lists(X)
+        if not labels:
+            raise ValueError("X has no events to fit")
+        ordered = sorted(
+            labels,
+            key=lambda label: (0, label) if isinstance(label, numbers.Real) else (1, str(label)),
+        )
+        self.vocabulary_ = {label: code for code, label in enumerate(ordered)}
+        rows = self._signatures(sequences)
+        columns, counts = np.unique(rows.indices, return_counts=True)
+        self.columns_ = columns[counts >= self.min_count]
+        if not self.columns_.size:
+            raise ValueError(f"no word occurs in {self.min_count} sequences; lower min_count")
+        return rows
+
+    def _signatures(self, sequences: list[list[Hashable]]) -> Any:
+        known = self.vocabulary_
+        codes = [[known[label] for label in sequence if label in known] for sequence in sequences]
+        return event_signature(
+            [np.array(row, np.intp) for row in codes],
+            self.depth,
+            n_types=len(known),
+            strict=self.strict,
+            sparse=True,
+            threads=self.threads,
+        )
+
+    def _select(self, rows: Any) -> Any:
+        """The fitted columns. SciPy's own indexing takes memory for every column there is."""
+        places: Any = np.searchsorted(self.columns_, rows.indices)
+        is_fitted = self.columns_.take(places, mode="clip") == rows.indices
+        starts = rows.indptr - np.searchsorted(np.flatnonzero(~is_fitted), rows.indptr)
+        # Many estimators refuse 64-bit indices.
+        index = np.int32 if max(starts[-1], len(self.columns_)) < 2**31 else np.int64
+        parts = (rows.data[is_fitted], places[is_fitted].astype(index), starts.astype(index))
+        selected = csr_array(parts, (rows.shape[0], len(self.columns_)))
+        output = getattr(self, "_sklearn_output_config", {}).get(
+            "transform", get_config()["transform_output"]
+        )
+        return selected if output == "default" else selected.toarray()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.categorical = tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+def _label_lists(X: Any) -> tuple[list[list[Hashable]], set[Any]]:
+    """The sequences as lists, and their distinct labels."""
+    rows = X.to_numpy() if hasattr(X, "to_numpy") else X
+    if (
+        getattr(X, "columns", None) is not None
+        and rows.shape[1] == 1
+        and rows.size
+        and np.ndim(rows[0, 0])
+    ):
+        # As ColumnTransformer hands over a column of lists.
+        rows = rows[:, 0]
+    sequences = []
+    for index, row in enumerate(rows):
+        if isinstance(row, str | bytes) or not isinstance(row, Iterable):
+            raise TypeError(f"sample {index} must be a list of labels, not {row!r:.60}")
+        sequences.append(row.tolist() if isinstance(row, np.ndarray) else list(row))
+    labels = set(itertools.chain.from_iterable(sequences))
+    for label in labels:
+        if label is None or (not isinstance(label, str) and str(label) in ("nan", "<NA>", "NaT")):
+            sample = next(
+                index for index, row in enumerate(sequences) if any(item is label for item in row)
+            )
+            raise ValueError(f"sample {sample} has a missing label")
+    return sequences, labels

@@ -1,0 +1,166 @@
+"""The command that the wheel installs, against the Python calls. Its Rust tests cover text files."""
+
+import io
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from helpers import assert_close
+from test_tables import sample
+
+import sigpath as sp
+
+COMMAND = Path(sys.executable).with_name("sigpath")
+
+
+def run(arguments, folder, **options):
+    command = [COMMAND, *shlex.split(arguments)]
+    return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, **options).stdout
+
+
+def read(path):
+    readers = {".parquet": pl.read_parquet, ".arrow": pl.read_ipc, ".arrows": pl.read_ipc_stream}
+    return readers.get(path.suffix, pl.read_csv)(path)
+
+
+@pytest.mark.parametrize("order", ["shuffled", "grouped"])
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [
+        ("csv", "parquet"),
+        ("parquet", "csv"),
+        ("arrow", "arrows"),
+        ("arrows", "csv.gz"),
+        ("csv", "arrow"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("flags", "recipe"),
+    [
+        (
+            "features --channels x,y --basis brackets",
+            sp.Recipe(3, channels=["x", "y"], by="id", time="at", basis="brackets"),
+        ),
+        (
+            "features --channels x --augment time --rolling 5",
+            sp.Recipe(3, channels="x", by="id", time="at", augment="time", window=sp.Rolling(5)),
+        ),
+        (
+            "events --event kind --weight x --dyadic 2",
+            sp.EventRecipe(3, event="kind", weight="x", by="id", time="at", window=sp.Dyadic(2)),
+        ),
+        (
+            "events --event kind --long --rolling 2d --step 3",
+            sp.EventRecipe(
+                3, event="kind", by="id", time="at", long=True, window=sp.Rolling("2d", step=3)
+            ),
+        ),
+    ],
+)
+def test_flags_recipes_and_python_give_the_same_bits(
+    tmp_path, order, source, target, flags, recipe
+):
+    table = pl.from_pandas(sample(20_000, 300, order))
+    writers = {"csv": table.write_csv, "parquet": table.write_parquet, "arrow": table.write_ipc}
+    writers.get(source, table.write_ipc_stream)(tmp_path / f"in.{source}")
+    run(
+        f"{flags} in.{source} --depth 3 --by id --time at -o out.{target} --save-recipe r.json",
+        tmp_path,
+    )
+    expected, result = recipe.apply(table), read(tmp_path / f"out.{target}")
+    assert result.columns == expected.columns
+    assert result.drop("at", strict=False).equals(expected.drop("at", strict=False))
+    assert type(recipe).load(tmp_path / "r.json") == recipe.fit(table)
+    again = run(
+        f"{flags.split()[0]} - --recipe r.json --threads 1 --input-format {source.rstrip('s')}",
+        tmp_path,
+        input=(tmp_path / f"in.{source}").read_bytes(),
+    )
+    assert pl.read_csv(again).drop("at", strict=False).equals(expected.drop("at", strict=False))
+
+
+@pytest.mark.parametrize(
+    ("flags", "window"), [("", None), ("--dyadic 3", sp.Dyadic(3)), ("--expanding", sp.Expanding())]
+)
+def test_a_long_series_streams_to_the_same_numbers(tmp_path, flags, window):
+    rng = np.random.default_rng(0)
+    values = (
+        rng.standard_normal((300_000 if flags == "--expanding" else 1_200_000, 2)).cumsum(axis=0)
+        / 1e3
+    )
+    values[rng.random(values.shape) < 0.5] = np.nan
+    pl.DataFrame(values, ["x", "y"]).write_parquet(tmp_path / "in.parquet")
+    run(
+        f"features in.parquet --depth 3 --channels all --augment time --basis lyndon --missing ffill {flags} -o out.arrow",
+        tmp_path,
+    )
+    expected = sp.logsignature(values, 3, augment="time", missing="ffill", window=window)
+    assert_close(read(tmp_path / "out.arrow").to_numpy().ravel(), expected.ravel(), 1e-11)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_leaves_no_file(tmp_path, stop):
+    (tmp_path / "out.csv").write_text("old")
+    command = [COMMAND, *shlex.split("features - --depth 2 --channels x -o out.csv")]
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, env=environment) as process:
+        while len(list(tmp_path.iterdir())) < 3 and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(stop)
+        assert process.wait() == 130
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("depth", "entries", "columns", "total"),
+    [(2, 39_105, 370, 37_591.5), (3, 128_740, 3_002, 111_954)],
+)
+def test_the_receipt_log_has_its_known_counts(data, depth, entries, columns, total):
+    names = {"event": "concept:name", "by": "case:concept:name", "time": "time:timestamp"}
+    flags = " ".join(f"--{flag} {name}" for flag, name in names.items())
+    long = pl.read_csv(run(f"events receipt.csv --depth {depth} {flags} --long", data / "events"))
+    assert (len(long), long["word"].n_unique()) == (entries, columns)
+    assert long["value"].sum() == pytest.approx(total, abs=1e-8)
+    wide = sp.event_features(pd.read_csv(data / "events" / "receipt.csv"), depth, **names).iloc[
+        :, 1:
+    ]
+    assert (wide.shape, np.count_nonzero(wide)) == ((1434, columns), entries)
+
+
+def test_sp500_as_it_stands(data):
+    steps = ["log(Close)", "cumsum(Volume)", "time", "lead_lag(Close)"]
+    flags = " ".join(f"--augment '{step}'" for step in steps)
+    output = run(
+        f"features sp500.csv --depth 2 --time Date --channels Close,Volume {flags} --rolling 21",
+        data / "prices",
+    )
+    result = pd.read_csv(io.BytesIO(output), index_col="Date")
+    assert (len(result), result.isna().all(axis=1).sum()) == (5031, 20)
+    variance = result["S(Close.lead>Close.lag)"] - result["S(Close.lag>Close.lead)"]
+    assert variance["10/10/2008"] == pytest.approx(0.035247231690035, abs=1e-14)
+
+
+def test_each_sepsis_file_is_a_series(data):
+    files, vitals = (
+        sorted((data / "sepsis").glob("*.psv")),
+        ["HR", "O2Sat", "Temp", "SBP", "MAP", "DBP", "Resp", "EtCO2"],
+    )
+    flags = f"--per-file --depth 2 --channels {','.join(vitals)} --missing ffill --expanding"
+    result = pl.read_csv(
+        run(f"features {' '.join(file.name for file in files)} {flags}", data / "sepsis")
+    )
+    assert result["file"].n_unique() == 13
+    for file in files:
+        expected = sp.signature(
+            pd.read_csv(file, sep="|")[vitals], 2, missing="ffill", window=sp.Expanding()
+        )
+        assert_close(result.filter(file=file.name).drop("file").to_numpy(), expected)

@@ -1,0 +1,343 @@
+import datetime
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from helpers import assert_close, run_script
+
+import sigpath as sp
+
+FIXTURES = Path(__file__).parent / "fixtures"
+KINDS = {
+    "pandas": lambda frame: frame,
+    "polars": pl.from_pandas,
+    "pyarrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
+}
+WINDOWS = [
+    None,
+    sp.Dyadic(2),
+    sp.Rolling(4),
+    sp.Rolling(4, step=3),
+    sp.Rolling("3d"),
+    sp.Expanding(),
+]
+
+
+def sample(rows=300, groups=7, order="shuffled"):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "id": [f"g{group}" for group in rng.integers(0, groups, rows)],
+            "at": np.datetime64("2024-01-01") + rng.integers(0, 60, rows).astype("m8[D]"),
+            "x": rng.standard_normal(rows),
+            "y": rng.integers(0, 9, rows),
+            "kind": rng.choice(["b", "a", "NA"], rows),
+        }
+    )
+    keys = {"shuffled": [], "timely": ["at"], "grouped": ["id", "at"]}[order]
+    return frame.sort_values(keys, kind="stable").reset_index(drop=True)
+
+
+def as_pandas(table):
+    return table if isinstance(table, pd.DataFrame) else table.to_pandas()
+
+
+def by_hand(frame, window, rows_of):
+    """Each result row's key row in the frame, and its features, from an array call per group."""
+    keys, values = [], []
+    for _, group in frame.groupby("id", sort=False):
+        first, group = group.index[0], group.sort_values("at", kind="stable")
+        rows = rows_of(group)
+        if window is None or isinstance(window, sp.Dyadic):
+            keys, values = [*keys, first], [*values, rows.ravel()]
+        elif getattr(window, "step", 1) > 1:
+            keys += list(group.index[window.size - 1 :: window.step])
+            values += list(rows)
+        else:
+            keys += list(group.index)
+            values += [np.full(rows.shape[1], np.nan)] * (len(group) - len(rows)) + list(rows)
+    return np.sort(keys), np.array(values)[np.argsort(keys)]
+
+
+def assert_result(result, frame, names, keys, expected):
+    result = as_pandas(result).reset_index(drop=True)
+    key_names = [name for name in result.columns if name not in names]
+    assert list(result.columns) == key_names + names
+    assert result[key_names].to_numpy().tolist() == frame.loc[keys, key_names].to_numpy().tolist()
+    np.testing.assert_array_equal(result[names].isna(), np.isnan(expected))
+    assert_close(result[names].fillna(0).to_numpy(), np.nan_to_num(expected))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("order", ["shuffled", "timely", "grouped"])
+@pytest.mark.parametrize("window", WINDOWS, ids=repr)
+def test_features_equal_an_array_call_per_group(kind, order, window):
+    frame, options = sample(order=order), {"augment": ["time", "lead_lag(y)"], "window": window}
+    table = KINDS[kind](frame)
+    result = sp.features(table, 2, channels=["x", "y"], by="id", time="at", **options)
+    assert type(result) is type(table)
+    expected = by_hand(
+        frame,
+        window,
+        lambda group: sp.signature(group[["x", "y"]], 2, times=group["at"], **options),
+    )
+    assert_result(result, frame, sp.feature_names(["x", "y"], 2, **options), *expected)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("order", ["shuffled", "grouped"])
+@pytest.mark.parametrize("window", WINDOWS, ids=repr)
+def test_event_features_equal_an_array_call_per_group(kind, order, window):
+    frame, types = sample(order=order), ["NA", "a", "b"]
+    options = {"augment": "time", "window": window}
+    arguments = {"event": "kind", "by": "id", "time": "at", "weight": "x", **options}
+    result = sp.event_features(KINDS[kind](frame), 2, vocabulary=types, **arguments)
+
+    def rows_of(group):
+        codes = [types.index(name) for name in group["kind"]]
+        return sp.event_signature(
+            codes, 2, n_types=3, weights=group["x"], times=group["at"], **options
+        )
+
+    names, (keys, expected) = sp.feature_names(types, 2, **options), by_hand(frame, window, rows_of)
+    assert_result(result, frame, names, keys, expected)
+    long = as_pandas(sp.event_features(KINDS[kind](frame), 2, long=True, **arguments))
+    rows, columns = np.nonzero(np.nan_to_num(expected))
+    assert long["id"].tolist() == frame.loc[keys[rows], "id"].tolist()
+    assert long["word"].tolist() == [names[column] for column in columns]
+    assert_close(long["value"].to_numpy(), expected[rows, columns])
+
+
+@pytest.mark.parametrize(
+    "window", [sp.Rolling(50), sp.Rolling(9, step=7), sp.Rolling(duration=40.5)], ids=repr
+)
+@pytest.mark.parametrize("missing", ["drop", "ffill"])
+def test_a_long_series_in_pieces_equals_the_whole(window, missing):
+    rng = np.random.default_rng(2)
+    values, times = rng.standard_normal((400_000, 2)), rng.random(400_000).cumsum()
+    values[rng.random(values.shape) < 0.3] = np.nan
+    options = {"window": window, "missing": missing, "augment": "time"}
+    table = pl.DataFrame({"t": times, "x": values[:, 0], "y": values[:, 1]})
+    result = sp.features(table, 3, channels="all", time="t", **options).drop_nulls()
+    expected = sp.signature(values, 3, times=times, **options)
+    assert result["t"][-1] > times[-8]
+    assert_close(result.drop("t").to_numpy(), expected)
+
+
+def test_threads_and_chunks_change_no_bit():
+    frame = sample(60_000, 900)
+    options = {"channels": ["x", "y"], "by": "id", "time": "at"}
+    whole = sp.features(frame, 4, threads=1, **options)
+    chunked = pa.Table.from_batches(pa.table(frame).to_batches(max_chunksize=777))
+    pd.testing.assert_frame_equal(
+        sp.features(chunked, 4, **options).to_pandas(), whole, check_exact=True
+    )
+
+
+def test_a_pandas_index_is_kept_and_can_be_the_time():
+    frame = sample(20, 2).set_index("at")
+    result = sp.features(frame, 1, channels="x", by="id", time="at", window=sp.Rolling("2d"))
+    assert result.index.equals(frame.index)
+    assert list(result.columns) == ["id", "S(x)"]
+
+
+def test_rows_before_a_full_window_are_null():
+    options = {"channels": "x", "window": sp.Rolling(2)}
+    assert sp.features(pl.DataFrame({"x": [1, 4]}), 1, **options)["S(x)"].to_list() == [None, 3]
+    assert sp.features(pa.table({"x": [1, 4]}), 1, **options)["S(x)"].to_pylist() == [None, 3]
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        pd.Series(["007", "7", "007"], dtype=object),
+        pd.Series(["NA", "", "NA"], dtype="string"),
+        pd.Series(["b", "a", "b"], dtype="category"),
+        pd.Series([2**63 + 1, 2**63, 2**63 + 1], dtype="uint64"),
+        pd.Series([5, 2, 5], dtype="Int8"),
+        pd.Series([0.5, 1.0, 0.5]),
+        pd.Series([True, False, True]),
+        pd.to_datetime(pd.Series(["2024-01-02", "2024-01-01", "2024-01-02"])).dt.tz_localize("CET"),
+    ],
+    ids=lambda ids: str(ids.dtype),
+)
+def test_ids_keep_their_values_and_type(ids):
+    frame = pd.DataFrame({"id": ids, "part": 1, "x": [1, 2, 4]})
+    result = sp.features(frame, 1, channels="x", by=["part", "id"])
+    pd.testing.assert_series_equal(result["id"], frame["id"][:2])
+    assert result["S(x)"].tolist() == [3, 0]
+    assert sp.features(pl.from_pandas(frame), 1, channels="x", by="id")["S(x)"].to_list() == [3, 0]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        pd.to_datetime(["2024-03-13", "2024-03-10"]).as_unit("us"),
+        pd.to_datetime(["2024-03-13", "2024-03-10"]).as_unit("s").tz_localize("UTC"),
+        np.array(["9000-03-13", "9000-03-10"], "M8[s]"),
+        pd.to_timedelta([4, 1], unit="D"),
+        pd.PeriodIndex(["2024-03-13", "2024-03-10"], freq="D"),
+        [datetime.date(2024, 3, 13), datetime.date(2024, 3, 10)],
+        ["2024-03-13T02:00:00+02:00", "2024-03-10 00:00Z"],
+        ["3/13/2024", "3/10/2024"],
+        ["13/3/2024 1:00 PM", "10/3/2024 13:00"],
+        ["4.3.2024", "1.3.2024"],
+        ["13 May 2024", "10 May 2024"],
+        ["1500-03-13", "1500-03-10"],
+    ],
+)
+def test_times_of_any_kind(times):
+    frame = pd.DataFrame({"at": times, "x": [5.0, 1.0]})
+    result = sp.features(frame, 1, channels="x", time="at", augment=sp.Time("1d"))
+    assert result.to_numpy().tolist() == [[3, 4]]
+
+
+def test_large_integers_keep_their_increments():
+    big = 1_700_000_000_000_000_001
+    frame = pd.DataFrame({"id": [1, 2, 1, 2], "n": [big, -big, big + 100, 7 - big], "x": 0.5})
+    assert sp.features(frame, 1, channels=["n", "x"], by="id")["S(n)"].tolist() == [100, 7]
+    timed = sp.features(
+        frame, 1, channels="x", by="id", time="n", time_format="epoch-ns", augment=sp.Time("1ns")
+    )
+    assert timed["S(t)"].tolist() == [100, 7]
+
+
+def test_float32_stays_float32():
+    frame = pd.DataFrame({"x": np.float32([0, 1e20]), "y": [0.0, 1.0]})
+    assert set(sp.features(frame, 1, channels="x").dtypes) == {np.dtype("f4")}
+    assert set(sp.features(frame, 2, channels="all").dtypes) == {np.dtype("f8")}
+    with pytest.raises(ValueError, match="overflows float32"):
+        sp.features(frame, 2, channels="x")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_empty_table_has_the_columns_and_no_rows(kind):
+    table = KINDS[kind](sample().iloc[:0])
+    assert sp.features(table, 2, channels="x", by="id", time="at").shape == (0, 3)
+    assert sp.event_features(table, 2, event="kind", by="id").shape == (0, 1)
+    assert sp.event_features(table, 2, event="kind", by="id", long=True).shape == (0, 3)
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({}, {"channels": None}, 'candidates are "x"'),
+        ({}, {"channels": "xx"}, 'no column "xx"; the nearest names are "x"'),
+        ({"Ab": 1, "aB": 2}, {"channels": "ab"}, 'any of the columns "Ab", "aB"'),
+        ({}, {"channels": ["x", "X"]}, "given twice"),
+        ({"x": [1, None]}, {}, 'row 1, column "x": the value is missing'),
+        ({"x": [1, np.inf]}, {"missing": "drop"}, 'row 1, column "x": the value is infinite'),
+        ({"x": [1, "oops"]}, {}, 'row 1, column "x": "oops" is not a number'),
+        ({"x": ["1,500", "2"]}, {}, "set decimal to"),
+        ({"x": [1, 0], "at": [2, 1]}, {"augment": "log"}, 'row 1, column "x": .* not positive'),
+        ({"id": ["a", None]}, {}, 'row 1, column "id": the value is missing'),
+        ({"id": [1, np.nan]}, {}, 'row 1, column "id": the value is missing'),
+        ({"id": [7, "7"]}, {}, "read alike"),
+        ({"at": pd.to_datetime(["2024", None])}, {}, 'row 1, column "at": the value is missing'),
+        ({"at": ["1/2/2024", "1/3/2024"]}, {}, "day or the month first.*time_format"),
+        ({"at": ["1/2/24", "1/3/24"]}, {}, "known form; set time_format"),
+        ({"at": ["2024-01-01T00:00Z", "2024-01-02T00:00"]}, {}, "no offset"),
+        ({}, {"window": sp.Rolling("1d")}, "epoch-s"),
+        ({}, {"window": sp.Intervals([(2, 4)])}, "misses the 2 rows of the group at row 0"),
+        ({"S(x)": 1}, {"by": "S(x)"}, "rename"),
+        ({"label": [0, 1]}, {"channels": "all", "exclude": "lable"}, 'nearest names are "label"'),
+    ],
+)
+def test_errors_name_the_cause(columns, options, message):
+    frame = pd.DataFrame({"id": "a", "at": [1, 2], "x": [1.0, 2.0]} | columns)
+    with pytest.raises((ValueError, TypeError), match=message):
+        sp.features(frame, 2, **{"channels": "x", "by": "id", "time": "at"} | options)
+
+
+def test_min_count_keeps_words_of_enough_groups():
+    log = pd.DataFrame({"user": [1, 1, 1, 2, 2], "page": [10, 9, 9, 10, 9]})
+    result = sp.event_features(log, 2, event="page", by="user", strict=True, min_count=2)
+    assert result.to_dict("list") == {
+        "user": [1, 2],
+        "S(9)": [2, 1],
+        "S(10)": [1, 1],
+        "S(10>9)": [2, 1],
+    }
+
+
+def test_a_fitted_recipe_gives_new_data_the_same_columns(tmp_path):
+    train = pd.DataFrame({"user": [1, 1], "page": ["a", "b"], "x": 1.0})
+    test = pd.DataFrame({"user": 2, "page": ["b", "new", "a"], "x": 1.0, "label": 0})
+    sp.EventRecipe(2, event="page", by="user", strict=True).fit(train).save(tmp_path / "r.json")
+    result = sp.EventRecipe.load(tmp_path / "r.json").apply(test)
+    assert result.to_dict("list") == {"user": [2], "S(a)": [1], "S(b)": [1], "S(a>b)": [0]}
+    assert sp.Recipe(1, channels="all", exclude="page", by="user").fit(train).apply(test).shape == (
+        1,
+        2,
+    )
+
+
+RECIPES = {
+    "recipe-features-v1.json": sp.Recipe(
+        2,
+        channels=["x", "y"],
+        by="id",
+        time="at",
+        augment=[
+            sp.Time("1d12h"),
+            "count",
+            sp.Basepoint([1.5], channels="x"),
+            "cumsum(1)",
+            sp.LeadLag([0]),
+        ],
+        window=sp.Rolling("10d", step=2),
+        basis="hall",
+        missing="ffill",
+    ),
+    "recipe-events-v1.json": sp.EventRecipe(
+        2,
+        event="kind",
+        by="id",
+        weight="y",
+        augment=sp.Time(2.5),
+        window=sp.Intervals([(0, 9), (-4, None)]),
+        strict=True,
+        vocabulary=["a", "NA"],
+        words=[(1,), (2, 0)],
+    ),
+}
+
+
+@pytest.mark.parametrize(("name", "recipe"), RECIPES.items(), ids=RECIPES)
+def test_recipes_of_format_version_1_open_whole(name, recipe):
+    loaded = type(recipe).load(FIXTURES / name)
+    assert loaded == recipe == pickle.loads(pickle.dumps(loaded))
+    pd.testing.assert_frame_equal(loaded.apply(sample()), recipe.apply(sample()), check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:90], "truncated"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "newer format"),
+        (lambda text: text.replace("missing", "mising"), "unknown field `mising`"),
+        (lambda text: "{}", "not a sigpath recipe"),
+        (lambda text: RECIPES["recipe-events-v1.json"].to_json(), "load it as sp.EventRecipe"),
+    ],
+)
+def test_a_damaged_recipe_says_so(damage, message):
+    with pytest.raises(ValueError, match=message):
+        sp.Recipe.from_json(damage(sp.Recipe(2, channels="x").to_json()))
+
+
+@pytest.mark.parametrize("package", ["pandas", "polars"])
+def test_frames_need_no_pyarrow(package):
+    output = run_script(f"""
+        import sys
+        sys.modules["pyarrow"] = None
+        import sigpath as sp
+        assert not {{"pandas", "polars", "scipy", "sklearn"}} & set(sys.modules)
+        from {package} import DataFrame
+        log = DataFrame({{"id": ["a", "a"], "kind": ["u", "v"]}})
+        print(list(sp.event_features(log, 2, event="kind", by="id", strict=True, long=True)["word"]))
+    """)
+    assert output == "['S(u)', 'S(v)', 'S(u>v)']\n"

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -18,12 +19,14 @@ os.environ["POLARS_MAX_THREADS"] = str(THREADS)
 
 import numpy as np  # noqa: E402
 import polars as pl  # noqa: E402
-import pysiglib  # noqa: E402
+
 from harness import against_peers, duration, header, row  # noqa: E402
+from polars_script import CHANNELS, DEPTH, script  # noqa: E402
 
 import sigpath as sp  # noqa: E402
 
-CHANNELS, DEPTH = ["a", "b", "c", "d"], 3
+
+SCRIPT = Path(__file__).resolve().with_name("polars_script.py")
 COLUMNS = ("table", "sigpath", "peer", "its time", "ratio")
 COMMAND = Path(sys.executable).with_name("sigpath")
 FLAGS = f"--depth {DEPTH} --channels a,b,c,d --time t"
@@ -41,22 +44,6 @@ def table(rows: int, groups: int) -> pl.DataFrame:
     ids = np.repeat(np.arange(groups), rng.multinomial(rows - groups, shares / shares.sum()) + 1)
     values = {name: rng.standard_normal(rows) for name in CHANNELS}
     return pl.DataFrame({"id": ids, "t": np.arange(rows), **values})
-
-
-def script(frame: pl.DataFrame) -> pl.DataFrame:
-    """Sorts once, then makes one batched call for each length of group."""
-    frame = frame.sort("id", "t")
-    runs = frame["id"].rle().struct.unnest()
-    lengths = runs["len"].to_numpy().astype(np.intp)
-    starts, values = lengths.cumsum() - lengths, frame.select(CHANNELS).to_numpy(order="c")
-    out = np.empty((len(lengths), sp.signature_length(len(CHANNELS), DEPTH)))
-    for length in np.unique(lengths):
-        (chosen,) = np.nonzero(lengths == length)
-        paths = values.take(starts[chosen, None] + np.arange(length), axis=0)
-        out[chosen] = pysiglib.sig(paths, DEPTH, n_jobs=THREADS)
-    return pl.DataFrame(out, sp.feature_names(CHANNELS, DEPTH)).insert_column(
-        0, runs["value"].alias("id")
-    )
 
 
 def features(frame: object) -> object:
@@ -95,16 +82,25 @@ def frames() -> None:
 
 
 def files() -> None:
-    """Races the whole command against the script, whose start and imports are not counted."""
+    """Races the whole command against the script: as a process, and with its imports done."""
     header(f"Parquet to Parquet, {THREADS} thread(s)", *COLUMNS)
+    flags = f"features in.parquet {FLAGS} --by id --threads {THREADS} -o out.parquet".split()
+
+    def afresh(call: Callable[[], object]) -> Callable[[], object]:
+        # Some file systems flush a file that replaces another.
+        return lambda: (call(), os.remove("out.parquet"))
+
+    command = afresh(lambda: subprocess.run([COMMAND, *flags], check=True))
+    peers = {
+        "script": lambda: subprocess.run(
+            [sys.executable, SCRIPT, "in.parquet", "out.parquet"], check=True
+        ),
+        "script, warm": lambda: script(pl.read_parquet("in.parquet")).write_parquet("out.parquet"),
+    }
     for label, frame in list(variations().items())[:3]:
         frame.write_parquet("in.parquet")
-        command = f"features in.parquet {FLAGS} --by id --threads {THREADS} -o out.parquet"
-        calls = {
-            "sigpath": lambda c=command: subprocess.run([COMMAND, *c.split()], check=True),
-            "script": lambda: script(pl.read_parquet("in.parquet")).write_parquet("out.parquet"),
-        }
-        against_peers(label, calls)
+        for name, peer in peers.items():
+            against_peers(label, {"sigpath": command, name: afresh(peer)})
 
 
 def streaming() -> None:

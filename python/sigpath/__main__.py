@@ -1,17 +1,8 @@
-"""The ``sigpath`` command, which ``python -m sigpath`` runs too."""
+"""Runs the command line, as ``python -m sigpath``."""
 
-import signal
 import sys
 
-from sigpath import _core
-
-
-def main() -> int:
-    """Runs the command line, and returns its exit status."""
-    # Python's own handler would wait for the command to return.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    return _core.command(["sigpath", *sys.argv[1:]])
-
+from _sigpath_command import main
 
 if __name__ == "__main__":
     sys.exit(main())

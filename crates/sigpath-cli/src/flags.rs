@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use sigpath::{Augmentation, Basis, Duration, Missing, Window};
+use sigpath::{Augmentation, Basis, Duration, Execution, Missing, Window, Workers};
 use sigpath_table::{AnyRecipe, Channels, EventRecipe, Recipe};
 
 use crate::format::Format;
@@ -145,7 +145,7 @@ pub(crate) struct Files {
     /// The format of the output, whatever its extension
     #[arg(long, value_name = "FORMAT")]
     pub output_format: Option<Format>,
-    /// The most threads to use [default: every core]
+    /// The threads to compute on; with 1, reading and writing share it too [default: every core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
     #[command(flatten)]
@@ -233,6 +233,14 @@ impl Shared {
 }
 
 impl Files {
+    pub(crate) fn execution(&self) -> Execution<'static> {
+        Execution::default().threads(self.threads)
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        Workers::new(&self.execution()).count()
+    }
+
     fn load(&self) -> Result<Option<AnyRecipe>> {
         let Some(path) = &self.recipe else { return Ok(None) };
         let load =

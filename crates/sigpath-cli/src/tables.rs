@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use sigpath::Execution;
+
 use sigpath_table::{AnyRecipe, EventRecipe, Recipe, Settings};
 
 use crate::flags::Files;
@@ -33,7 +33,7 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
     let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
     progress.set_style(ProgressStyle::with_template("{spinner} reading: {human_pos} rows")?);
     let input = Input::open(files, &recipe.column_names(), progress.clone())?;
-    let execution = &Execution::default().threads(files.threads);
+    let execution = &files.execution();
     let settings = Settings {
         decimal: files.dialect.decimal,
         checks_first: !output.destination.is_draft(),

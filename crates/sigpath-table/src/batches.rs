@@ -11,8 +11,9 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use foldhash::HashMap;
 use sigpath::{Execution, Workers};
 
-use crate::groups::{Slicer, large_buffer};
+use crate::groups::Slicer;
 use crate::job::LARGE_TASK;
+use crate::records::large_buffer;
 use crate::survey::{standalone, take_cells};
 use crate::{Batch, Entries, Error, Features, Narrow, Result};
 

@@ -37,10 +37,13 @@ impl Grouping<'_> {
         self.check_durations(source, time.as_ref())?;
         let event = event.map(|column| (column, Labels::default()));
         let reader = Reader { time, event, numbers, decimal: settings.decimal };
+        let keeps_times = matches!(self.window, Some(Window::Recent { .. }))
+            || self.augment.iter().any(|step| matches!(step, Augmentation::Time(_)));
         let groups = Groups::new(
             source,
             &keys[..self.by.len()],
             reader,
+            keeps_times,
             settings,
             &Workers::new(execution),
         )?;

@@ -55,7 +55,13 @@ pub(crate) trait Job: Send + Sync {
         workers: &Workers,
         emit: Emit,
     ) -> Result<()> {
-        self.compute(groups, groups.read(cursor.take(len)?)?, &[len], workers.alone()?, emit)
+        self.compute(
+            groups,
+            cursor.take(len)?.read(&groups.reader)?,
+            &[len],
+            workers.alone()?,
+            emit,
+        )
     }
 }
 
@@ -63,7 +69,7 @@ pub(crate) fn run(job: &dyn Job, groups: &Groups, workers: &Workers, emit: Emit)
     let compute = |wave: Vec<(Part, &[usize])>, emit: Emit| {
         let outcomes = workers.map(wave, |(part, sizes), execution| -> Result<_> {
             let mut blocks = Vec::new();
-            job.compute(groups, groups.read(part)?, sizes, execution, &mut |block| {
+            job.compute(groups, part.read(&groups.reader)?, sizes, execution, &mut |block| {
                 blocks.push(block);
                 Ok(())
             })?;

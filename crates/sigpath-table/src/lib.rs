@@ -35,6 +35,7 @@ mod job;
 mod paths;
 mod read;
 mod recipe;
+mod records;
 mod source;
 mod survey;
 

@@ -111,7 +111,7 @@ impl Job for PathJob {
         if !(rolls || self.saves_memory) || len < pieces {
             return self.compute(
                 groups,
-                groups.read(cursor.take(len)?)?,
+                cursor.take(len)?.read(&groups.reader)?,
                 &[len],
                 workers.alone()?,
                 emit,
@@ -121,7 +121,7 @@ impl Job for PathJob {
         let (piece_len, mut origins, mut first_row) = (len.div_ceil(pieces), None, usize::MAX);
         for start in (0..len).step_by(piece_len) {
             let (count, execution) = (piece_len.min(len - start), workers.alone()?);
-            let mut points = groups.read(cursor.take(count)?)?;
+            let mut points = cursor.take(count)?.read(&groups.reader)?;
             let origins = origins.get_or_insert_with(|| self.origins(&points, 0..count));
             shift(&mut points, 0..count, origins);
             let features =

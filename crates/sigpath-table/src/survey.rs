@@ -17,9 +17,8 @@ pub(crate) struct Survey {
     pub keys: Vec<Batch>,
     /// Each row's group, unless every group's rows are together and in order of time.
     pub scattered: Option<Vec<u32>>,
-    /// Whether time goes backwards within some group.
-    pub needs_sorting: bool,
-    latest_times: Vec<i64>,
+    /// The time of the row last seen.
+    latest_time: i64,
     rows: usize,
 }
 
@@ -103,23 +102,25 @@ impl Survey {
 
     fn add(&mut self, groups: &[u32], times: &[i64], keys: &[ArrayRef]) -> Result<()> {
         let (mut firsts, mut at) = (Vec::new(), 0);
-        for run in groups.chunk_by(|a, b| a == b) {
+        for run in groups.chunk_by(|a, b| a == b).take(if self.scattered.is_none() {
+            usize::MAX
+        } else {
+            0
+        }) {
             let (group, times) = (run[0] as usize, &times[at..at + run.len()]);
-            if group == self.sizes.len() {
-                self.sizes.push(0);
-                self.first_rows.push(self.rows + at);
-                self.latest_times.push(i64::MIN);
-                firsts.push(at as u32);
-            }
-            let previous = std::mem::replace(&mut self.latest_times[group], times[run.len() - 1]);
-            self.needs_sorting |= previous > times[0] || !times.is_sorted();
-            if self.scattered.is_none() && (self.needs_sorting || group + 1 < self.sizes.len()) {
+            let is_new = group == self.sizes.len();
+            let goes_on = group + 1 == self.sizes.len() && self.latest_time <= times[0];
+            if !((is_new || goes_on) && times.is_sorted()) {
                 let rows = |(group, &size)| std::iter::repeat_n(group, size);
                 self.scattered = Some((0..).zip(&self.sizes).flat_map(rows).collect());
+                break;
             }
-            self.scattered.iter_mut().for_each(|all| all.extend(run.iter().copied()));
-            self.sizes[group] += run.len();
-            at += run.len();
+            self.count(group, at, run.len(), &mut firsts);
+            (self.latest_time, at) = (times[run.len() - 1], at + run.len());
+        }
+        self.scattered.iter_mut().for_each(|all| all.extend_from_slice(&groups[at..]));
+        for (at, &group) in groups.iter().enumerate().skip(at) {
+            self.count(group as usize, at, 1, &mut firsts);
         }
         self.rows += groups.len();
         if !firsts.is_empty() {
@@ -128,6 +129,17 @@ impl Survey {
                 .push(keys.iter().map(|array| take_cells(array, &firsts)).collect::<Result<_>>()?);
         }
         Ok(())
+    }
+
+    /// Counts some rows of a group, from the place `at` in the batch, noting it if they are its first.
+    #[inline]
+    fn count(&mut self, group: usize, at: usize, rows: usize, firsts: &mut Vec<u32>) {
+        if group == self.sizes.len() {
+            self.sizes.push(0);
+            self.first_rows.push(self.rows + at);
+            firsts.push(at as u32);
+        }
+        self.sizes[group] += rows;
     }
 }
 

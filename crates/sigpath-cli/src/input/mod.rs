@@ -94,7 +94,7 @@ impl Input {
             );
             names.push(FILE_COLUMN.into());
         }
-        let reads_ahead = crate::output::has_spare_thread(files.threads);
+        let reads_ahead = files.thread_count() > 1;
         Ok(Self {
             parts: parts.into(),
             names,
@@ -121,8 +121,8 @@ fn open(path: &Path, files: &Files, wanted: &[&str]) -> Result<(Box<dyn Table>, 
         stored = spool.insert(copy_path).to_path_buf();
     }
     let table: Box<dyn Table> = match format {
-        Format::Parquet => Box::new(Columnar::new(stored, columnar::parquet)?),
-        Format::Arrow => Box::new(Columnar::new(stored, columnar::arrow)?),
+        Format::Parquet => Box::new(Columnar::parquet(stored, files.thread_count())?),
+        Format::Arrow => Box::new(Columnar::arrow(stored)?),
         _ => Box::new(text::Text::open(stored, &files.dialect, wanted)?),
     };
     Ok((table, spool))

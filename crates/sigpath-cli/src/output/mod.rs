@@ -22,15 +22,10 @@ use sigpath::{Execution, Workers};
 use crate::format::{Format, is_gzipped, is_standard};
 
 /// Bounds the memory that a Parquet row group takes before it is written.
-const ROW_GROUP_BYTES: usize = 32 << 20;
+const ROW_GROUP_BYTES: usize = 16 << 20;
 
 /// Takes the next batch.
 type Accept<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
-
-/// Whether reading and writing may have threads beside the caller's.
-pub(crate) fn has_spare_thread(threads: Option<NonZeroUsize>) -> bool {
-    Workers::new(&Execution::default().threads(threads)).count() > 1
-}
 
 pub(crate) struct Output {
     pub destination: Destination,
@@ -77,7 +72,7 @@ impl Output {
         threads: Option<NonZeroUsize>,
         produce: impl FnOnce(Accept) -> Result<()>,
     ) -> Result<Destination> {
-        if !has_spare_thread(threads) {
+        if Workers::new(&Execution::default().threads(threads)).count() == 1 {
             return self.encode(schema, threads, produce).map(|()| self.destination);
         }
         std::thread::scope(|scope| {

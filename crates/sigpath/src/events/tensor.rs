@@ -8,6 +8,13 @@ use crate::Float;
 
 const LANES: usize = 8;
 
+/// Holds a block with a single 1 in any lane.
+const UNIT: [f64; 2 * LANES] = {
+    let mut unit = [0.0; 2 * LANES];
+    unit[LANES] = 1.0;
+    unit
+};
+
 /// One cache line of terms.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
@@ -18,9 +25,18 @@ struct Block([f64; LANES]);
 pub(super) struct Tensor {
     letters: usize,
     blocks_per_line: usize,
-    /// For each level `k` from 1: its first block, and `letters^(k − 1)`, its number of lines.
-    levels: Vec<(usize, usize)>,
+    /// From level 1.
+    levels: Vec<Level>,
     blocks: Vec<Block>,
+}
+
+#[derive(Clone, Copy)]
+struct Level {
+    /// Its first block, and their number.
+    start: usize,
+    len: usize,
+    /// The line of its word that repeats letter 1. That of any other letter is a multiple.
+    ones: usize,
 }
 
 impl Tensor {
@@ -33,12 +49,16 @@ impl Tensor {
     /// The signature of no steps.
     pub(super) fn new(letters: usize, depth: usize) -> Self {
         let blocks_per_line = letters.div_ceil(LANES).max(1);
-        let (mut levels, mut end, mut lines) = (Vec::with_capacity(depth), 0, 1);
-        for _ in 0..depth {
-            levels.push((end, lines));
-            (end, lines) = (end + lines * blocks_per_line, lines * letters);
-        }
-        Self { letters, blocks_per_line, levels, blocks: vec![Block::default(); end] }
+        let first = Level { start: 0, len: blocks_per_line, ones: 0 };
+        let next = |&Level { start, len, ones }: &Level| Level {
+            start: start + len,
+            len: len * letters,
+            ones: ones * letters + 1,
+        };
+        let mut levels = Vec::with_capacity(depth);
+        (0..depth).for_each(|_| levels.push(levels.last().map_or(first, next)));
+        let blocks = vec![Block::default(); levels.iter().map(|level| level.len).sum()];
+        Self { letters, blocks_per_line, levels, blocks }
     }
 
     /// Writes every term, to a row with a column for every word of the vocabulary.
@@ -69,21 +89,26 @@ impl Tensor {
     fn for_each_line(&self, reading: &Reading, mut each: impl FnMut(usize, &[f64])) {
         let mut values = vec![[0.0; LANES]; self.blocks_per_line];
         // The rank of each line's prefix, and the factor for the time in it.
-        let mut prefixes = vec![(0, 1.0)];
-        for (level, &(start, _)) in (1..).zip(&self.levels) {
-            if level > 1 {
-                let longer = |&prefix| (0..self.letters).map(move |at| reading.append(prefix, at));
-                prefixes = prefixes.iter().flat_map(longer).collect();
-            }
-            let (first, multiple) = (reading.shape.level_start(level), reading.multiples[level]);
-            let lines = self.blocks[start..].chunks_exact(self.blocks_per_line);
-            for (&(rank, factor), line) in prefixes.iter().zip(lines) {
+        let mut prefixes = Vec::with_capacity(self.blocks.len() / self.blocks_per_line);
+        prefixes.push((0, 1.0));
+        let mut lines = self.blocks.chunks_exact(self.blocks_per_line).enumerate();
+        let (mut first, mut count) = (0, 1);
+        for level in 1..=self.levels.len() {
+            let multiple = reading.multiples[level];
+            for (index, line) in lines.by_ref().take(count) {
+                let (rank, factor) = prefixes[index];
+                if level < self.levels.len() {
+                    prefixes.extend((0..self.letters).map(|at| reading.append((rank, factor), at)));
+                }
                 for (values, block) in values.iter_mut().zip(line) {
                     *values = block.0.map(|term| term / multiple * factor);
                 }
-                values[0][0] = line[0].0[0] / multiple * (factor * reading.first_factor);
+                if reading.first_factor != 1.0 {
+                    values[0][0] = line[0].0[0] / multiple * (factor * reading.first_factor);
+                }
                 each(first + rank * reading.shape.channels, &values.as_flattened()[..self.letters]);
             }
+            (first, count) = ((first + 1) * reading.shape.channels, count * self.letters);
         }
     }
 }
@@ -91,27 +116,29 @@ impl Tensor {
 impl Product for Tensor {
     #[inline(always)]
     fn spread<S: Simd>(&mut self, simd: S, Spread { from, to, letter, side, factor }: Spread) {
-        let (width, (start, _)) = (self.blocks_per_line, self.levels[to - 1]);
+        let (width, Level { start, ones, .. }) = (self.blocks_per_line, self.levels[to - 1]);
         let (below, target) = self.blocks.split_at_mut(start);
-        let repeated = |count| (0..count).fold(0, |rank, _| rank * self.letters + letter);
         let (block, lane) = (letter / LANES, letter % LANES);
         if from == 0 {
-            target[repeated(to - 1) * width + block].0[lane] += factor;
-            return;
+            // A whole block is written, since reading one soon after a lone term would stall.
+            let sum = &mut target[letter * ones * width + block].0;
+            let term = f64x8::from_slice(simd, &UNIT[LANES - lane..][..LANES]) * factor;
+            return (f64x8::from_slice(simd, sum) + term).store_slice(sum);
         }
-        let (start, lines) = self.levels[from - 1];
-        let source = &below[start..start + lines * width];
+        let source = &below[self.levels[from - 1].start..][..self.levels[from - 1].len];
         if side == Side::Front {
             let factor = f64x8::splat(simd, factor);
-            for (sum, term) in target[repeated(to - from) * source.len()..].iter_mut().zip(source) {
+            for (sum, term) in
+                target[letter * self.levels[to - from].ones * source.len()..].iter_mut().zip(source)
+            {
                 let (old, term) =
                     (f64x8::from_slice(simd, &sum.0), f64x8::from_slice(simd, &term.0));
                 (old + factor * term).store_slice(&mut sum.0);
             }
             return;
         }
-        let stride = self.levels[to - from - 1].1 * width;
-        let mut at = repeated(to - from - 1) * width + block;
+        let Level { len: stride, ones, .. } = self.levels[to - from - 1];
+        let mut at = letter * ones * width + block;
         for line in source.chunks_exact(width) {
             for last in 0..self.letters {
                 target[at].0[lane] += factor * line[last / LANES].0[last % LANES];
@@ -141,6 +168,6 @@ impl Product for Tensor {
     }
 
     fn step_cost(&self) -> usize {
-        self.levels[self.levels.len() - 1].1 + 16 * self.levels.len()
+        self.blocks.len() + 16 * self.levels.len()
     }
 }

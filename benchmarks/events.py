@@ -6,9 +6,9 @@ import subprocess
 import sys
 
 import numpy as np
-from harness import against_peers, duration, header, race, row, sample, summarise
 
 import sigpath as sp
+from harness import against_peers, duration, header, race, row, sample, summarise
 
 # Sequences, events, types, depth.
 GOAL_SHAPES = [(2000, 200, 16, 3), (200, 1000, 64, 2), (64, 1000, 50, 3)]

@@ -20,11 +20,9 @@ os.environ["POLARS_MAX_THREADS"] = str(THREADS)
 import numpy as np  # noqa: E402
 import polars as pl  # noqa: E402
 
+import sigpath as sp  # noqa: E402
 from harness import against_peers, duration, header, row  # noqa: E402
 from polars_script import CHANNELS, DEPTH, script  # noqa: E402
-
-import sigpath as sp  # noqa: E402
-
 
 SCRIPT = Path(__file__).resolve().with_name("polars_script.py")
 COLUMNS = ("table", "sigpath", "peer", "its time", "ratio")

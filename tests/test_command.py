@@ -1,4 +1,4 @@
-"""The command that the wheel installs, against the Python calls. Its Rust tests cover text files."""
+"""The command that the wheel installs, against the Python calls. Rust tests cover the dialects."""
 
 import io
 import os
@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import assert_close
-from test_tables import sample
 
 import sigpath as sp
+from helpers import assert_close
+from test_tables import sample
 
 COMMAND = Path(sys.executable).with_name("sigpath")
 
@@ -98,10 +98,8 @@ def test_a_long_series_streams_to_the_same_numbers(tmp_path, flags, window):
     )
     values[rng.random(values.shape) < 0.5] = np.nan
     pl.DataFrame(values, ["x", "y"]).write_parquet(tmp_path / "in.parquet")
-    run(
-        f"features in.parquet --depth 3 --channels all --augment time --basis lyndon --missing ffill {flags} -o out.arrow",
-        tmp_path,
-    )
+    flags += " --augment time --basis lyndon --missing ffill"
+    run(f"features in.parquet --depth 3 --channels all {flags} -o out.arrow", tmp_path)
     expected = sp.logsignature(values, 3, augment="time", missing="ffill", window=window)
     assert_close(read(tmp_path / "out.arrow").to_numpy().ravel(), expected.ravel(), 1e-11)
 

@@ -2,11 +2,11 @@ import math
 
 import numpy as np
 import pytest
-from helpers import assert_close
 from hypothesis import given
 from hypothesis import strategies as st
 
 import sigpath as sp
+from helpers import assert_close
 
 WINDOWS = [
     None,

@@ -3,7 +3,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import assert_close, walks
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
@@ -12,6 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 import sigpath as sp
+from helpers import assert_close, walks
 from sigpath.sklearn import EventFeatures, SignatureFeatures
 
 CHECKED = [SignatureFeatures(), SignatureFeatures(2, ["time"], sp.Dyadic(2), "lyndon", "zscore")]

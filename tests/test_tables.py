@@ -7,9 +7,9 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import assert_close, run_script
 
 import sigpath as sp
+from helpers import assert_close, run_script
 
 FIXTURES = Path(__file__).parent / "fixtures"
 KINDS = {
@@ -338,6 +338,7 @@ def test_frames_need_no_pyarrow(package):
         assert not {{"pandas", "polars", "scipy", "sklearn"}} & set(sys.modules)
         from {package} import DataFrame
         log = DataFrame({{"id": ["a", "a"], "kind": ["u", "v"]}})
-        print(list(sp.event_features(log, 2, event="kind", by="id", strict=True, long=True)["word"]))
+        words = sp.event_features(log, 2, event="kind", by="id", strict=True, long=True)["word"]
+        print(list(words))
     """)
     assert output == "['S(u)', 'S(v)', 'S(u>v)']\n"

@@ -287,10 +287,13 @@ class EventFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return rows
 
     def _signatures(self, sequences: list[list[Hashable]]) -> Any:
-        known = self.vocabulary_
-        codes = [[known[label] for label in sequence if label in known] for sequence in sequences]
+        known, ends = self.vocabulary_, np.cumsum([0, *map(len, sequences)])
+        labels = itertools.chain.from_iterable(sequences)
+        codes = np.fromiter(map(known.get, labels, itertools.repeat(-1)), np.intp, ends[-1])
+        ends -= np.searchsorted(np.flatnonzero(codes < 0), ends)
+        codes = codes[codes >= 0]
         return event_signature(
-            [np.array(row, np.intp) for row in codes],
+            [codes[start:end] for start, end in itertools.pairwise(ends.tolist())],
             self.depth,
             n_types=len(known),
             strict=self.strict,

@@ -36,8 +36,13 @@ pub fn find_column(names: &[String], name: &str) -> Result<usize> {
     }
 }
 
+/// Text for an error, cut short if it is long.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("{:?}", format!("{text:.80}"))
+}
+
 pub(crate) fn listed<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    let names: Vec<_> = names.map(|name| format!("{name:.80?}")).collect();
+    let names: Vec<_> = names.map(|name| quoted(name)).collect();
     match names.split_at_checked(MAX_LISTED) {
         Some((first, [_, ..])) => {
             format!("{} and {} more", first.join(", "), names.len() - MAX_LISTED)

@@ -9,7 +9,7 @@ use arrow_buffer::ScalarBuffer;
 use arrow_schema::DataType;
 
 use super::for_each_text;
-use crate::columns::Column;
+use crate::columns::{Column, quoted};
 use crate::error::refuse;
 use crate::{Error, Result};
 
@@ -183,7 +183,7 @@ impl Numbers<'_> {
         for_each_text(array, &mut None, |at, text| {
             let Some(text) = text else { return Ok(()) };
             let not_a_number =
-                || self.column.fault(row + at, format!("{text:.80?} is not a number"));
+                || self.column.fault(row + at, format!("{} is not a number", quoted(text)));
             values[at] = marks.parse(text, &self.column, row + at).ok_or_else(not_a_number)?;
             if values[at].abs() >= LARGE {
                 remainders.extend(text.trim().parse().ok().and_then(|whole| remainder(at, whole)));

@@ -9,7 +9,7 @@ use sigpath::TimeUnit;
 
 use super::dates::Spelling;
 use super::{Marks, Numbers, first_null, for_each_text};
-use crate::columns::Column;
+use crate::columns::{Column, quoted};
 use crate::error::refuse;
 use crate::{Error, Result};
 
@@ -241,10 +241,11 @@ fn missing(column: &Column, row: usize) -> Error {
 }
 
 fn unreadable(column: &Column, row: usize, text: &str, expected: Option<&Spelling>) -> Error {
+    let text = quoted(text);
     let problem = match expected {
-        Some(spelling) => format!("{text:.80?} is not a time of the form {:?}", spelling.format()),
+        Some(spelling) => format!("{text} is not a time of the form {:?}", spelling.format()),
         None => format!(
-            "{text:.80?} is not a number or a date-time in a known form; set {} to a pattern such \
+            "{text} is not a number or a date-time in a known form; set {} to a pattern such \
              as \"%d/%m/%y %H:%M\"",
             column.source.spell("time_format")
         ),

@@ -29,6 +29,9 @@ pub(super) fn span(run: &[Range<usize>]) -> Range<usize> {
     run[0].start..run[run.len() - 1].end
 }
 
+/// Takes a window's events and their product.
+type Visit<'a, P, E> = &'a mut dyn FnMut(Range<usize>, &P) -> Result<(), E>;
+
 pub(super) struct Multiplier<'a> {
     pub track: &'a Track<'a>,
     pub rule: &'a Rule,
@@ -41,7 +44,7 @@ impl Multiplier<'_> {
         &self,
         run: &[Range<usize>],
         empty: P,
-        each: &mut dyn FnMut(Range<usize>, &P) -> Result<(), E>,
+        each: Visit<P, E>,
     ) -> Result<(), E> {
         self.descend(run, empty, run[0].end..run[0].end, each)
     }
@@ -51,7 +54,7 @@ impl Multiplier<'_> {
         mut run: &[Range<usize>],
         mut product: P,
         mut held: Range<usize>,
-        each: &mut dyn FnMut(Range<usize>, &P) -> Result<(), E>,
+        each: Visit<P, E>,
     ) -> Result<(), E> {
         while let (Some(first), Some(last)) = (run.first(), run.last()) {
             let shared = last.start..first.end;

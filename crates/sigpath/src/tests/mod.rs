@@ -1,8 +1,10 @@
 //! Tests that need to choose the plan or the SIMD level. The Python suite covers the interfaces.
 
 mod bases;
+mod events;
 mod laws;
 mod oracle;
+mod pieces;
 mod plans;
 mod refusals;
 mod windows;

@@ -64,7 +64,9 @@ def sparse() -> None:
     )
     for sequences, types in [(10_000, 10_000), (100_000, 10_000), (100_000, 40_000)]:
         command = [sys.executable, __file__, "--sparse-once", str(sequences), str(types)]
-        entries, seconds, memory = map(float, subprocess.check_output(command).split())
+        # Twice, since a virtual machine is slow to hand out memory for the first time.
+        runs = [list(map(float, subprocess.check_output(command).split())) for _ in range(2)]
+        entries, seconds, memory = min(runs)
         per_entry = f"{seconds / entries * 1e9:.1f} ns"
         row(sequences, types, int(entries), duration(seconds), per_entry, f"{memory:.2f}x")
 

@@ -104,6 +104,15 @@ def test_a_long_series_streams_to_the_same_numbers(tmp_path, flags, window):
     assert_close(read(tmp_path / "out.arrow").to_numpy().ravel(), expected.ravel(), 1e-11)
 
 
+def test_files_may_store_an_id_in_different_numbers(tmp_path):
+    pl.DataFrame({"id": [1], "x": [1]}).write_parquet(tmp_path / "a.parquet")
+    pl.DataFrame({"id": [1.0], "x": [3.5]}).write_parquet(tmp_path / "b.parquet")
+    assert (
+        run("features a.parquet b.parquet --depth 1 --channels x --by id", tmp_path)
+        == b"id,S(x)\n1.0,2.5\n"
+    )
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX signals")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_no_file(tmp_path, stop):

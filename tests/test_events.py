@@ -159,6 +159,8 @@ def test_an_outlier_and_the_threads_change_no_bit():
         ([0, 1], {"weights": [1, np.nan]}, "weight of sequence 0, event 1 is missing"),
         ([[0], [1, 1]], {"weights": [[1, 1], [1]]}, r"weights\[0\] must list"),
         ([0, 1], {"weights": [1e200, 1e200]}, "overflows"),
+        ([0, 1], {"weights": [1e200, 1e200], "sparse": True}, "overflows"),
+        (np.ma.array([0, 1], mask=[0, 1]), {}, "but has nan"),
         ([0, 1], {"times": [2, 1]}, "backwards"),
         ([0, 1], {"embedding": [[1.0], [np.inf]]}, "row 1, column 0 of the embedding"),
         ([0, 1], {"embedding": np.eye(3)}, r"\(n_types, channels\)"),

@@ -78,6 +78,20 @@ def test_scaling_comes_from_the_training_data_alone():
     assert_close(fitted.transform(test), sp.signature(scaled, 2, augment="basepoint"))
 
 
+def test_series_of_one_channel_may_differ_from_those_fitted():
+    fitted = SignatureFeatures(1).fit([[0, 1], [0, 2]])
+    assert fitted.transform([[0, 1, 5]]).tolist() == [[5]]
+    with pytest.raises(ValueError, match="NaN"):
+        fitted.transform(np.ma.array([[1.0, 99.0]], mask=[[0, 1]]))
+
+
+@pytest.mark.parametrize("column", ["series", ["series"]])
+def test_a_column_of_series_works_in_a_column_transformer(column):
+    both = make_column_transformer((SignatureFeatures(1), column), verbose_feature_names_out=False)
+    assert both.fit_transform(pd.DataFrame({"series": list(walks(3, 5, 2))})).shape == (3, 2)
+    assert both.get_feature_names_out().tolist() == ["S(x0)", "S(x1)"]
+
+
 def test_frames_name_the_channels():
     frames = [pd.DataFrame(path, columns=["bid", "ask"]) for path in walks(3, 6, 2)]
     fitted = SignatureFeatures(1, "lead_lag(ask)").set_output(transform="pandas").fit(frames)

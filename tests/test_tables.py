@@ -185,6 +185,7 @@ def test_ids_keep_their_values_and_type(ids):
         ["2024-03-13T02:00:00+02:00", "2024-03-10 00:00Z"],
         ["3/13/2024", "3/10/2024"],
         ["13/3/2024 1:00 PM", "10/3/2024 13:00"],
+        [20240302, 20240228],
         ["4.3.2024", "1.3.2024"],
         ["13 May 2024", "10 May 2024"],
         ["1500-03-13", "1500-03-10"],
@@ -204,6 +205,43 @@ def test_large_integers_keep_their_increments():
         frame, 1, channels="x", by="id", time="n", time_format="epoch-ns", augment=sp.Time("1ns")
     )
     assert timed["S(t)"].tolist() == [100, 7]
+
+
+def test_whole_decimals_and_binary_ids():
+    big = pa.array([17 * 10**17 + 101, 17 * 10**17 + 1], pa.decimal128(20, 0))
+    table = pa.table({"id": pa.array([b"\xff" * 16] * 2, pa.binary(16)), "n": big, "at": big})
+    result = sp.features(table, 1, channels="n", by="id", time="at", augment=sp.Time(1.0))
+    assert result.to_pylist() == [{"id": b"\xff" * 16, "S(t)": 100, "S(n)": 100}]
+
+
+@pytest.mark.parametrize(
+    ("times", "pattern", "days"),
+    [
+        (["2024-10", "2024-02"], "%Y-%W", 56),
+        (["2024-W10", "2024-W02"], "%G-W%V", 56),
+        (["045", "003"], "%j", 42),
+        (["3.1.24 01:00+01:00", "1.1.24 00:00+00:00"], "%d.%m.%y %H:%M%z", 2),
+    ],
+)
+def test_a_time_format_uses_every_field(times, pattern, days):
+    frame = pd.DataFrame({"at": times, "x": [5.0, 1.0]})
+    result = sp.features(
+        frame, 1, channels="x", time="at", time_format=pattern, augment=sp.Time("1d")
+    )
+    assert result.to_numpy().tolist() == [[days, 4]]
+
+
+@pytest.mark.parametrize(
+    ("fitted", "given"), [([1, 2], [1.0, 1.0]), ([False, True], ["False"] * 2)]
+)
+def test_a_fitted_label_matches_its_other_spellings(fitted, given):
+    recipe = sp.EventRecipe(1, event="kind").fit(pd.DataFrame({"kind": fitted}))
+    assert recipe.apply(pd.DataFrame({"kind": given})).to_numpy().tolist() == [[2, 0]]
+
+
+def test_a_saved_index_is_no_channel():
+    table = pa.table(pd.DataFrame({"x": [1, 4, 2]}, index=[7, 0, 3]))
+    assert sp.features(table, 1, channels="all").column_names == ["S(x)"]
 
 
 def test_float32_stays_float32():
@@ -241,6 +279,7 @@ def test_an_empty_table_has_the_columns_and_no_rows(kind):
         ({"at": ["1/2/2024", "1/3/2024"]}, {}, "day or the month first.*time_format"),
         ({"at": ["1/2/24", "1/3/24"]}, {}, "known form; set time_format"),
         ({"at": ["2024-01-01T00:00Z", "2024-01-02T00:00"]}, {}, "no offset"),
+        ({"at": ["2024-01-01T00:00[Europe/Paris]"] * 2}, {}, "known form"),
         ({}, {"window": sp.Rolling("1d")}, "epoch-s"),
         ({}, {"window": sp.Intervals([(2, 4)])}, "misses the 2 rows of the group at row 0"),
         ({"S(x)": 1}, {"by": "S(x)"}, "rename"),

@@ -22,6 +22,7 @@ from sigpath._augmentations import (
 from sigpath._core import VERSION
 from sigpath._events import event_signature
 from sigpath._functional import Functional
+from sigpath._gradients import logsignature_vjp, signature_vjp
 from sigpath._recipes import EventRecipe, Recipe
 from sigpath._stream import Stream
 from sigpath._tables import event_features, features
@@ -60,10 +61,12 @@ __all__ = [
     "log_to_signature",
     "logsignature",
     "logsignature_length",
+    "logsignature_vjp",
     "lyndon_words",
     "shuffle",
     "signature",
     "signature_length",
     "signature_to_log",
+    "signature_vjp",
     "words",
 ]

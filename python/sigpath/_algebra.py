@@ -1,18 +1,21 @@
 """Operations on signatures that were already computed.
 
 Each takes arrays ``(..., terms)``. With ``constant=True``, the signatures that go in and come out
-start with their leading 1; log-signatures never do. float32 stays float32.
+start with their leading 1; log-signatures never do. float32 stays float32, and torch tensors and
+JAX arrays give the same kind back, differentiable.
 """
 
 import math
-from typing import SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sigpath import _core
 from sigpath._arrays import as_numbers
-from sigpath._types import Array, Basis
+from sigpath._differentiable import on_signatures
+from sigpath._frameworks import framework_of
+from sigpath._types import Basis
 
 
 def combine(
@@ -23,7 +26,7 @@ def combine(
     *,
     constant: bool = False,
     threads: SupportsIndex | None = None,
-) -> Array:
+) -> Any:
     """Chen's identity: the signature of the path of ``a`` followed by the path of ``b``.
 
     The leading axes broadcast. It holds for strict sums too.
@@ -33,9 +36,7 @@ def combine(
         >>> combine(right, up, channels=2, depth=2).tolist()
         [1.0, 1.0, 0.5, 1.0, 0.0, 0.5]
     """
-    return _apply(
-        _core.Operation("combine", channels, depth, "expanded", constant), threads, a=a, b=b
-    )
+    return _apply("combine", (channels, depth, "expanded", constant), threads, a=a, b=b)
 
 
 def inverse(
@@ -45,16 +46,14 @@ def inverse(
     *,
     constant: bool = False,
     threads: SupportsIndex | None = None,
-) -> Array:
+) -> Any:
     """The inverse under `combine`: the signature of the path run backwards.
 
     Examples:
         >>> inverse([1, 1, 0.5, 1, 0, 0.5], channels=2, depth=2).tolist()
         [-1.0, -1.0, 0.5, 0.0, 1.0, 0.5]
     """
-    return _apply(
-        _core.Operation("inverse", channels, depth, "expanded", constant), threads, sig=sig
-    )
+    return _apply("inverse", (channels, depth, "expanded", constant), threads, sig=sig)
 
 
 def signature_to_log(
@@ -65,7 +64,7 @@ def signature_to_log(
     basis: Basis = "lyndon",
     constant: bool = False,
     threads: SupportsIndex | None = None,
-) -> Array:
+) -> Any:
     """The logarithm of a signature, in one of the bases of `logsignature`.
 
     Only a path's signature has a logarithm in the compact bases. For strict sums or an average of
@@ -75,9 +74,7 @@ def signature_to_log(
         >>> signature_to_log([1, 1, 0.5, 1, 0, 0.5], channels=2, depth=2).tolist()
         [1.0, 1.0, 0.5]
     """
-    return _apply(
-        _core.Operation("signature_to_log", channels, depth, basis, constant), threads, sig=sig
-    )
+    return _apply("signature_to_log", (channels, depth, basis, constant), threads, sig=sig)
 
 
 def log_to_signature(
@@ -88,7 +85,7 @@ def log_to_signature(
     basis: Basis = "lyndon",
     constant: bool = False,
     threads: SupportsIndex | None = None,
-) -> Array:
+) -> Any:
     """The signature whose logarithm this is: the inverse of `signature_to_log`.
 
     Examples:
@@ -96,14 +93,21 @@ def log_to_signature(
         [1.0, 1.0, 0.5, 1.0, 0.0, 0.5]
     """
     return _apply(
-        _core.Operation("log_to_signature", channels, depth, basis, constant),
+        "log_to_signature",
+        (channels, depth, basis, constant),
         threads,
         logsig=logsig,
     )
 
 
-def _apply(operation: _core.Operation, threads: SupportsIndex | None, **inputs: ArrayLike) -> Array:
+def _apply(
+    name: str, arguments: tuple[Any, ...], threads: SupportsIndex | None, **inputs: ArrayLike
+) -> Any:
     """Gives the core plain arrays of one float type, each broadcast or a single row."""
+    if framework := framework_of(*inputs.values()):
+        options = dict(zip(("channels", "depth", "basis", "constant"), arguments, strict=True))
+        return on_signatures(framework, name, inputs, options | {"threads": threads})
+    operation = _core.Operation(name, *arguments)
     arrays = [np.atleast_1d(as_numbers(values, name)) for name, values in inputs.items()]
     dtype = np.float32 if all(array.dtype == np.float32 for array in arrays) else np.float64
     axes = arrays[0].shape[:-1]

@@ -7,12 +7,13 @@ summed, logged, lagged or reset.
 
 import dataclasses
 from collections.abc import Iterable
-from typing import ClassVar, SupportsIndex, TypeAlias
+from typing import Any, ClassVar, SupportsIndex, TypeAlias
 
 from numpy.typing import ArrayLike
 
 from sigpath import _core
 from sigpath._arrays import as_numbers
+from sigpath._frameworks import check, is_tracing
 from sigpath._times import Duration, as_duration
 
 Channel: TypeAlias = str | SupportsIndex
@@ -29,7 +30,7 @@ class Time:
     unit: Duration | None = None
 
     def __post_init__(self) -> None:
-        _ = self._native
+        check(self)
 
     @property
     def _native(self) -> _core.Step:
@@ -56,7 +57,7 @@ class _OnChannels:
         if chosen == ():
             raise ValueError("channels is empty; leave it out to choose them all")
         object.__setattr__(self, "channels", chosen)
-        _ = self._native
+        check(self)
 
     @property
     def _native(self) -> _core.Step:
@@ -75,7 +76,9 @@ class Basepoint(_OnChannels):
     def __init__(
         self, point: ArrayLike | None = None, *, channels: Channel | Iterable[Channel] | None = None
     ) -> None:
-        values = None if point is None else tuple(as_numbers(point, "point").ravel().tolist())
+        values: Any = point
+        if point is not None:
+            values = tuple(values if is_tracing() else as_numbers(point, "point").ravel().tolist())
         object.__setattr__(self, "point", values)
         super().__init__(channels)
 

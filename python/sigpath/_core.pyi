@@ -40,6 +40,26 @@ class Transform:
     def apply(
         self, paths: object, times: Timing | None, threads: SupportsIndex | None, /
     ) -> Any: ...
+    def vjp(
+        self,
+        paths: object,
+        times: Timing | None,
+        cotangent: Array,
+        of_points: bool,
+        checked: bool,
+        threads: SupportsIndex | None,
+        /,
+    ) -> Array: ...
+    def second(
+        self,
+        paths: object,
+        times: Timing | None,
+        cotangent: Array,
+        direction: Array,
+        threads: SupportsIndex | None,
+        /,
+    ) -> list[Array]: ...
+    def augmented_len(self, points: int) -> int: ...
     def points(self, paths: object, times: Timing | None) -> Any: ...
     def feature_names(self, channels: SupportsIndex | list[str]) -> list[str]: ...
 
@@ -96,6 +116,10 @@ class Operation:
     def __new__(
         cls, name: str, channels: SupportsIndex, depth: SupportsIndex, basis: str, constant: bool
     ) -> Operation: ...
+    def output_len(self, input_len: int) -> int: ...
+    def vjp(
+        self, inputs: Sequence[Array], cotangent: Array, index: int, threads: SupportsIndex | None
+    ) -> Array: ...
     def check_size(self, rows: int) -> None: ...
     def apply(
         self, inputs: Sequence[Array], batch_axes: Sequence[int], threads: SupportsIndex | None
@@ -121,6 +145,7 @@ def event_signature(
     strict: bool,
     sparse: bool,
     single: bool,
+    cotangent: Array | None,
     threads: SupportsIndex | None,
 ) -> Any: ...
 def event_names(types: list[str], depth: SupportsIndex, columns: Array) -> list[str]: ...

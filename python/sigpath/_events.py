@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from sigpath import _core
 from sigpath._arrays import as_numbers
 from sigpath._augmentations import Augment
+from sigpath._differentiable import on_events
+from sigpath._frameworks import framework_of
 from sigpath._times import as_timing
 from sigpath._types import Array, Word
 from sigpath._windows import Window
@@ -53,7 +55,8 @@ def event_signature(
         threads: As for `signature`.
 
     Returns:
-        As for `signature`. It is float32 if ``weights`` and ``embedding`` are, where given.
+        As for `signature`. It is float32 if ``weights`` and ``embedding`` are, where given. As
+        torch tensors or JAX arrays, those two are differentiable.
 
     Examples:
         >>> event_signature([0, 1, 1], 2, n_types=2).tolist()
@@ -61,30 +64,48 @@ def event_signature(
         >>> event_signature([[7, 2], []], 2, n_types=10_000, strict=True, sparse=True).nnz
         3
     """
+    options = {"depth": depth, "n_types": n_types, "augment": augment, "window": window}
+    options |= {"words": words, "strict": bool(strict), "threads": threads}
+    if framework := framework_of(weights, embedding, sequences):
+        if sparse:
+            raise TypeError("a sparse result takes NumPy arrays, not those of torch or JAX")
+        return on_events(framework, sequences, weights, embedding, times, options)
     batch = _Batch(sequences)
+    result = _call(batch, weights, embedding, times, sparse=bool(sparse), cotangent=None, **options)
+    return batch.arrange(_as_csr(result) if sparse else result, window)
+
+
+def event_gradients(
+    cotangent: Array,
+    sequences: Any,
+    weights: Any = None,
+    embedding: Any = None,
+    times: Any = None,
+    **options: Any,
+) -> tuple[Array, Array]:
+    """The gradients by every event's weight and by the embedding, each laid end to end."""
+    gradients: tuple[Array, Array] = _call(
+        _Batch(sequences), weights, embedding, times, sparse=False, cotangent=cotangent, **options
+    )
+    return gradients
+
+
+def _call(batch: "_Batch", weights: Any, embedding: Any, times: Any, **options: Any) -> Any:
     sizes = None if weights is None else batch.flatten(batch.numbers(weights), "weights")
     matrix = None if embedding is None else as_numbers(embedding, "embedding")
     stamps = None
     if times is not None and batch.codes.size:
         rows, tick = as_timing(batch.rows(times, "times"))
         stamps = batch.flatten(rows, "times"), tick
-    result = _core.event_signature(
+    return _core.event_signature(
         codes=batch.codes,
         lengths=batch.lengths,
         weights=None if sizes is None else sizes.astype(np.float64, copy=False),
         times=stamps,
-        depth=depth,
-        n_types=n_types,
         embedding=None if matrix is None else matrix.astype(np.float64, copy=False),
-        augment=augment,
-        window=window,
-        words=words,
-        strict=bool(strict),
-        sparse=bool(sparse),
         single={str(given.dtype) for given in (sizes, matrix) if given is not None} == {"float32"},
-        threads=threads,
+        **options,
     )
-    return batch.arrange(_as_csr(result) if sparse else result, window)
 
 
 class _Batch:
@@ -93,7 +114,7 @@ class _Batch:
     def __init__(self, sequences: Any) -> None:
         if isinstance(sequences, str | bytes) or not isinstance(sequences, Iterable):
             raise TypeError(f"sequences must hold integer codes, not {sequences!r:.60}")
-        items = sequences if isinstance(sequences, Sequence) else np.asarray(sequences)
+        items = sequences if isinstance(sequences, Sequence) else np.asanyarray(sequences)
         is_array = isinstance(items, np.ndarray) and (items.dtype != object or items.ndim > 1)
         # The leading axes, unless the sequences came as a list.
         self.axes: tuple[int, ...] | None = None

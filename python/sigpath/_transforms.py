@@ -3,10 +3,14 @@
 from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
+from numpy import ndarray
+
 from sigpath import _core
 from sigpath._arrays import as_paths, column_names
 from sigpath._augmentations import Augment
 from sigpath._core import transform
+from sigpath._differentiable import on_paths
+from sigpath._frameworks import framework_of
 from sigpath._times import Timing, as_timing
 from sigpath._types import Array, Basis, Missing, Paths, Word
 from sigpath._windows import Window
@@ -48,7 +52,8 @@ def signature(
     Returns:
         An array ``(..., terms)``, or ``(..., windows, terms)`` with a window, ordered by level and
         then lexicographically. A list of paths with rolling or expanding windows gives a list of
-        arrays. It is float32 for float32 input, and otherwise float64.
+        arrays. It is float32 for float32 input, and otherwise float64. A torch tensor or a JAX
+        array gives the same kind back, differentiable.
 
     Examples:
         >>> signature([[0, 0], [3, 1], [1, 4]], 2).tolist()
@@ -56,6 +61,9 @@ def signature(
         >>> signature([[0, 0], [3, 1], [1, 4]], 2, words=[(1, 0), (1,)]).tolist()
         [-3.5, 4.0]
     """
+    if type(paths) is not ndarray and (framework := framework_of(paths)):
+        options = _options(depth, None, augment, window, words, constant, strict, missing, threads)
+        return on_paths(framework, "signature", paths, times, options)
     return _apply(
         transform(depth, None, augment, window, words, constant, strict, missing),
         paths,
@@ -100,6 +108,11 @@ def logsignature(
         >>> logsignature([[0, 0], [3, 1], [1, 4]], 2).tolist()
         [1.0, 4.0, 5.5]
     """
+    if type(paths) is not ndarray and (framework := framework_of(paths)):
+        options = _options(
+            depth, str(basis), augment, window, words, constant, strict, missing, threads
+        )
+        return on_paths(framework, "logsignature", paths, times, options)
     return _apply(
         transform(depth, str(basis), augment, window, words, constant, strict, missing),
         paths,
@@ -126,6 +139,9 @@ def levy_area(
         >>> levy_area([[0, 0], [1, 0], [1, 1]]).tolist()
         [[0.0, 0.5], [-0.5, 0.0]]
     """
+    if framework := framework_of(paths):
+        options = {"augment": augment, "window": window, "missing": missing, "threads": threads}
+        return on_paths(framework, "levy_area", paths, times, options)
     return _apply(_core.levy_area(augment, window, missing), paths, times, threads)
 
 
@@ -141,6 +157,10 @@ def augment(
         >>> augment([1, 3], ["time", "lead_lag"]).tolist()
         [[0.0, 1.0, 1.0], [1.0, 3.0, 1.0], [1.0, 3.0, 3.0]]
     """
+    if framework := framework_of(paths):
+        return on_paths(
+            framework, "augment", paths, times, {"augment": augment, "missing": missing}
+        )
     steps = transform(1, None, augment, None, None, False, False, missing)
     # The points show their offsets, so none may be shifted.
     plain = as_paths(paths, lambda channels: [False] * channels)
@@ -189,9 +209,32 @@ def _apply(
     # The core looks first: converting costs more than a short path's signature.
     if times is None and (features := transform.apply(paths, None, threads)) is not None:
         return features
+    transform, plain, timing = prepare(transform, paths, times)
+    return transform.apply(plain, timing, threads)
+
+
+def prepare(
+    transform: _core.Transform, paths: Paths, times: Any
+) -> tuple[_core.Transform, Array | list[Array], Timing | None]:
+    """The transform with the channels' names, and the paths and times as the core takes them."""
     transform = _named(transform, paths)
     plain = as_paths(paths, transform.ignores_offsets)
-    return transform.apply(plain, _timing(times, plain), threads)
+    return transform, plain, _timing(times, plain)
+
+
+def _options(*values: object) -> dict[str, Any]:
+    names = (
+        "depth",
+        "basis",
+        "augment",
+        "window",
+        "words",
+        "constant",
+        "strict",
+        "missing",
+        "threads",
+    )
+    return dict(zip(names, values, strict=True))
 
 
 def _named(transform: _core.Transform, paths: Paths) -> _core.Transform:

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import SupportsIndex, TypeAlias
 
 from sigpath import _core
+from sigpath._frameworks import check
 from sigpath._times import Duration, as_duration, has_unit
 
 _END = 2**63 - 1
@@ -38,13 +39,10 @@ class Rolling:
             raise TypeError("give Rolling either a number of points or a duration")
         if isinstance(size, float):
             raise TypeError(f"a number of points is whole; for a time, write duration={size}")
-        fields = (
-            {"size": None, "duration": size}
-            if has_unit(size)
-            else {"size": size, "duration": duration}
-        )
-        vars(self).update(fields, step=step)
-        _ = self._native
+        size, duration = (None, size) if has_unit(size) else (size, duration)  # type: ignore[assignment]
+        for name, value in (("size", size), ("duration", duration), ("step", step)):
+            object.__setattr__(self, name, value)
+        check(self)
 
     @property
     def _native(self) -> _core.Window:
@@ -73,7 +71,7 @@ class Dyadic:
     levels: SupportsIndex
 
     def __post_init__(self) -> None:
-        _ = self._native
+        check(self)
 
     @property
     def _native(self) -> _core.Window:
@@ -95,8 +93,8 @@ class Intervals:
         except (TypeError, ValueError) as error:
             message = f"intervals are pairs of whole numbers, as in [(0, 10), (5, 50)]: {error}"
             raise TypeError(message) from None
-        vars(self).update(intervals=pairs)
-        _ = self._native
+        object.__setattr__(self, "intervals", pairs)
+        check(self)
 
     @property
     def _native(self) -> _core.Window:

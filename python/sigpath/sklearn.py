@@ -119,6 +119,9 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: Iterable[object] | None = None) -> Array:
         """The features' names. Unless ``X`` was 2-D, ``input_features`` can name the channels."""
         check_is_fitted(self, "channels_")
+        given = [] if input_features is None else list(input_features)
+        # One name for several channels is that of a column of whole series.
+        input_features = None if not given or len(given) == 1 < len(self.channels_) else given
         names = self.channels_ if input_features is None else list(map(str, input_features))
         if input_features is not None:
             expected = getattr(self, "n_features_in_", len(self.channels_))
@@ -150,15 +153,17 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _paths(self, X: Any, reset: bool) -> tuple[Array | list[Array], list[str] | None]:
         """Paths ``(points, channels)``, and the names of the channels if ``X`` has any."""
+        X = _unwrapped(X)
         if getattr(X, "ndim", None) == 1 and getattr(X, "dtype", None) == np.dtype(object):
             X = list(X)
         is_list = isinstance(X, Sequence) and len(X) > 0
         axes = 1 + np.ndim(X[0]) if is_list else getattr(X, "ndim", 2)
         names = None
-        if axes == 2 and is_list and len({len(series) for series in X}) > 1:
+        if axes == 2 and is_list and (not reset or len({len(series) for series in X}) > 1):
             X = [as_numbers(series, "X").reshape(-1, 1) for series in X]
         elif axes <= 2:
             finite = self.missing == "raise" or "allow-nan"
+            X = as_numbers(X, "X") if np.ma.is_masked(X) else X
             X = validate_data(self, X, reset=reset, ensure_all_finite=finite)[..., None]
         elif axes > 3:
             raise ValueError(f"X has {axes} axes, but a sample has only points and channels")
@@ -323,17 +328,18 @@ class EventFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
+def _unwrapped(X: Any) -> Any:
+    """The one column of a frame whose cells are whole series, as a column transformer gives."""
+    if getattr(X, "columns", None) is not None and X.shape[0] > 0 and X.shape[1] == 1:
+        cells = X.to_numpy()[:, 0]
+        return list(cells) if np.ndim(cells[0]) else X
+    return X
+
+
 def _label_lists(X: Any) -> tuple[list[list[Hashable]], set[Any]]:
     """The sequences as lists, and their distinct labels."""
+    X = _unwrapped(X)
     rows = X.to_numpy() if hasattr(X, "to_numpy") else X
-    if (
-        getattr(X, "columns", None) is not None
-        and rows.shape[1] == 1
-        and rows.size
-        and np.ndim(rows[0, 0])
-    ):
-        # As ColumnTransformer hands over a column of lists.
-        rows = rows[:, 0]
     sequences = []
     for index, row in enumerate(rows):
         if isinstance(row, str | bytes) or not isinstance(row, Iterable):

@@ -62,7 +62,12 @@ fn a_file_saved_another_way_gives_the_same_result() {
         let result = run("--depth 2 --channels x,y --by id", &saved);
         assert_eq!(result.as_deref(), Ok(FEATURES), "{}", String::from_utf8_lossy(&saved));
     }
-    let titled = run("--depth 1 --channels all", "Prices\nx;y\n0;0\n1,5;2\n");
+    assert!(run("--depth 1 --channels x", "x\n1\n\"\"\n2\n").unwrap_err().contains("missing"));
+    assert_eq!(
+        run("--depth 1 --channels all --skip-rows 1", "a,b\rx\r1\r3").unwrap(),
+        "S(x)\n2.0\n"
+    );
+    let titled = run("--depth 1 --channels all --missing drop", "Prices\nx;y\n0;0\n1,5;2\n4;\n");
     assert_eq!(titled.unwrap(), "S(x),S(y)\n1.5,2.0\n");
 }
 
@@ -105,6 +110,8 @@ fn errors_name_the_place() {
         ("id,x\na,1,5\n", "line 2 has 3 cells, but the header has 2"),
         ("id,xs\n", "there is no column \"x\"; the nearest names are \"xs\""),
         ("", "the file is empty"),
+        ("id,x,note\na,1,\na,2,\"big\nb,1,\nb,2,\n", "a quote on line 3 is never closed"),
+        ("id;x\na;900\na;1.500\n", "could have decimals or thousands"),
     ] {
         let error = run("--depth 2 --channels x --by id", input).unwrap_err();
         assert!(error.contains("standard input") && error.contains(message), "{error}");

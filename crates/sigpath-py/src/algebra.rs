@@ -41,6 +41,25 @@ impl Operation {
         self.0.output_len::<f64>(rows).or_raise().map(drop)
     }
 
+    /// The length of an output row, after checking that of an input row.
+    fn output_len(&self, input_len: usize) -> PyResult<usize> {
+        self.0.check_input_len(input_len).and_then(|()| self.0.output_len::<f64>(1)).or_raise()
+    }
+
+    /// The gradient by one of the inputs, which have the same shape.
+    fn vjp<'py>(
+        &self,
+        inputs: Vec<Object<'py>>,
+        cotangent: &Object<'py>,
+        index: usize,
+        threads: Option<&Object>,
+    ) -> PyResult<Object<'py>> {
+        let is_single = Plain::<f32>::new(cotangent.clone()).is_some();
+        (if is_single { Self::vjp_as::<f32> } else { Self::vjp_as::<f64> })(
+            self, &inputs, cotangent, index, threads,
+        )
+    }
+
     /// The result on plain arrays of one float type. Each has the leading axes `batch_axes`, or is
     /// a single row.
     fn apply<'py>(
@@ -59,6 +78,31 @@ impl Operation {
 }
 
 impl Operation {
+    fn vjp_as<'py, T: Element + Float + From<f32>>(
+        &self,
+        inputs: &[Object<'py>],
+        cotangent: &Object<'py>,
+        index: usize,
+        threads: Option<&Object>,
+    ) -> PyResult<Object<'py>> {
+        let (py, cotangent) = (cotangent.py(), Plain::<T>::converted(cotangent)?);
+        let arrays = inputs.iter().map(Plain::<T>::converted).collect::<PyResult<Vec<_>>>()?;
+        let (values, cotangent) =
+            (Vec::from_iter(arrays.iter().map(Plain::values)), cotangent.values());
+        filled(py, arrays[index].shape(), |out| {
+            detached(py, threads, |execution| {
+                match self.0.vjp_into(&values, cotangent, index, out, execution) {
+                    // Loss scaling looks for this, and then tries a smaller scale.
+                    Err(sigpath::Error::Overflow { .. }) => {
+                        out.fill(f32::NAN.into());
+                        Ok(())
+                    }
+                    outcome => outcome,
+                }
+            })
+        })
+    }
+
     fn apply_as<'py, T: Element + Float>(
         &self,
         py: Python<'py>,

@@ -13,11 +13,12 @@ use crate::words::word_list;
 use crate::{Object, options};
 
 /// A row for each window of each sequence in turn. If it can be sparse and that was asked for, it
-/// is the values, their columns, the start of each row, and the shape.
+/// is the values, their columns, the start of each row, and the shape. With a cotangent, it is the
+/// gradients by the weights and by the embedding.
 #[pyfunction]
 #[pyo3(signature = (
     *, codes, lengths, weights, times, depth, n_types, embedding, augment, window, words, strict,
-    sparse, single, threads
+    sparse, single, cotangent, threads
 ))]
 #[expect(clippy::too_many_arguments, reason = "mirrors the Python function")]
 pub(crate) fn event_signature<'py>(
@@ -34,6 +35,7 @@ pub(crate) fn event_signature<'py>(
     strict: bool,
     sparse: bool,
     single: bool,
+    cotangent: Option<&Object>,
     threads: Option<&Object>,
 ) -> PyResult<Object<'py>> {
     let (py, depth) = (codes.py(), count("depth", depth, 1)?);
@@ -89,8 +91,16 @@ pub(crate) fn event_signature<'py>(
         Some((.., Some(times))) => events.times(times.values(), unit),
         _ => Ok(events),
     };
+    let events = events.or_raise()?;
+    if let Some(cotangent) = cotangent.map(Plain::converted).transpose()? {
+        let cotangent = cotangent.values();
+        let gradients =
+            detached(py, threads, |execution| transform.vjp(&events, cotangent, execution))?;
+        return (gradients.weights.into_pyarray(py), gradients.embedding.into_pyarray(py))
+            .into_bound_py_any(py);
+    }
     let rows = if single { rows::<f32> } else { rows::<f64> };
-    rows(py, &transform, &events.or_raise()?, sparse && transform.is_sparse(), threads)
+    rows(py, &transform, &events, sparse && transform.is_sparse(), threads)
 }
 
 fn rows<'py, T: Element + Float>(

@@ -6,6 +6,7 @@ mod call;
 mod columns;
 mod events;
 mod functional;
+mod gradient;
 mod options;
 mod paths;
 mod recipe;

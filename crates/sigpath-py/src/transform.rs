@@ -7,6 +7,7 @@ use sigpath::{Paths, Sample};
 
 use crate::arrays::{copy_of, filled};
 use crate::call::{OrRaise, count, detached, option};
+use crate::gradient::{Second, Vjp};
 use crate::paths::{Layout, Rows, Task, Timing, split, with_paths};
 use crate::words::word_list;
 use crate::{Object, options};
@@ -104,6 +105,43 @@ impl Transform {
         threads: Option<&Object>,
     ) -> PyResult<Option<Object<'py>>> {
         with_paths(paths, times.as_ref(), &Features(self, threads))
+    }
+
+    #[pyo3(signature = (paths, times, cotangent, of_points, checked, threads, /))]
+    fn vjp<'py>(
+        &self,
+        paths: &Object<'py>,
+        times: Option<Timing<'py>>,
+        cotangent: &Object<'py>,
+        of_points: bool,
+        checked: bool,
+        threads: Option<&Object<'py>>,
+    ) -> PyResult<Option<Object<'py>>> {
+        with_paths(
+            paths,
+            times.as_ref(),
+            &Vjp { transform: &self.inner, cotangent, of_points, checked, threads },
+        )
+    }
+
+    #[pyo3(signature = (paths, times, cotangent, direction, threads, /))]
+    fn second<'py>(
+        &self,
+        paths: &Object<'py>,
+        times: Option<Timing<'py>>,
+        cotangent: &Object<'py>,
+        direction: &Object<'py>,
+        threads: Option<&Object<'py>>,
+    ) -> PyResult<Option<Object<'py>>> {
+        with_paths(
+            paths,
+            times.as_ref(),
+            &Second { transform: &self.inner, cotangent, direction, threads },
+        )
+    }
+
+    fn augmented_len(&self, points: usize) -> usize {
+        self.inner.augmented_len(points)
     }
 
     /// The augmented points, or `None` if the paths need converting first.

@@ -119,6 +119,14 @@ fn labels(groups: &Groups) -> Vec<String> {
     groups.reader.event.iter().flat_map(|(column, labels)| labels.names(column)).collect()
 }
 
+/// One spelling for a label that tools write in several ways, such as `1.0` and `True`.
+fn respelled(name: &str) -> &str {
+    let whole = name.strip_suffix(".0").filter(|whole| whole.parse::<i128>().is_ok());
+    whole
+        .or(["true", "false"].into_iter().find(|truth| truth.eq_ignore_ascii_case(name)))
+        .unwrap_or(name)
+}
+
 struct EventJob {
     transform: EventTransform<'static>,
     /// For each type in the table, its place in the vocabulary.
@@ -135,13 +143,19 @@ struct EventJob {
 impl EventJob {
     fn new(recipe: &EventRecipe, groups: &Groups) -> Result<Self> {
         let vocabulary = recipe.vocabulary.as_deref().unwrap_or_default();
-        let known: HashMap<_, _> = vocabulary.iter().zip(0..).collect();
+        // An exact spelling comes last, and so wins.
+        let spellings = vocabulary.iter().map(|name| respelled(name)).zip(0..);
+        let known: HashMap<_, _> =
+            spellings.chain(vocabulary.iter().map(String::as_str).zip(0..)).collect();
         let mut transform = recipe.transform(vocabulary.len());
         let is_empty = vocabulary.is_empty() || recipe.words.as_ref().is_some_and(Vec::is_empty);
         if let Some(words) = recipe.words.as_ref().filter(|_| !is_empty) {
             transform = transform.words(words.clone());
         }
-        let places: Vec<_> = labels(groups).iter().map(|name| known.get(name).copied()).collect();
+        let places: Vec<_> = labels(groups)
+            .iter()
+            .map(|name| known.get(name.as_str()).or(known.get(respelled(name))).copied())
+            .collect();
         if recipe.words.is_none() && !places.is_empty() && places.iter().all(Option::is_none) {
             let found = crate::columns::listed(labels(groups).iter());
             refuse!("no event is in the vocabulary; the table has {found}");

@@ -95,7 +95,10 @@ impl Recipe {
         let names = source.names();
         let others = self.by.iter().chain(&self.time).chain(&self.exclude);
         let others = others.map(|name| find_column(names, name)).collect::<Result<Vec<_>>>()?;
-        let rest = (0..names.len()).filter(|at| !others.contains(at)).map(|at| &names[at]);
+        // pandas stores an index with no name under one like this.
+        let is_data =
+            |at: &usize| !others.contains(at) && !names[*at].starts_with("__index_level_");
+        let rest = (0..names.len()).filter(is_data).map(|at| &names[at]);
         let (channels, exclude) = (source.spell("channels"), source.spell("exclude"));
         match &self.channels {
             _ if self.channels == Channels::All && rest.clone().next().is_none() => {

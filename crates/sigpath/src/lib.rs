@@ -19,6 +19,7 @@
 //! - A [`Stream`] keeps the signature of a growing series up to date, and [`Piecewise`]
 //!   transforms one that is too long to hold.
 //! - An [`EventTransform`] takes sequences of [`Events`], and can give sparse rows.
+//! - [`Transform::vjp`] gives gradients, and a [`Tangent`] second derivatives.
 //! - A [`Statistic`] such as the realised variance is a [`Functional`] of the signature.
 //! - An [`Operation`] combines, inverts and converts signatures.
 //! - A [`Shape`] counts and lists the words that name the terms, and [`shuffle`] multiplies them.
@@ -36,6 +37,7 @@ mod engine;
 mod error;
 mod events;
 mod functional;
+mod gradient;
 mod kernel;
 mod missing;
 mod names;
@@ -59,8 +61,9 @@ pub use arrays::{levy_area, logsignature, signature};
 pub use augment::{Augmentation, Augmented, Channel};
 pub use basis::Basis;
 pub use error::{Error, Place, Result};
-pub use events::{EventTransform, Events, SparseIndex, SparsePlan};
+pub use events::{EventGradients, EventTransform, Events, SparseIndex, SparsePlan};
 pub use functional::{Functional, Statistic};
+pub use gradient::{Tangent, check_gradient};
 pub use missing::Missing;
 pub use names::{WordNames, channel_names};
 pub use ndarray;

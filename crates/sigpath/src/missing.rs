@@ -10,7 +10,7 @@ use crate::error::choose;
 use crate::number::{Values, with_values};
 use crate::runtime::Watch;
 use crate::series::Series;
-use crate::{Error, Paths, Place, Result, Sample};
+use crate::{Error, Float, Paths, Place, Result, Sample};
 
 /// What to do with NaN. Infinity is always an error.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -139,6 +139,29 @@ impl Repair {
     pub(crate) fn apply<'a>(&'a self, series: Series<'a>) -> Series<'a> {
         let times = self.dropped.as_ref().map(|(_, times)| times.values()).or(series.times);
         Series { values: self.values.values(), times, known_from: &self.known_from, ..series }
+    }
+
+    /// Adds the gradient of the repaired series to that of the `original`.
+    pub(crate) fn pull<T: Float>(&self, original: &Series, bar: &[T], gradient: &mut [T]) {
+        let mut sources: Vec<_> = self.known_from.iter().map(|&first| first as usize).collect();
+        for (point, bar) in bar.chunks_exact(original.channels).enumerate() {
+            for (channel, &bar) in bar.iter().enumerate() {
+                let at =
+                    |point: usize| point.saturating_mul(original.channels).saturating_add(channel);
+                let source = match &self.dropped {
+                    Some((kept, _)) => kept[point],
+                    None if original.values.get(at(point)).is_nan() => sources[channel],
+                    None => {
+                        sources[channel] = point;
+                        point
+                    }
+                };
+                // A channel with no value at all has no source.
+                if let Some(sum) = gradient.get_mut(at(source)) {
+                    *sum += bar;
+                }
+            }
+        }
     }
 
     /// Where some points of the original series are in the repaired one.

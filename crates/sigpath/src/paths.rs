@@ -123,6 +123,21 @@ impl<'a, E: Sample> Paths<'a, E> {
         Ok(Self { times: Some(times), ..self })
     }
 
+    /// The same paths, if their values are `f64`.
+    pub fn as_f64(&self) -> Option<Paths<'a, f64>> {
+        let restore = |values| <f64 as crate::number::sealed::Sample>::restore(E::erase(values));
+        let storage = match &self.storage {
+            &Storage::Even { values, points } => Storage::Even { values: restore(values)?, points },
+            Storage::Ragged(paths) => Storage::Ragged(
+                paths
+                    .iter()
+                    .map(|&(values, points)| Some((restore(values)?, points)))
+                    .collect::<Option<_>>()?,
+            ),
+        };
+        Some(Paths { storage, channels: self.channels, len: self.len, times: self.times.clone() })
+    }
+
     pub(crate) fn has_times(&self) -> bool {
         self.times.is_some()
     }

@@ -173,7 +173,7 @@ impl Source for Input {
         &self.names
     }
 
-    /// Text stands for any type that the files disagree on.
+    /// Where the files disagree, a wider number or else text.
     fn data_type(&self, column: usize) -> DataType {
         let in_part = |part: &Part| {
             Some(
@@ -181,8 +181,19 @@ impl Source for Input {
                     .data_type(find_column(part.table.names(), self.stored_name(column)?).ok()?),
             )
         };
-        let mut types = self.parts.iter().filter_map(in_part);
-        types.next().filter(|first| types.all(|other| other == *first)).unwrap_or(DataType::Utf8)
+        let common = |one: DataType, other: DataType| match [&one, &other] {
+            _ if one == other => one,
+            both if both.iter().all(|one| one.is_integer() && **one != DataType::UInt64) => {
+                DataType::Int64
+            }
+            both if both.iter().all(|one| one.is_numeric())
+                && both.iter().any(|one| one.is_floating()) =>
+            {
+                DataType::Float64
+            }
+            _ => DataType::Utf8,
+        };
+        self.parts.iter().filter_map(in_part).reduce(common).unwrap_or(DataType::Utf8)
     }
 
     fn scan(&self, columns: &[usize]) -> sigpath_table::Result<Scan<'_>> {

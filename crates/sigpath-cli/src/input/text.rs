@@ -23,6 +23,10 @@ const MAX_PREAMBLE: usize = 100;
 const SAMPLE_BYTES: u64 = 1 << 14;
 const NOT_UTF8: &str = "the text is not UTF-8; name its encoding, as in --encoding windows-1252";
 
+/// Follows every file. The reader takes a quote that is never closed to run to the end, and then
+/// this turns up inside a cell.
+const END: &[u8] = b"\n\0";
+
 /// What a file may leave ambiguous.
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Reading text")]
@@ -96,7 +100,7 @@ impl Text {
         let mut best = None;
         for delimiter in delimiters {
             let rows = Self { delimiter, ..text.clone() }.first_rows()?;
-            let width = rows.iter().rev().take(3).map(Vec::len).min().unwrap_or(0);
+            let width = rows[rows.len() / 2..].iter().map(Vec::len).max().unwrap_or(0);
             for (preamble, names) in rows
                 .into_iter()
                 .enumerate()
@@ -142,7 +146,12 @@ impl Text {
         let mut text =
             BufReader::new(decoder.encoding(self.dialect.encoding).bom_override(true).build(bytes));
         for _ in 0..skipped.unwrap_or(0) {
-            ensure!(text.skip_until(b'\n')? > 0, "--skip-rows skips the whole file");
+            let end = text.by_ref().bytes().find(|byte| matches!(byte, Ok(b'\n' | b'\r') | Err(_)));
+            if end.context("--skip-rows skips the whole file")?? == b'\r'
+                && text.fill_buf()?.starts_with(b"\n")
+            {
+                text.consume(1);
+            }
         }
         Ok(text)
     }
@@ -155,8 +164,9 @@ impl Text {
             .flexible(true)
             .buffer_capacity(1 << 16);
         Ok(Rows {
-            reader: builder.from_reader(Box::new(self.bytes(self.dialect.skip_rows)?)),
+            reader: builder.from_reader(Box::new(self.bytes(self.dialect.skip_rows)?.chain(END))),
             record: ByteRecord::new(),
+            is_narrow: self.names.len() == 1,
         })
     }
 
@@ -197,6 +207,12 @@ impl Text {
             columns.iter().map(|_| BinaryBuilder::with_capacity(limit, 16 * limit)).collect();
         let mut count = 0;
         while count < limit && rows.advance()? {
+            if rows.record.as_slice().ends_with(END) {
+                let swallowed =
+                    rows.record.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64;
+                let line = self.line_of(rows).unwrap_or_default().saturating_sub(swallowed - 1);
+                bail!("a quote on line {line} is never closed");
+            }
             if rows.record.len() != width && (rows.record.len() < width || rows.width() > width) {
                 bail!(
                     "line {} has {} cells, but the header has {width}; mend or remove it, or set \
@@ -246,6 +262,8 @@ impl Table for Text {
 struct Rows {
     reader: csv::Reader<Box<dyn Read + Send>>,
     record: ByteRecord,
+    /// With one column, a quoted empty cell is a missing value and no blank row.
+    is_narrow: bool,
 }
 
 impl Rows {
@@ -253,8 +271,11 @@ impl Rows {
     #[inline]
     fn advance(&mut self) -> Result<bool> {
         while self.reader.read_byte_record(&mut self.record)? {
-            if !self.record.as_slice().trim_ascii_start().is_empty() {
-                return Ok(true);
+            match self.record.as_slice() {
+                [0] => break,
+                [] if self.is_narrow && self.record.len() == 1 => return Ok(true),
+                text if text.trim_ascii_start().is_empty() => {}
+                _ => return Ok(true),
             }
         }
         Ok(false)

@@ -1,6 +1,6 @@
 //! The ways in which text spells a date-time.
 
-use jiff::civil::{Date, Time};
+use jiff::civil::{Date, Time, Weekday};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
@@ -49,6 +49,13 @@ impl Spelling {
         DATES.map(Self::Known).into()
     }
 
+    /// The spelling of a date as one number, if this could be one.
+    pub(super) fn compact(text: &str) -> Option<Self> {
+        let spelling = Self::Known("%Y%m%d");
+        (text.len() == 8 && ("1900".."2100").contains(&text) && spelling.parse(text).is_some())
+            .then_some(spelling)
+    }
+
     pub(super) fn format(&self) -> &str {
         match self {
             Self::Known(format) => format,
@@ -60,10 +67,15 @@ impl Spelling {
         if self.format() == ISO
             && let Ok(pieces) = Pieces::parse(text)
         {
-            let time = pieces.time().unwrap_or_default();
-            return Some(moment(pieces.date(), time, pieces.to_numeric_offset()));
+            let (time, offset) = (pieces.time().unwrap_or_default(), pieces.to_numeric_offset());
+            // A zone's name alone would need its rules.
+            return (offset.is_some() || pieces.time_zone_annotation().is_none())
+                .then(|| moment(pieces.date(), time, offset));
         }
-        let (fields, used) = BrokenDownTime::parse_prefix(self.format(), text).ok()?;
+        // Python's `%z` takes a colon too.
+        let with_colon = |_| BrokenDownTime::parse_prefix(self.format().replace("%z", "%:z"), text);
+        let (mut fields, used) =
+            BrokenDownTime::parse_prefix(self.format(), text).or_else(with_colon).ok()?;
         if let Some(timestamp) = fields.timestamp() {
             let moment = Moment { nanoseconds: timestamp.as_nanosecond(), has_offset: true };
             return (used == text.len()).then_some(moment);
@@ -72,10 +84,7 @@ impl Spelling {
         if matches!(self, Self::Known(_)) && fields.year().is_some_and(|year| year < 1000) {
             return None;
         }
-        let date = fields.to_date().ok().or_else(|| {
-            let (year, month) = (fields.year().unwrap_or(1970), fields.month().unwrap_or(1));
-            Date::new(year, month, fields.day().unwrap_or(1)).ok()
-        })?;
+        let date = first_day(&mut fields)?;
         // So a format for the date alone serves whatever follows it.
         let (time, offset) = match text.get(used..)? {
             "" => (fields.to_time().ok()?, fields.offset()),
@@ -86,6 +95,22 @@ impl Spelling {
         };
         Some(moment(date, time, offset))
     }
+}
+
+/// The start of the day, week, month or year that the fields name.
+fn first_day(fields: &mut BrokenDownTime) -> Option<Date> {
+    if fields.iso_week_year().is_none() {
+        fields.set_year(fields.year().or(Some(1970))).ok()?;
+    }
+    if fields.sunday_based_week().is_some() {
+        fields.set_weekday(fields.weekday().or(Some(Weekday::Sunday)));
+    } else if fields.iso_week().or(fields.monday_based_week()).is_some() {
+        fields.set_weekday(fields.weekday().or(Some(Weekday::Monday)));
+    } else if fields.day_of_year().is_none() {
+        fields.set_month(fields.month().or(Some(1))).ok()?;
+        fields.set_day(fields.day().or(Some(1))).ok()?;
+    }
+    fields.to_date().ok()
 }
 
 fn parse_clock(text: &str) -> Option<(Time, Option<Offset>)> {

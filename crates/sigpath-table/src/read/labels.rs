@@ -1,8 +1,11 @@
 //! Numbers ids and event types in order of first appearance.
 
+use std::sync::Arc;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, UInt64Type};
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, StringArray};
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::DataType;
 use foldhash::HashMap;
 
@@ -116,7 +119,9 @@ fn encode(
         return Err(column.wrong_type("ids or labels"));
     }
     if !(data_type.is_integer() || data_type.is_temporal()) {
-        let (mut previous, spare) = (None, &mut None);
+        let is_binary = data_type.is_binary() || matches!(data_type, DataType::FixedSizeBinary(_));
+        let hexadecimal = is_binary.then(|| as_hexadecimal(array)).transpose()?;
+        let (array, mut previous, spare) = (hexadecimal.as_ref().unwrap_or(array), None, &mut None);
         for_each_text(array, spare, |at, text| {
             let text = text.filter(|&text| !(data_type.is_floating() && text == "NaN"));
             let text = text.ok_or_else(|| missing(at))?;
@@ -138,4 +143,17 @@ fn encode(
         *code = once_per_run(&mut previous, whole, |whole| code_of(Label::Whole(whole)))?;
     }
     Ok(codes)
+}
+
+/// Bytes, such as a UUID's, need not be valid text.
+fn as_hexadecimal(array: &ArrayRef) -> Result<ArrayRef> {
+    let (formatter, nulls) =
+        (ArrayFormatter::try_new(array, &FormatOptions::new())?, array.logical_nulls());
+    let text = |at| {
+        nulls
+            .as_ref()
+            .is_none_or(|nulls| nulls.is_valid(at))
+            .then(|| formatter.value(at).to_string())
+    };
+    Ok(Arc::new(StringArray::from_iter((0..array.len()).map(text))))
 }

@@ -73,6 +73,9 @@ pub(crate) struct Marks {
     certain: [Option<Sighting>; 2],
     /// By [`Decimal`]: a cell where this mark could as well set thousands apart, like `1.500`.
     doubtful: [Option<Sighting>; 2],
+    /// By column: whether it has a cell like `900`, and one like `1.500`. No tool writes both for
+    /// decimals, since it would pad either all of its numbers or none.
+    padding: Vec<(bool, Option<Sighting>)>,
 }
 
 impl Marks {
@@ -86,9 +89,18 @@ impl Marks {
         let point_is_settled =
             self.given.map_or(self.certain[0].is_some(), |mark| mark == Decimal::Point);
         match fast_float2::parse(text) {
-            Ok(value) if point_is_settled || !text.contains('.') => Some(value),
+            Ok(value) if point_is_settled => Some(value),
+            Ok(value) if !text.contains('.') => {
+                self.padding(column).0 |= f64::is_finite(value);
+                Some(value)
+            }
             _ => self.parse_unusual(text.trim(), column, row),
         }
+    }
+
+    fn padding(&mut self, column: &Column) -> &mut (bool, Option<Sighting>) {
+        self.padding.resize_with(self.padding.len().max(column.index + 1), Default::default);
+        &mut self.padding[column.index]
     }
 
     fn parse_unusual(&mut self, text: &str, column: &Column, row: usize) -> Option<f64> {
@@ -102,6 +114,9 @@ impl Marks {
         let sighting = match (by_point, by_comma) {
             _ if !text.contains(['.', ',']) => return by_point,
             (None, None) => return None,
+            (Some(_), Some(_)) if text.contains('.') && text.ends_with('0') => {
+                &mut self.padding(column).1
+            }
             (Some(_), Some(_)) => &mut self.doubtful[usize::from(text.contains(','))],
             _ => &mut self.certain[usize::from(by_comma.is_some())],
         };
@@ -117,7 +132,17 @@ impl Marks {
                 Column { source, index: cell.column, name: source.names()[cell.column].clone() };
             Err(column.fault(cell.row, format!("{:?} {problem}", cell.text)))
         };
-        match (self.given, &self.certain, &self.doubtful) {
+        let padded = |needs_bare: bool| {
+            self.padding
+                .iter()
+                .find_map(|(is_bare, cell)| cell.as_ref().filter(|_| *is_bare || !needs_bare))
+        };
+        let doubt = match &self.certain {
+            [Some(_), _] => None,
+            [None, Some(_)] => self.doubtful[0].as_ref().or(padded(false)),
+            [None, None] => self.doubtful[1].as_ref().or(padded(true)),
+        };
+        match (self.given, &self.certain, doubt) {
             (Some(mark), ..) => Ok(mark),
             (_, [Some(point), Some(comma)], _) => {
                 let place = source.locate(point.row);
@@ -126,7 +151,7 @@ impl Marks {
                     format!("has a decimal comma, but {:?} at {place} has a point", point.text),
                 )
             }
-            (_, [None, Some(_)], [Some(cell), _]) | (_, [None, None], [_, Some(cell)]) => fault(
+            (.., Some(cell)) => fault(
                 cell,
                 format!("could have decimals or thousands; set {option} to \".\" or \",\""),
             ),
@@ -154,11 +179,12 @@ impl Numbers<'_> {
         row: usize,
         marks: &mut Marks,
     ) -> Result<(ScalarBuffer<f64>, Remainders)> {
-        let (values, remainders) = if self.column.is_text() {
-            self.parse(array, row, marks)?
-        } else {
-            self.convert(array)?
-        };
+        let (values, remainders) =
+            if self.column.is_text() || matches!(array.data_type(), DataType::Decimal128(_, 0)) {
+                self.parse(array, row, marks)?
+            } else {
+                self.convert(array)?
+            };
         // No early exit, so that the compiler vectorises it.
         if !values.iter().fold(true, |all, value| all & value.is_finite()) {
             for (row, value) in (row..).zip(values.iter()) {

@@ -66,7 +66,13 @@ impl<'a> TimeReader<'a> {
             _ if pattern.is_some() || (column.is_text() && epoch.is_none()) => {
                 infer(&column, pattern)?
             }
-            _ if data_type.is_integer() || column.is_text() => Form::Whole,
+            _ if data_type.is_integer() && epoch.is_none() => of_numbers(&column)?,
+            _ if data_type.is_integer()
+                || column.is_text()
+                || matches!(data_type, DataType::Decimal128(_, 0)) =>
+            {
+                Form::Whole
+            }
             _ if data_type.is_numeric() || data_type.is_null() => Form::Real,
             _ => return Err(column.wrong_type("numbers or date-times")),
         };
@@ -188,6 +194,24 @@ fn tick_of(data_type: &DataType) -> Option<u64> {
     })
 }
 
+/// Numbers are dates if every one of them is, as in 20240131.
+fn of_numbers(column: &Column) -> Result<Form> {
+    let mut spelling = None;
+    for batch in column.source.scan(&[column.index])? {
+        let array = &batch?[0];
+        // The first cell nearly always settles it.
+        for part in [array.slice(0, array.len().min(1)), array.clone()] {
+            for text in arrow_cast::cast(&part, &DataType::Utf8View)?.as_string_view() {
+                spelling = text.and_then(Spelling::compact);
+                if spelling.is_none() {
+                    return Ok(Form::Whole);
+                }
+            }
+        }
+    }
+    Ok(spelling.map_or(Form::Whole, |spelling| Form::Text { spelling, has_offset: false }))
+}
+
 /// Reads on until one spelling is left, so that day and month are never swapped on a guess.
 fn infer(column: &Column, pattern: Option<&str>) -> Result<Form> {
     let mut spellings =
@@ -199,7 +223,7 @@ fn infer(column: &Column, pattern: Option<&str>) -> Result<Form> {
             let text = text.ok_or_else(|| missing(column, row))?.trim();
             if row == 0 && pattern.is_none() && Marks::default().parse(text, column, row).is_some()
             {
-                return Ok(Form::Whole);
+                return of_numbers(column);
             }
             let (likeliest, mut moments) = (spellings[0].clone(), Vec::new());
             spellings.retain(|spelling| {

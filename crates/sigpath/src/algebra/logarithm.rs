@@ -12,7 +12,8 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::Support;
-use super::series::{add_cross_terms, divide};
+use super::pull::{Factor, pull_between, pull_cross_terms};
+use super::series::{add_cross_terms, divide, exponential};
 use crate::Result;
 use crate::runtime::Watch;
 use crate::simd::Lanes;
@@ -49,9 +50,123 @@ impl Logarithm {
             return Ok(());
         }
         let (integral, quotient) = scratch.split_at_mut(support.level(depth).start);
-        integral.fill(V::zero(simd));
+        self.integrate(simd, support, x, integral, quotient, watch)?;
+        for level in (2..=depth).rev() {
+            let terms = support.level(level);
+            let (lower, out) = x[..terms.end].split_at_mut(terms.start);
+            add_cross_terms(simd, support, level, -1.0, lower, integral, out, watch)?;
+        }
+        Ok(())
+    }
+
+    /// Turns `bar`, the cotangent of the logarithm of `x`, into that of `x`, whose top level is not
+    /// read. It needs twice the scratch of [`Self::apply`].
+    #[simd]
+    pub(crate) fn pull<S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        support: &Support,
+        x: &[V],
+        bar: &mut [V],
+        scratch: &mut [V],
+        watch: &Watch,
+    ) -> Result<()> {
+        let (depth, len) = (support.shape.depth, support.level(support.shape.depth).start);
+        if depth == 1 {
+            return Ok(());
+        }
+        let (values, bars) = scratch[..4 * len].split_at_mut(2 * len);
+        let ((integral, quotient), (integral_bar, quotient_bar)) =
+            (values.split_at_mut(len), bars.split_at_mut(len));
+        self.integrate(simd, support, x, integral, quotient, watch)?;
+        integral_bar.fill(V::zero(simd));
+        for level in 2..=depth {
+            let (lower, own) =
+                bar[..support.level(level).end].split_at_mut(support.level(level).start);
+            pull_cross_terms(
+                simd,
+                support,
+                level,
+                -1.0,
+                Factor(x, lower),
+                Factor(integral, integral_bar),
+                own,
+                watch,
+            )?;
+        }
         for &(s, weight) in &self.nodes {
             divide(simd, support, depth - 1, s, x, quotient, watch)?;
+            for (term, &sum) in quotient_bar.iter_mut().zip(&*integral_bar) {
+                *term = sum * V::constant(simd, weight * s);
+            }
+            for level in (1..depth).rev() {
+                let terms = support.level(level);
+                let (lower, own) = quotient_bar[..terms.end].split_at_mut(terms.start);
+                bar[terms].iter_mut().zip(&*own).for_each(|(sum, &term)| *sum = *sum + term);
+                pull_cross_terms(
+                    simd,
+                    support,
+                    level,
+                    -s,
+                    Factor(x, bar),
+                    Factor(quotient, lower),
+                    own,
+                    watch,
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Turns `bar`, the cotangent of `exp(x)`, into that of `x`. The derivative is
+    /// `∫₀¹ exp(s·x) · dx · exp((1 − s)·x) ds`, which the same nodes give exactly. `scratch` has
+    /// room for five series.
+    #[simd]
+    pub(super) fn pull_exponential<S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        support: &Support,
+        x: &[V],
+        bar: &mut [V],
+        scratch: &mut [V],
+        watch: &Watch,
+    ) -> Result<()> {
+        let mut rest = scratch;
+        let [sum, before, after, own, spare] =
+            [x.len(); 5].map(|len| rest.split_off_mut(..len).expect("there is room"));
+        sum.fill(V::zero(simd));
+        for &(s, weight) in &self.nodes {
+            for (share, out) in [(s, &mut *before), (1.0 - s, &mut *after)] {
+                spare
+                    .iter_mut()
+                    .zip(x)
+                    .for_each(|(scaled, &term)| *scaled = term * V::constant(simd, share));
+                exponential(simd, support, spare, out, watch)?;
+            }
+            own.copy_from_slice(bar);
+            pull_between(simd, support, [before, after], own, spare, watch)?;
+            sum.iter_mut()
+                .zip(&*own)
+                .for_each(|(sum, term)| *sum = term.mul_add(V::constant(simd, weight), *sum));
+        }
+        bar.copy_from_slice(sum);
+        Ok(())
+    }
+
+    /// Writes the integral, below the top level.
+    #[inline(always)]
+    fn integrate<S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        support: &Support,
+        x: &[V],
+        integral: &mut [V],
+        quotient: &mut [V],
+        watch: &Watch,
+    ) -> Result<()> {
+        integral.fill(V::zero(simd));
+        for &(s, weight) in &self.nodes {
+            divide(simd, support, support.shape.depth - 1, s, x, quotient, watch)?;
             for (sum, &term) in integral.iter_mut().zip(&*quotient) {
                 *sum = term.mul_add(V::constant(simd, weight * s), *sum);
             }
@@ -59,11 +174,6 @@ impl Logarithm {
         // Level 1 is x/2. Saying so keeps the areas free of the rounding in the weights.
         for (sum, &term) in integral.iter_mut().zip(&x[support.level(1)]) {
             *sum = term * V::constant(simd, 0.5);
-        }
-        for level in (2..=depth).rev() {
-            let terms = support.level(level);
-            let (lower, out) = x[..terms.end].split_at_mut(terms.start);
-            add_cross_terms(simd, support, level, -1.0, lower, integral, out, watch)?;
         }
         Ok(())
     }

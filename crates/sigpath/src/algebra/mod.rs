@@ -2,6 +2,8 @@
 
 mod logarithm;
 mod operation;
+mod pull;
+mod rows;
 mod series;
 mod small;
 mod step;
@@ -9,6 +11,7 @@ mod support;
 
 pub(crate) use logarithm::Logarithm;
 pub use operation::{Operation, OperationKind};
+pub(crate) use pull::pull_concatenation;
 pub(crate) use series::concatenate;
 pub(crate) use step::{End, LetterCounts, Stepper};
 pub(crate) use support::Support;

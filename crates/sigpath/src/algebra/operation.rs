@@ -1,25 +1,10 @@
 //! The algebra applied to rows of signatures that were already computed.
 
-use std::sync::Arc;
-
-use fearless_simd::{Simd, dispatch};
-use fearless_simd_macros::simd;
-
-use super::Support;
-use super::series::{concatenate, exponential, invert};
-use crate::basis::ToTensor;
-use crate::engine::{Readout, ReadoutKey, store};
+use super::rows::{Direction, Input, Rows};
 use crate::error::require;
 use crate::missing::{is_finite, overflow};
-use crate::number::sealed::Sample;
-use crate::number::{Row, Values, with_values};
-use crate::runtime::{Queue, Scratch, Watch, cache, memory, run_workers};
-use crate::simd::{Lanes, MAX_WIDTH, Wide, load_rows};
-use crate::transform::Terms;
+use crate::runtime::memory;
 use crate::{Basis, Error, Execution, Float, Result, Shape};
-
-/// Longer rows are taken one at a time: a row in every lane would fall out of the cache.
-const MAX_LANE_TERMS: usize = 4096;
 
 /// What an [`Operation`] does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,14 +38,6 @@ pub struct Operation {
     /// The lengths of an input and an output row, without constant terms.
     lens: [usize; 2],
     constant: bool,
-}
-
-/// An operation with its tables.
-enum Prepared {
-    Combine(Support),
-    Inverse(Support),
-    Logarithm(Arc<Readout>),
-    Exponential(Support, Arc<ToTensor>),
 }
 
 impl Operation {
@@ -145,8 +122,8 @@ impl Operation {
         if out_len > self.lens[1] {
             out.iter_mut().step_by(out_len).for_each(|constant| *constant = T::ONE);
         }
-        let erased: Vec<_> = inputs.iter().map(|input| T::erase(input)).collect();
-        let outcome = self.run(&erased, rows, T::erase_row(out), out_len, execution);
+        let job = self.rows(Direction::Forward, inputs, [out_len, self.lens[1]]);
+        let outcome = job.run(rows, T::erase_row(out), execution);
         // A compact logarithm skips some terms, so its result does not show them all.
         let hides_terms = matches!(self.kind, OperationKind::SignatureToLog(_));
         let float = match outcome {
@@ -165,6 +142,51 @@ impl Operation {
             }
         }
         Err(overflow(float, inputs.iter().copied().flatten()))
+    }
+
+    /// Writes the gradient of `Σ cotangent · result` by the input at `index`, with a row for each
+    /// of the result's. It fails with [`Error::Overflow`] if that is not finite.
+    pub fn vjp_into<T: Float>(
+        &self,
+        inputs: &[&[T]],
+        cotangent: &[T],
+        index: usize,
+        out: &mut [T],
+        execution: &Execution,
+    ) -> Result<()> {
+        let rows = self.row_count(inputs)?;
+        let (in_len, out_len) = (self.input_len(), self.output_len::<T>(rows)?);
+        require!(
+            index < inputs.len() && cotangent.len() == rows * out_len && out.len() == rows * in_len,
+            "this needs an input's index, a cotangent of {rows} rows of {out_len}, and room for as \
+             many of {in_len}"
+        );
+        // A constant term is no variable.
+        out.iter_mut().step_by(in_len).for_each(|first| *first = T::ZERO);
+        let mut job = self.rows(Direction::Backward(index), inputs, [in_len, self.lens[0]]);
+        job.inputs.push(Input { values: T::erase(cotangent), stride: out_len, len: self.lens[1] });
+        job.run(rows, T::erase_row(out), execution)
+    }
+
+    fn rows<'a, T: Float>(
+        &self,
+        direction: Direction,
+        inputs: &[&'a [T]],
+        [stride, len]: [usize; 2],
+    ) -> Rows<'a> {
+        let input = |values: &&'a [T]| Input {
+            values: T::erase(values),
+            stride: self.input_len(),
+            len: self.lens[0],
+        };
+        Rows {
+            kind: self.kind,
+            shape: self.shape,
+            direction,
+            inputs: inputs.iter().map(input).collect(),
+            stride,
+            len,
+        }
     }
 
     fn row_count<T>(&self, inputs: &[&[T]]) -> Result<usize> {
@@ -187,122 +209,4 @@ impl Operation {
         }
         Ok(rows)
     }
-
-    fn run(
-        &self,
-        inputs: &[Values],
-        rows: usize,
-        mut out: Row,
-        out_len: usize,
-        execution: &Execution,
-    ) -> Result<()> {
-        let (shape, watch, level) = (self.shape, &Watch::new(execution), execution.level);
-        let support = Support::all_words(shape);
-        let terms = support.len();
-        let prepared = &match self.kind {
-            OperationKind::Combine => Prepared::Combine(support),
-            OperationKind::Inverse => Prepared::Inverse(support),
-            OperationKind::SignatureToLog(basis) => {
-                let terms = Terms { basis: Some(basis), ..Terms::default() };
-                Prepared::Logarithm(Readout::get(&ReadoutKey { shape, terms, lean: false }, watch)?)
-            }
-            OperationKind::LogToSignature(basis) => Prepared::Exponential(
-                support,
-                cache::get(&(shape, basis), || ToTensor::new(shape, basis, watch))?,
-            ),
-        };
-        let in_lanes = rows >= 4 && terms <= MAX_LANE_TERMS;
-        let per_task = if in_lanes { MAX_WIDTH * (256 / terms).max(1) } else { 1 };
-        let tasks = Queue::new((0..rows).step_by(per_task).map(move |first| {
-            let count = per_task.min(rows - first);
-            (first..first + count, out.split_off(count * out_len))
-        }));
-        run_workers(watch, execution.threads, (rows * terms * shape.depth) as f64 / 2.0, &|watch| {
-            let mut take = || tasks.take();
-            let worker = Worker { operation: self, prepared, inputs, out_len, watch };
-            dispatch!(level, simd => if in_lanes {
-                worker.work::<_, Wide<_, f64>>(simd, &mut take)
-            } else {
-                worker.work::<_, f64>(simd, &mut take)
-            })
-        })
-    }
-}
-
-/// Consecutive rows, and the room for their results.
-type Task<'a> = (std::ops::Range<usize>, Row<'a>);
-
-struct Worker<'a> {
-    operation: &'a Operation,
-    prepared: &'a Prepared,
-    inputs: &'a [Values<'a>],
-    out_len: usize,
-    watch: &'a Watch<'a>,
-}
-
-impl Worker<'_> {
-    #[simd]
-    fn work<'a, S: Simd, V: Lanes<S, Scalar = f64>>(
-        &self,
-        simd: S,
-        take: &mut dyn FnMut() -> Option<Task<'a>>,
-    ) -> Result<()> {
-        let (&[in_len, out_len], watch) = (&self.operation.lens, self.watch);
-        let terms = in_len.max(out_len);
-        let spare = match self.prepared {
-            Prepared::Combine(_) => terms,
-            Prepared::Inverse(_) => 3 * terms,
-            Prepared::Logarithm(readout) => readout.scratch_len(),
-            Prepared::Exponential(..) => 2 * terms,
-        };
-        let mut buffer = Scratch::new(in_len + spare, V::zero(simd));
-        while let Some((rows, mut out)) = take() {
-            for first in rows.clone().step_by(V::WIDTH) {
-                let rows = first..rows.end.min(first + V::WIDTH);
-                for (&input, columns) in self.inputs.iter().zip(buffer.chunks_exact_mut(in_len)) {
-                    let stride = self.operation.input_len();
-                    with_values!(input, input => load(simd, input, stride, rows.clone(), columns));
-                }
-                let (x, spare) = buffer.split_at_mut(in_len);
-                let result = match self.prepared {
-                    Prepared::Combine(support) => {
-                        concatenate(simd, support, x, spare, watch).map(|()| &*x)?
-                    }
-                    Prepared::Logarithm(readout) => readout.apply(simd, x, spare, watch)?,
-                    Prepared::Inverse(support) => {
-                        let (inverse, scratch) = spare.split_at_mut(terms);
-                        invert(simd, support, x, inverse, scratch, watch).map(|()| &*inverse)?
-                    }
-                    Prepared::Exponential(support, to_tensor) => {
-                        let (tensor, signature) = spare.split_at_mut(terms);
-                        to_tensor.apply(simd, x, tensor);
-                        exponential(simd, support, tensor, signature, watch)
-                            .map(|()| &*signature)?
-                    }
-                };
-                let mut targets: [Option<Row>; MAX_WIDTH] = Default::default();
-                for target in &mut targets[..rows.len()] {
-                    target.insert(out.split_off(self.out_len)).split_off(self.out_len - out_len);
-                }
-                store(simd, result, targets.iter_mut().map(Option::as_mut))?;
-                watch.spend(terms)?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Reads the last `columns.len()` values of each of `rows` into a lane. Spare lanes, and an input
-/// of one row, repeat the last row.
-#[inline(always)]
-fn load<S: Simd, V: Lanes<S, Scalar = f64>, E: Sample>(
-    simd: S,
-    input: &[E],
-    stride: usize,
-    rows: std::ops::Range<usize>,
-    columns: &mut [V],
-) {
-    let (len, last) = (columns.len(), (rows.end * stride).min(input.len()));
-    let row = |lane: usize| &input[((rows.start + lane + 1) * stride).min(last) - len..][..len];
-    load_rows(simd, row, columns);
 }

@@ -7,6 +7,7 @@
 mod compile;
 mod pipeline;
 mod points;
+mod pull;
 mod rules;
 mod stencil;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::rules::Points;
+use super::rules::{Points, Value};
 use super::{Augmentation, Clock, Pipeline};
 use crate::engine::Context;
 use crate::missing::overflow;
@@ -102,17 +102,7 @@ impl Pipeline {
             points.clone().map(|point| series.elapsed(points.start, point)).collect();
         let elapsed = clock[clock.len() - 1];
         let mut path = Points { channels: (0..self.inputs).map(column).collect(), clock };
-        for (index, stage) in self.stages.iter().enumerate() {
-            path.apply(stage).map_err(|(channel, point)| {
-                let value = path.channels[channel][point];
-                Error::Invalid(format!(
-                    "log needs positive values, but the {index} steps before it give {value} at \
-                     point {point}, channel {channel}; basepoint and cumsum start from 0, so put \
-                     log before them"
-                ))
-            })?;
-            watch.spend(8 * path.clock.len() * path.channels.len())?;
-        }
+        self.run(&mut path, |&value| value, watch)?;
         for clock in clocks {
             path.channels[clock.letter].iter_mut().for_each(|time| *time /= clock.divisor(elapsed));
         }
@@ -122,6 +112,27 @@ impl Pipeline {
             watch.spend(8 * path.channels.len())?;
         }
         Ok(values)
+    }
+
+    /// Applies every stage. `number` gives what a value stands for, for an error.
+    pub(super) fn run<X: Value>(
+        &self,
+        path: &mut Points<X>,
+        number: fn(&X) -> f64,
+        watch: &Watch,
+    ) -> Result<()> {
+        for (index, stage) in self.stages.iter().enumerate() {
+            path.apply(stage).map_err(|(channel, point)| {
+                let value = number(&path.channels[channel][point]);
+                Error::Invalid(format!(
+                    "log needs positive values, but the {index} steps before it give {value} at \
+                     point {point}, channel {channel}; basepoint and cumsum start from 0, so put \
+                     log before them"
+                ))
+            })?;
+            watch.spend(8 * path.clock.len() * path.channels.len())?;
+        }
+        Ok(())
     }
 }
 

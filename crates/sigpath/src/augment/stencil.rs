@@ -43,6 +43,18 @@ pub(crate) struct Part {
     pub(super) terms: Vec<Term>,
 }
 
+impl Part {
+    /// For this part repeated from `point` on: how long after the step `start` a term first comes,
+    /// and the input point that it then belongs to.
+    #[inline(always)]
+    pub(super) fn first_place(&self, term: &Term, point: usize, start: usize) -> (usize, usize) {
+        let (repeat, phase) =
+            if start == 0 { (0, 0) } else { (start / self.steps, start % self.steps) };
+        let late = usize::from(term.step < phase);
+        (term.step + late * self.steps - phase, point + repeat + late)
+    }
+}
+
 pub(crate) struct Stencil {
     /// The channels of the augmented path.
     pub letters: usize,
@@ -123,19 +135,35 @@ impl Stencil {
         steps: Range<usize>,
         mut out: &mut [T],
     ) {
-        let (first, last) = (points.start, points.end - 1);
-        let elapsed = if clocks.is_empty() { 0.0 } else { series.elapsed(first, last) };
-        let mut start = 0;
-        for (part, point, repeats) in
-            [(&self.head, first, 1), (&self.body, first, last - first), (&self.tail, last, 1)]
-        {
-            let end = start + repeats * part.steps;
-            let own = steps.start.clamp(start, end) - start..steps.end.clamp(start, end) - start;
+        let elapsed =
+            if clocks.is_empty() { 0.0 } else { series.elapsed(points.start, points.end - 1) };
+        for (part, point, own) in self.parts(points, steps) {
             let out =
                 out.split_off_mut(..own.len() * self.letters).expect("there is room for the steps");
             self.write(part, series, point, own, (clocks, elapsed), out);
-            start = end;
         }
+    }
+
+    /// The head, body and tail of the window over `points`, each with its first point and with
+    /// those of its own steps that are among the window's `steps`.
+    #[inline(always)]
+    pub(super) fn parts(
+        &self,
+        points: Range<usize>,
+        steps: Range<usize>,
+    ) -> [(&Part, usize, Range<usize>); 3] {
+        let (first, last, mut end) = (points.start, points.end - 1, 0);
+        [(&self.head, first, 1), (&self.body, first, last - first), (&self.tail, last, 1)].map(
+            |(part, point, repeats)| {
+                let start = end;
+                end += repeats * part.steps;
+                (
+                    part,
+                    point,
+                    steps.start.clamp(start, end) - start..steps.end.clamp(start, end) - start,
+                )
+            },
+        )
     }
 
     /// Writes some of the steps of a part that is repeated at every point from `point` on. Time is
@@ -170,11 +198,8 @@ impl Stencil {
                 .differences(self.letters, T::erase_row(out));
         }
         out.fill(T::ZERO);
-        let (repeat, phase) = (steps.start / part.steps, steps.start % part.steps);
         for term in &part.terms {
-            // The term's first step at or after the start, and the input point that it belongs to.
-            let late = usize::from(term.step < phase);
-            let (offset, from) = (term.step + late * part.steps - phase, point + repeat + late);
+            let (offset, from) = part.first_place(term, point, steps.start);
             let Some(out) = out.get_mut(offset * self.letters + term.letter..) else { continue };
             let target = Target {
                 out,

@@ -67,6 +67,18 @@ impl FromLyndon {
         }
     }
 
+    /// The transpose of [`Self::apply`].
+    #[simd]
+    pub(crate) fn pull<S: Simd, V: Lanes<S>>(&self, simd: S, bars: &mut [V], scratch: &mut [V]) {
+        if let Some(hall) = &self.hall {
+            scratch[..bars.len()].copy_from_slice(bars);
+            dots(simd, scratch, hall, bars);
+        }
+        for element in (0..bars.len()).rev() {
+            bars[element] = bars[element] - dot(simd, self.triangle.get(element), bars);
+        }
+    }
+
     pub(crate) fn bytes(&self) -> usize {
         self.triangle.bytes() + self.hall.as_ref().map_or(0, Sparse::bytes)
     }
@@ -117,6 +129,23 @@ impl ToTensor {
             None => tensor.copy_from_slice(coordinates),
         }
     }
+
+    /// The transpose of [`Self::apply`]: fills `coordinates`, overwriting `tensor`.
+    #[simd]
+    pub(crate) fn pull<S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        tensor: &mut [V],
+        coordinates: &mut [V],
+    ) {
+        match &self.expansions {
+            Some(expansions) => dots(simd, tensor, expansions, coordinates),
+            None => coordinates.copy_from_slice(tensor),
+        }
+        if let Some(to_brackets) = &self.to_brackets {
+            to_brackets.pull(simd, coordinates, tensor);
+        }
+    }
 }
 
 impl Table for ToTensor {
@@ -146,4 +175,21 @@ fn add_multiple<S: Simd, V: Lanes<S>>(simd: S, multiple: V, vector: &[Entry], ou
         let term = &mut out[position as usize];
         *term = multiple.mul_add(V::constant(simd, coefficient), *term);
     }
+}
+
+/// `out[i] = vectors[i] · values`, the transpose of [`combine`].
+#[inline(always)]
+pub(super) fn dots<S: Simd, V: Lanes<S>>(simd: S, values: &[V], vectors: &Sparse, out: &mut [V]) {
+    for (out, vector) in out.iter_mut().zip(vectors.iter()) {
+        *out = dot(simd, vector, values);
+    }
+}
+
+#[inline(always)]
+fn dot<S: Simd, V: Lanes<S>>(simd: S, vector: &[Entry], values: &[V]) -> V {
+    let mut sum = V::zero(simd);
+    for &(position, coefficient) in vector {
+        sum = values[position as usize].mul_add(V::constant(simd, coefficient), sum);
+    }
+    sum
 }

@@ -10,7 +10,7 @@
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-use super::change::combine;
+use super::change::{combine, dots};
 use super::rewrite::Rewriter;
 use super::{Basis, Brackets};
 use crate::runtime::Watch;
@@ -88,6 +88,41 @@ impl Dynkin {
             }
         }
         Ok(coefficients)
+    }
+
+    /// The transpose of [`Self::apply`]: fills `tensor` from the start of `scratch`.
+    #[simd]
+    pub(crate) fn pull<S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        tensor: &mut [V],
+        scratch: &mut [V],
+        watch: &Watch,
+    ) -> Result<()> {
+        let (shape, counts) = (self.shape, &self.counts);
+        let (coefficients, spare) = scratch.split_at_mut(counts.iter().sum());
+        let mut bars = coefficients.iter();
+        for level in 1..=shape.depth {
+            let (mut outer, mut inner) = (&mut tensor[shape.level(level)], &mut *spare);
+            // They swap once for each level below, and the last must land in `tensor`.
+            if level % 2 == 0 {
+                std::mem::swap(&mut inner, &mut outer);
+            }
+            for (sum, &bar) in outer[..counts[level - 1]].iter_mut().zip(&mut bars) {
+                *sum = bar * V::constant(simd, 1.0 / level as f64);
+            }
+            for k in (1..level).rev() {
+                let pairs = inner
+                    .chunks_exact_mut(shape.channels * counts[k - 1])
+                    .zip(outer.chunks_exact(counts[k]));
+                for (inner, outer) in pairs.take(shape.level_len(level - k - 1)) {
+                    dots(simd, outer, &self.brackets[k - 1], inner);
+                    watch.spend(8 * inner.len())?;
+                }
+                std::mem::swap(&mut inner, &mut outer);
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn bytes(&self) -> usize {

@@ -34,7 +34,7 @@ pub(crate) fn is_accurate(job: &Job, method: Method, single: bool) -> bool {
 ///
 /// Joining a part that moves by `δ` times the path's extent sums terms of up to `(1 + δ)ᵐ` times
 /// the result at level `m`. For one of `k` parts of a random walk, `δ` is below `min(2, 4 / √k)`.
-pub(super) fn fewest_parts(job: &Job, single: bool) -> usize {
+pub(crate) fn fewest_parts(job: &Job, single: bool) -> usize {
     let (affordable, safe_depth): (f64, _) = match (job.single, single) {
         (_, true) => (40.0, 3),
         (true, false) => (1e10, 20),

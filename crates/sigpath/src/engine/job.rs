@@ -6,6 +6,7 @@ use fearless_simd::Level;
 
 use super::{Plan, ReadoutKey};
 use crate::basis::Dynkin;
+use crate::gradient::ReversePlan;
 use crate::kernel::Batch;
 use crate::runtime::Watch;
 use crate::transform::Terms;
@@ -27,7 +28,7 @@ pub(crate) struct Job<'a> {
 
 impl Job<'_> {
     /// Whether the features need no word of the top level but the Lyndon ones.
-    pub(super) fn has_lyndon_top(&self) -> bool {
+    pub(crate) fn has_lyndon_top(&self) -> bool {
         let suffices = |basis| basis != Basis::Expanded && !Dynkin::is_needed(basis, self.shape);
         self.terms.words.is_none() && self.terms.basis.is_some_and(suffices)
     }
@@ -51,6 +52,11 @@ pub(crate) trait Planner: Sync {
     /// Whether windows share their work, given the cycles for that and for computing each alone.
     fn shares(&self, shared: f64, alone: f64) -> bool {
         shared < alone
+    }
+
+    /// The plan for a backward pass, given the one that looks best.
+    fn reverse(&self, plan: ReversePlan) -> ReversePlan {
+        plan
     }
 }
 

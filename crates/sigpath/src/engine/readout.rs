@@ -136,6 +136,73 @@ impl Readout {
     }
 }
 
+/// The same way backwards, from the cotangent of the features to that of the terms.
+impl Readout {
+    /// The terms that [`Self::pull`] and products' cotangents may read: those below the top level,
+    /// if that is all the words there.
+    pub(crate) fn lower_len(&self) -> usize {
+        let Support { shape, dense_depth, .. } = self.support;
+        if dense_depth > 0 && shape.depth > 1 {
+            self.support.level(shape.depth).start
+        } else {
+            self.support.len()
+        }
+    }
+
+    pub(crate) fn pull_scratch_len(&self) -> usize {
+        self.scratch_len()
+            .max(self.logarithm.as_ref().map_or(0, |_| 2 * Logarithm::scratch_len(&self.support)))
+    }
+
+    /// Where [`Self::pull`] takes the cotangent of the `len` features from.
+    pub(crate) fn pull_input<'a, V>(
+        &self,
+        len: usize,
+        bar: &'a mut [V],
+        scratch: &'a mut [V],
+    ) -> &'a mut [V] {
+        if matches!(self.selection, Selection::All) { bar } else { &mut scratch[..len] }
+    }
+
+    /// Fills `bar` with the cotangent of `terms`.
+    #[simd]
+    pub(crate) fn pull<S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        terms: &[V],
+        bar: &mut [V],
+        scratch: &mut [V],
+        watch: &Watch,
+    ) -> Result<()> {
+        match &self.selection {
+            Selection::All => {}
+            Selection::Projected(dynkin) => dynkin.pull(simd, bar, scratch, watch)?,
+            Selection::Chosen(chosen) => {
+                let features = &mut scratch[..chosen.len()];
+                if let Some(change) = &self.change {
+                    change.pull(simd, features, bar);
+                }
+                bar.fill(V::zero(simd));
+                for (&feature, position) in features.iter().zip(chosen) {
+                    position.inspect(|&position| bar[position] = bar[position] + feature);
+                }
+            }
+            Selection::Areas => {
+                let (channels, half) = (self.support.shape.channels, V::constant(simd, 0.5));
+                bar[..channels].fill(V::zero(simd));
+                for (at, term) in bar[channels..].iter_mut().enumerate() {
+                    *term =
+                        (scratch[at] - scratch[at % channels * channels + at / channels]) * half;
+                }
+            }
+        }
+        match &self.logarithm {
+            Some(logarithm) => logarithm.pull(simd, &self.support, terms, bar, scratch, watch),
+            None => watch.spend(bar.len()),
+        }
+    }
+}
+
 impl Table for Readout {
     fn bytes(&self) -> usize {
         let chosen = match &self.selection {

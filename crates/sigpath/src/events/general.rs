@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{EventTransform, Events};
 use crate::engine::Context;
 use crate::error::require;
+use crate::missing::is_finite;
 use crate::number::with_values;
 use crate::runtime::memory;
 use crate::{Augmentation, Channel, Float, Paths, Result, Times, Transform};
@@ -15,8 +16,63 @@ const BATCH_VALUES: usize = 1 << 20;
 pub(super) fn write<T: Float>(
     transform: &EventTransform,
     events: &Events,
-    mut out: &mut [T],
+    out: &mut [T],
     context: Context,
+) -> Result<()> {
+    out.fill(T::ZERO);
+    for_each_batch(transform, events, |totals, _, steps, rows| {
+        let (mut wide, out) = (vec![0.0; rows.len()], &mut out[rows]);
+        totals.apply_in(steps, &mut wide, context)?;
+        out.iter_mut().zip(wide).for_each(|(term, wide)| *term = T::from_f64(wide));
+        if is_finite(out) { Ok(()) } else { Err(events.overflow(T::NAME)) }
+    })
+}
+
+/// The gradients of a loss by the inputs of an [`EventTransform`] that are not codes or times.
+#[derive(Clone, Debug, PartialEq)]
+pub struct EventGradients {
+    /// For each event.
+    pub weights: Vec<f64>,
+    /// Row by row. It is empty without an embedding.
+    pub embedding: Vec<f64>,
+}
+
+pub(super) fn pull(
+    transform: &EventTransform,
+    events: &Events,
+    cotangent: &[f64],
+    context: Context,
+) -> Result<EventGradients> {
+    let (channels, matrix) = (transform.channels(), transform.embedding);
+    let (mut weights, mut embedding) =
+        (vec![0.0; events.codes.len()], vec![0.0; matrix.map_or(0, |matrix| matrix.len())]);
+    for_each_batch(transform, events, |totals, batch, steps, rows| {
+        let mut bars = vec![0.0; steps.iter().map(<[_]>::len).sum()];
+        totals.add_vjp_in(steps, &cotangent[rows], &mut bars, context)?;
+        for (event, bar) in batch.iter().cloned().flatten().zip(bars.chunks_exact(channels)) {
+            let code = events.codes[event];
+            let Some(matrix) = matrix else {
+                weights[event] += bar[code];
+                continue;
+            };
+            for ((sum, entry), bar) in
+                embedding[code * channels..].iter_mut().zip(matrix.row(code)).zip(bar)
+            {
+                weights[event] += bar * entry;
+                *sum += bar * events.weight(event);
+            }
+        }
+        Ok(())
+    })?;
+    Ok(EventGradients { weights, embedding })
+}
+
+/// Hands over the transform of steps, some stretches of events that are not empty, a path of the
+/// steps of each, and the place of their features.
+fn for_each_batch(
+    transform: &EventTransform,
+    events: &Events,
+    mut each: impl FnMut(&Transform, &[Range<usize>], &Paths<f64>, Range<usize>) -> Result<()>,
 ) -> Result<()> {
     if let Some(embedding) = transform.embedding
         && let Some(((row, column), _)) = embedding.indexed_iter().find(|(_, x)| !x.is_finite())
@@ -30,26 +86,21 @@ pub(super) fn write<T: Float>(
     } else {
         transform.cuts(events)?
     };
-    let size = |stretch: &Range<usize>| {
-        (stretch.len() * transform.channels()).max(totals.row_count(stretch.len()) * columns)
-    };
-    let mut rest = &stretches[..];
-    while let Some(first) = rest.first() {
+    let features = |stretch: &Range<usize>| totals.row_count(stretch.len()) * columns;
+    let (mut rest, mut done) = (&stretches[..], 0);
+    while !rest.is_empty() {
         let mut held = 0;
         let fits = |stretch: &&Range<usize>| {
-            held += size(stretch);
+            held += features(stretch).max(stretch.len() * transform.channels());
             !stretch.is_empty() && held <= BATCH_VALUES
         };
-        let batch = rest.split_off(..rest.iter().take_while(fits).count().max(1)).unwrap_or(rest);
-        let rows: usize = batch.iter().map(|stretch| totals.row_count(stretch.len())).sum();
-        let out = out.split_off_mut(..rows * columns).expect("each window has a row");
-        let mut wide = vec![0.0; out.len()];
-        if !first.is_empty() {
-            write_batch(transform, &totals, events, batch, &mut wide, context)?;
-        }
-        out.iter_mut().zip(wide).for_each(|(term, wide)| *term = T::from_f64(wide));
-        if !crate::missing::is_finite(out) {
-            return Err(events.overflow(T::NAME));
+        let batch;
+        (batch, rest) = rest.split_at(rest.iter().take_while(fits).count().max(1));
+        let place = done..done + batch.iter().map(features).sum::<usize>();
+        done = place.end;
+        if !batch[0].is_empty() {
+            let steps = steps(transform, events, batch)?;
+            each(&totals, batch, &as_paths(&steps, transform.channels(), events, batch)?, place)?;
         }
     }
     Ok(())
@@ -70,14 +121,7 @@ fn of_running_totals(transform: &EventTransform) -> Transform {
     totals
 }
 
-fn write_batch(
-    transform: &EventTransform,
-    totals: &Transform,
-    events: &Events,
-    batch: &[Range<usize>],
-    out: &mut [f64],
-    context: Context,
-) -> Result<()> {
+fn steps(transform: &EventTransform, events: &Events, batch: &[Range<usize>]) -> Result<Vec<f64>> {
     let (channels, count) = (transform.channels(), batch.iter().map(Range::len).sum::<usize>());
     memory::check(8.0 * count as f64 * channels as f64, || {
         format!("{count} events of {channels} channels")
@@ -92,7 +136,15 @@ fn write_batch(
             None => step[code] = weight,
         }
     }
-    let mut rest = &steps[..];
+    Ok(steps)
+}
+
+fn as_paths<'a>(
+    mut rest: &'a [f64],
+    channels: usize,
+    events: &Events<'a>,
+    batch: &[Range<usize>],
+) -> Result<Paths<'a, f64>> {
     let each = batch.iter().map_while(|stretch| rest.split_off(..stretch.len() * channels));
     let mut paths = Paths::ragged(each, channels)?;
     if let Some(times) = events.times {
@@ -100,5 +152,5 @@ fn write_batch(
             Times::new(batch.iter().map(|stretch| &times[stretch.clone()]), events.unit)?
         }))?;
     }
-    totals.apply_in(&paths, out, context)
+    Ok(paths)
 }

@@ -18,6 +18,7 @@ mod track;
 use std::ops::Range;
 use std::sync::Arc;
 
+pub use general::EventGradients;
 pub use input::Events;
 use ndarray::{Array2, ArrayView2};
 pub use sparse::{SparseIndex, SparsePlan};
@@ -158,6 +159,22 @@ impl<'a> EventTransform<'a> {
                 general::write(self, events, out, context)
             }
         })
+    }
+
+    /// The gradients of `Σ cotangent · features`, for a `cotangent` of [`Self::output_shape`]. They
+    /// cost what those of a general path do.
+    pub fn vjp(
+        &self,
+        events: &Events,
+        cotangent: &[f64],
+        execution: &Execution,
+    ) -> Result<EventGradients> {
+        let ((rows, columns), given) = (self.output_shape(events)?, cotangent.len());
+        require!(
+            given == rows * columns,
+            "the cotangent has {given} values, not {rows} rows of {columns}"
+        );
+        Context::enter(execution, |context| general::pull(self, events, cotangent, context))
     }
 
     /// Counts the words that occur, so that room for a sparse result can be set aside.

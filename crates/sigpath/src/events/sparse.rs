@@ -91,6 +91,8 @@ impl<'a> SparsePlan<'a> {
             job.share(tasks, context, |(run, counts, columns, values), entries, context| {
                 let (mut row, mut used) = (0, 0);
                 job.list(run, entries, context, &mut |entries: &Entries| {
+                    // An overflow can spread to words that do not occur.
+                    job.check_finite(&entries.values)?;
                     let room = used..used + entries.columns.len();
                     (counts[row], row, used) = (room.len(), row + 1, room.end);
                     let narrowed = columns[room.clone()].iter_mut().zip(&entries.columns);

@@ -305,7 +305,7 @@ fn compute_shifted(
         let rows = terms
             .split_off_mut(..cuts.len() * features.row_len)
             .expect("there is a row for each window");
-        features.compute(&Slab { series, cuts }, Row::F64(rows), context)?;
+        features.compute(&Slab { series, cuts, first_path: 0 }, Row::F64(rows), context)?;
     }
     Ok(())
 }

@@ -35,6 +35,8 @@ pub(crate) struct Completion {
     equations: Vec<u32>,
     /// Consecutive equations of one length: that length, and how many there are.
     runs: Vec<(usize, usize)>,
+    /// The runs below the top level.
+    lower_runs: usize,
 }
 
 /// The low bits of a packed term, which hold its multiplicity.
@@ -60,10 +62,11 @@ impl Completion {
             let lyndon = lyndon::ranks(shape).pop().unwrap_or_default();
             prefixes[shape.depth - 1].retain(|prefix| lyndon.binary_search(&prefix.rank).is_ok());
         }
-        let mut positions = Vec::new();
+        let (mut positions, mut lower_runs) = (Vec::new(), 0);
         let (mut equations, mut runs) = (Vec::new(), Vec::<(usize, usize)>::new());
         for (prefixes, level) in prefixes.iter().zip(1..) {
             let start = support.level(level).start;
+            lower_runs = runs.len();
             if level > support.dense_depth {
                 positions.extend(support.level(level).map(|position| position as u32));
                 continue;
@@ -100,23 +103,30 @@ impl Completion {
             order.sort_unstable();
             for (_, len, start) in order {
                 equations.extend_from_slice(&unordered[start..][..len]);
-                match runs.last_mut() {
+                match runs[lower_runs..].last_mut() {
                     Some((run_len, count)) if *run_len == len => *count += 1,
                     _ => runs.push((len, 1)),
                 }
             }
         }
-        Ok(Self { trie: Trie::of_lyndon_prefixes(shape, &prefixes), positions, equations, runs })
+        Ok(Self {
+            trie: Trie::of_lyndon_prefixes(shape, &prefixes),
+            positions,
+            equations,
+            runs,
+            lower_runs,
+        })
     }
 
-    /// Fills `terms` from the terms of the trie.
+    /// Fills `terms` from the terms of the trie, or both but for their top level.
     #[simd]
     pub(crate) fn apply<S: Simd, V: Lanes<S>>(&self, simd: S, known: &[V], terms: &mut [V]) {
         for (&position, &term) in self.positions.iter().zip(known) {
             terms[position as usize] = term;
         }
         let mut equations = &self.equations[..];
-        for &(len, count) in &self.runs {
+        let runs = if known.len() < self.trie.len() { self.lower_runs } else { self.runs.len() };
+        for &(len, count) in &self.runs[..runs] {
             // A constant length unrolls the sum.
             equations = match len {
                 3 => solve(simd, equations, 3, count, terms),
@@ -126,6 +136,37 @@ impl Completion {
                 7 => solve(simd, equations, 7, count, terms),
                 _ => solve(simd, equations, len, count, terms),
             };
+        }
+    }
+
+    /// The transpose of [`Self::apply`]: writes the cotangents of the trie's terms from `bars`,
+    /// those of all the terms, which it overwrites. The top level of `terms` is not read.
+    #[simd]
+    pub(crate) fn pull<S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        terms: &[V],
+        bars: &mut [V],
+        known: &mut [V],
+    ) {
+        let mut equations = &self.equations[..];
+        for &(len, count) in self.runs.iter().rev() {
+            let run;
+            (equations, run) = equations.split_at(equations.len() - len * count);
+            for equation in run.rchunks_exact(len) {
+                let ((word, multiplicity), u, v) =
+                    (unpack(equation[2]), equation[0] as usize, equation[1] as usize);
+                let bar = bars[word] * V::splat(simd, V::Scalar::RECIPROCALS[multiplicity]);
+                bars[u] = bar.mul_add(terms[v], bars[u]);
+                bars[v] = bar.mul_add(terms[u], bars[v]);
+                for (word, multiplicity) in equation[3..].iter().map(|&earlier| unpack(earlier)) {
+                    bars[word] =
+                        bars[word] - bar * V::splat(simd, V::Scalar::INTEGERS[multiplicity]);
+                }
+            }
+        }
+        for (known, &position) in known.iter_mut().zip(&self.positions) {
+            *known = bars[position as usize];
         }
     }
 }

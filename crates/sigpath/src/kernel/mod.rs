@@ -1,11 +1,14 @@
 //! From points to the signature of a stretch of steps.
 //!
 //! There is one kernel, in [`walk`], and two ways to fill its SIMD lanes: with one path each
-//! ([`PathLanes`]), or with the words of a single path ([`WordLanes`]).
+//! ([`PathLanes`]), or with the words of a single path ([`WordLanes`]). [`Reverse`] runs it
+//! backwards, for gradients.
 
 mod completion;
 mod feed;
 mod path_lanes;
+mod pull;
+mod reverse;
 mod tile;
 mod trie;
 mod walk;
@@ -19,6 +22,7 @@ use fearless_simd::Simd;
 pub(crate) use completion::Completion;
 pub(crate) use feed::{Batch, Span};
 pub(crate) use path_lanes::PathLanes;
+pub(crate) use reverse::{Reverse, Tries};
 pub(crate) use trie::Trie;
 pub(crate) use walk::BLOCK;
 pub(crate) use word_lanes::WordLanes;

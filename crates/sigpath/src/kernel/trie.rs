@@ -62,6 +62,23 @@ impl Trie {
         Self::new(shape.depth, words.into_iter())
     }
 
+    /// The words below the top level, at the same positions, unless there is only one level.
+    pub(crate) fn without_top(&self) -> Self {
+        let depth = (self.depth - 1).max(1);
+        let mut words: Vec<_> = (0..self.roots).map(|word| (word, None)).collect();
+        let mut level = 0..self.roots;
+        for _ in 1..depth {
+            let children =
+                |parent: usize| self.nodes[parent].children().map(move |word| (word, Some(parent)));
+            words.extend(level.clone().flat_map(children));
+            level = level.end..words.len();
+        }
+        Self::new(
+            depth,
+            words.into_iter().map(|(word, parent)| (self.nodes[word].last_letter as usize, parent)),
+        )
+    }
+
     /// From each word's last letter and its parent, in order.
     fn new(depth: usize, words: impl Iterator<Item = (usize, Option<usize>)>) -> Self {
         let (mut nodes, mut roots) = (Vec::<Node>::new(), 0);

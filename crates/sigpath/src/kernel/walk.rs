@@ -276,7 +276,7 @@ fn leaves<S: Simd, V: Lanes<S>, X: Increment<S, V>>(
 
 /// Advances a twig's term, and returns the row for its leaves.
 #[inline(always)]
-fn twig_row<S: Simd, V: Lanes<S>, X: Increment<S, V>, const STRICT: bool>(
+pub(super) fn twig_row<S: Simd, V: Lanes<S>, X: Increment<S, V>, const STRICT: bool>(
     simd: S,
     parent: [&Block<V>; 2],
     dx: &Block<X>,

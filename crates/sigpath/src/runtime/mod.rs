@@ -2,6 +2,7 @@
 
 pub(crate) mod cache;
 mod execution;
+mod in_order;
 pub(crate) mod memory;
 mod scratch;
 mod threads;
@@ -9,6 +10,7 @@ mod watch;
 mod workers;
 
 pub use execution::Execution;
+pub(crate) use in_order::InOrder;
 pub use memory::check as check_memory;
 pub(crate) use scratch::Scratch;
 pub(crate) use threads::{CYCLES_PER_THREAD, Queue, run_workers, thread_count};

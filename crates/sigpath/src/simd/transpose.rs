@@ -5,7 +5,7 @@ use fearless_simd_macros::simd;
 
 use super::{Lanes, MAX_WIDTH, prefetch};
 use crate::Float;
-use crate::number::sealed::Sample;
+use crate::number::sealed::{Float as _, Sample};
 
 /// How many bytes ahead of a write the next place is fetched.
 const WRITE_AHEAD: usize = 320;
@@ -86,14 +86,14 @@ pub(crate) fn scatter<S: Simd, V: Lanes<S>, U: Float>(
 
 /// Fills lane `l` of `columns` from the start of `row(l)`.
 #[inline(always)]
-pub(crate) fn load_rows<'a, S: Simd, V: Lanes<S, Scalar = f64>, E: Sample>(
+pub(crate) fn load_rows<'a, S: Simd, V: Lanes<S>, E: Sample>(
     simd: S,
     row: impl Fn(usize) -> &'a [E],
     columns: &mut [V],
 ) {
     if V::WIDTH == 1 || columns.len() < V::WIDTH {
         for (at, column) in columns.iter_mut().enumerate() {
-            *column = V::from_fn(simd, |lane| row(lane)[at].to_f64());
+            *column = V::from_fn(simd, |lane| V::Scalar::from_f64(row(lane)[at].to_f64()));
         }
         return;
     }
@@ -103,7 +103,7 @@ pub(crate) fn load_rows<'a, S: Simd, V: Lanes<S, Scalar = f64>, E: Sample>(
         #[inline(always)]
         |lane, at| {
             let values = &row(lane)[at..][..V::WIDTH];
-            V::from_fn(simd, |index| values[index].to_f64())
+            V::from_fn(simd, |index| V::Scalar::from_f64(values[index].to_f64()))
         },
         #[inline(always)]
         |at, vectors| columns[at..][..V::WIDTH].copy_from_slice(vectors),

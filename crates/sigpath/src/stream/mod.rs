@@ -215,6 +215,7 @@ impl State {
         Slab {
             series: vec![self.series()],
             cuts: vec![Cut { series: 0, points: self.start..self.held() }],
+            first_path: 0,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod bases;
 mod events;
+mod gradients;
 mod laws;
 mod oracle;
 mod pieces;

@@ -39,7 +39,7 @@ impl Batch for Windows<'_> {
     }
 
     fn even_steps(&self) -> Option<usize> {
-        self.is_even.then(|| self.span(0).steps)
+        (self.is_even && !self.cuts.is_empty()).then(|| self.span(0).steps)
     }
 
     fn span(&self, path: usize) -> Span<'_> {

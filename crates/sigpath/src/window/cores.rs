@@ -12,19 +12,25 @@ use fearless_simd_macros::simd;
 
 use super::Cut;
 use crate::Result;
-use crate::algebra::{Support, concatenate};
-use crate::runtime::Watch;
+use crate::algebra::{Support, concatenate, pull_concatenation};
+use crate::runtime::{Watch, memory};
 
-pub(super) struct Cores {
+/// A list of rows: one for each atom, one of zeros, and one for each product of two earlier rows.
+pub(crate) struct Cores {
     pub atoms: Vec<Cut>,
-    /// Each stretch that has a step: its number, and its atoms.
-    products: Vec<(usize, Range<usize>)>,
+    products: Vec<[usize; 2]>,
+    /// The row of each stretch.
+    rows: Vec<usize>,
 }
 
 impl Cores {
-    pub(super) fn new<'a>(stretches: impl Iterator<Item = &'a Cut> + Clone) -> Self {
+    /// No atom gets more than `longest` pairs of points.
+    pub(crate) fn new<'a>(
+        stretches: impl ExactSizeIterator<Item = &'a Cut> + Clone,
+        longest: usize,
+    ) -> Self {
         let ends = |cut: &Cut| [(cut.series, cut.points.start), (cut.series, cut.points.end - 1)];
-        let moving = stretches.enumerate().filter(|(_, cut)| cut.points.len() > 1);
+        let moving = stretches.clone().enumerate().filter(|(_, cut)| cut.points.len() > 1);
         let mut edges: Vec<_> =
             moving.clone().flat_map(|(_, cut)| ends(cut).into_iter().zip([1, -1])).collect();
         edges.sort_unstable();
@@ -32,77 +38,121 @@ impl Cores {
         for pair in edges.windows(2) {
             let (((series, first), change), ((_, last), _)) = (pair[0], pair[1]);
             open += change;
-            if open > 0 && first < last {
-                atoms.push(Cut { series, points: first..last + 1 });
-            }
+            let parts = if open > 0 { (last - first).div_ceil(longest) } else { 0 };
+            let edge = |part: usize| first + part * (last - first) / parts;
+            atoms.extend(
+                (0..parts).map(|part| Cut { series, points: edge(part)..edge(part + 1) + 1 }),
+            );
         }
         let atom_from =
             |edge| atoms.partition_point(|atom| (atom.series, atom.points.start) < edge);
-        let products = moving
+        let mut wanted: Vec<_> = moving
             .map(|(stretch, cut)| (stretch, atom_from(ends(cut)[0])..atom_from(ends(cut)[1])))
             .collect();
-        Self { atoms, products }
+        let mut cores =
+            Self { rows: vec![atoms.len(); stretches.len()], atoms, products: Vec::new() };
+        cores.schedule(&mut wanted);
+        cores
     }
 
-    /// About how many products [`Self::multiply`] takes.
-    pub(super) fn product_count(&self) -> usize {
-        let singly: usize = self.products.iter().map(|(_, atoms)| atoms.len() - 1).sum();
-        singly.min(3 * self.atoms.len() + self.products.len())
-    }
-
-    /// Fills a row of `out` for each stretch, given a row of `atoms` for each atom.
-    #[simd]
-    pub(super) fn multiply<S: Simd>(
-        &mut self,
-        simd: S,
-        support: &Support,
-        atoms: &[f64],
-        out: &mut [f64],
-        watch: &Watch,
-    ) -> Result<()> {
-        let len = support.len();
-        let atom = |index: usize| &atoms[index * len..][..len];
-        let (mut running, mut factor) = (vec![0.0; len], vec![0.0; len]);
-        out.fill(0.0);
-        let mut pending = vec![(0..self.atoms.len(), &mut self.products[..])];
-        while let Some((range, products)) = pending.pop() {
-            // Products before the middle atom, then those that hold it, then those after it.
+    /// Lists the products that give each stretch from its atoms.
+    fn schedule(&mut self, wanted: &mut [(usize, Range<usize>)]) {
+        let mut pending = vec![(0..self.atoms.len(), wanted)];
+        while let Some((range, wanted)) = pending.pop() {
+            // Stretches before the middle atom, then those that hold it, then those after it.
             let middle = range.start + range.len() / 2;
             let side = |atoms: &Range<usize>| {
                 u8::from(atoms.end > middle) + u8::from(atoms.start > middle)
             };
-            products.sort_unstable_by_key(|(_, atoms)| (side(atoms), Reverse(atoms.start)));
+            wanted.sort_unstable_by_key(|(_, atoms)| (side(atoms), Reverse(atoms.start)));
             let (before, rest) =
-                products.split_at_mut(products.partition_point(|(_, atoms)| side(atoms) == 0));
+                wanted.split_at_mut(wanted.partition_point(|(_, atoms)| side(atoms) == 0));
             let (holding, after) =
                 rest.split_at_mut(rest.partition_point(|(_, atoms)| side(atoms) == 1));
             let halves = [(range.start..middle, before), (middle + 1..range.end, after)];
-            pending.extend(halves.into_iter().filter(|(_, products)| !products.is_empty()));
+            pending.extend(halves.into_iter().filter(|(_, wanted)| !wanted.is_empty()));
 
-            let mut reached = middle + 1;
+            let (mut running, mut reached) = (middle, middle);
             for (stretch, atoms) in &*holding {
-                for index in (atoms.start..reached).rev() {
-                    factor.copy_from_slice(atom(index));
-                    if index < middle {
-                        concatenate(simd, support, &mut factor, &running, watch)?;
-                    }
-                    std::mem::swap(&mut running, &mut factor);
-                }
-                reached = atoms.start;
-                out[stretch * len..][..len].copy_from_slice(&running);
+                running =
+                    (atoms.start..reached).rfold(running, |later, atom| self.product(atom, later));
+                (self.rows[*stretch], reached) = (running, atoms.start);
             }
             holding.sort_unstable_by_key(|(_, atoms)| atoms.end);
-            reached = middle + 1;
+            (running, reached) = (middle + 1, middle + 2);
             for (stretch, atoms) in holding.iter().filter(|(_, atoms)| atoms.end > middle + 1) {
-                for index in reached..atoms.end {
-                    if index > middle + 1 {
-                        concatenate(simd, support, &mut running, atom(index), watch)?;
-                    } else {
-                        running.copy_from_slice(atom(index));
-                    }
-                }
-                reached = atoms.end;
-                concatenate(simd, support, &mut out[stretch * len..][..len], &running, watch)?;
+                running =
+                    (reached..atoms.end).fold(running, |earlier, atom| self.product(earlier, atom));
+                (self.rows[*stretch], reached) =
+                    (self.product(self.rows[*stretch], running), atoms.end);
+            }
+        }
+    }
+
+    fn product(&mut self, first: usize, second: usize) -> usize {
+        self.products.push([first, second]);
+        self.len() - 1
+    }
+
+    /// The number of rows.
+    pub(crate) fn len(&self) -> usize {
+        self.atoms.len() + 1 + self.products.len()
+    }
+
+    pub(super) fn product_count(&self) -> usize {
+        self.products.len()
+    }
+
+    pub(crate) fn row_of(&self, stretch: usize) -> usize {
+        self.rows[stretch]
+    }
+
+    /// Fails unless there is memory for rows of `len` terms.
+    pub(crate) fn check_size(&self, len: usize) -> Result<()> {
+        memory::check(8.0 * self.len() as f64 * len as f64, || {
+            format!("{} partial signatures of {len} terms", self.len())
+        })
+    }
+
+    /// Fills in the rows after the atoms'.
+    #[simd]
+    pub(crate) fn multiply<S: Simd>(
+        &self,
+        simd: S,
+        support: &Support,
+        rows: &mut [f64],
+        watch: &Watch,
+    ) -> Result<()> {
+        let len = support.len();
+        rows[self.atoms.len() * len..][..len].fill(0.0);
+        for (row, &[first, second]) in (self.atoms.len() + 1..).zip(&self.products) {
+            let (earlier, own) = rows[..(row + 1) * len].split_at_mut(row * len);
+            own.copy_from_slice(&earlier[first * len..][..len]);
+            concatenate(simd, support, own, &earlier[second * len..][..len], watch)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the cotangent of every product to its factors', and so in the end to the atoms'. The
+    /// `rows` that were multiplied may lack their top level.
+    #[simd]
+    pub(crate) fn pull<S: Simd>(
+        &self,
+        simd: S,
+        support: &Support,
+        rows: &[f64],
+        bars: &mut [f64],
+        watch: &Watch,
+    ) -> Result<()> {
+        let (len, row_len, mut second_bar) =
+            (support.len(), rows.len() / self.len(), vec![0.0; support.len()]);
+        for (row, &[first, second]) in (self.atoms.len() + 1..self.len()).zip(&self.products).rev()
+        {
+            let (earlier, own) = bars[..(row + 1) * len].split_at_mut(row * len);
+            let (a, b) = (&rows[first * row_len..], &rows[second * row_len..]);
+            pull_concatenation(simd, support, a, b, own, &mut second_bar, watch)?;
+            for (factor, bar) in [(first, &*own), (second, &second_bar)] {
+                earlier[factor * len..].iter_mut().zip(bar).for_each(|(sum, term)| *sum += term);
             }
         }
         Ok(())

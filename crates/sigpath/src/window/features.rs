@@ -24,14 +24,17 @@ pub(crate) struct Features<'a> {
 
 impl Features<'_> {
     /// Writes a row for each window, but for its constant term.
-    pub(crate) fn compute(&self, slab: &Slab, out: Row, context: Context) -> Result<()> {
+    pub(crate) fn compute(&self, slab: &Slab, mut out: Row, context: Context) -> Result<()> {
         if self.transform.chords_suffice(self.shape)
             && (self.pipeline.is_identity() || self.shape.depth > 1)
         {
             return self.of_chords(slab, out, context);
         }
         let Some(stencil) = &self.pipeline.stencil else {
-            return self.of_points(slab, out, context);
+            return self.for_each_staged(slab, context, |paths| {
+                let rows = out.split_off(paths.len() * self.row_len);
+                self.job(paths, &rows).run(rows, context)
+            });
         };
         let windows = Windows::new(slab, &slab.cuts, stencil, Some(self.clocks));
         let alone = self.job(&windows, &out);
@@ -55,12 +58,12 @@ impl Features<'_> {
         }
     }
 
-    fn job<'a>(&'a self, batch: &'a dyn Batch, out: &Row) -> Job<'a> {
+    pub(crate) fn job<'a>(&'a self, batch: &'a dyn Batch, out: &Row) -> Job<'a> {
         self.transform.job(batch, self.shape, self.row_len, out)
     }
 
     /// Whether every window lasts long enough for its powers of shared time not to underflow.
-    fn has_comparable_times(&self, slab: &Slab) -> bool {
+    pub(crate) fn has_comparable_times(&self, slab: &Slab) -> bool {
         let briefest = 0.5_f64.powi(Series::TIME_BITS / self.shape.depth as i32);
         let is_comparable = |cut: &Cut| {
             let series = &slab.series[cut.series];
@@ -98,8 +101,13 @@ impl Features<'_> {
         self.job(&Paths::even(&chords, 2, letters)?, &out).run(out, context)
     }
 
-    /// Augments each window stage by stage.
-    fn of_points(&self, slab: &Slab, mut out: Row, context: Context) -> Result<()> {
+    /// Augments each window stage by stage, and hands them over some at a time.
+    pub(crate) fn for_each_staged(
+        &self,
+        slab: &Slab,
+        context: Context,
+        mut each: impl FnMut(&Paths<f64>) -> Result<()>,
+    ) -> Result<()> {
         let (mut staged, mut values) = (Vec::new(), 0);
         for (index, Cut { series, points }) in slab.cuts.iter().enumerate() {
             let mut path = self.pipeline.apply(
@@ -113,11 +121,7 @@ impl Features<'_> {
             values += path.len();
             staged.push(path);
             if values >= STAGED_VALUES || index + 1 == slab.cuts.len() {
-                let (paths, rows) = (
-                    Paths::ragged(staged.iter().map(Vec::as_slice), self.shape.channels)?,
-                    out.split_off(staged.len() * self.row_len),
-                );
-                self.job(&paths, &rows).run(rows, context)?;
+                each(&Paths::ragged(staged.iter().map(Vec::as_slice), self.shape.channels)?)?;
                 (staged, values) = (Vec::new(), 0);
             }
         }

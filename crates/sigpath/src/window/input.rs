@@ -17,7 +17,7 @@ pub(crate) trait Source: Sync {
 pub(crate) struct Input<'a> {
     pub(super) source: &'a dyn Source,
     /// The paths that had gaps.
-    pub(super) repairs: BTreeMap<usize, Repair>,
+    pub repairs: BTreeMap<usize, Repair>,
     pub(super) window: Option<&'a Window>,
     pub unit: TimeUnit,
     /// Whether the points may be unevenly spaced in time.

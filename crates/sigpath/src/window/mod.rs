@@ -17,6 +17,7 @@ mod zeros;
 use std::ops::Range;
 
 pub(crate) use batch::Windows;
+pub(crate) use cores::Cores;
 pub(crate) use features::Features;
 pub(crate) use input::Input;
 use serde::{Deserialize, Serialize};

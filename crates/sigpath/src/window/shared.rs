@@ -16,7 +16,7 @@ use crate::algebra::Stepper;
 use crate::augment::Stencil;
 use crate::engine::{Context, Job, Readout, scalar_product};
 use crate::number::Row;
-use crate::runtime::{Queue, Scratch, memory, run_workers};
+use crate::runtime::{Queue, Scratch, run_workers};
 use crate::simd::{Wide, width};
 use crate::transform::Terms;
 
@@ -60,7 +60,12 @@ impl<'a> Shared<'a> {
             constant_len: transform.constant.into(),
         };
         let terms = transform.terms.of_support();
-        Self { fringes, cores: Cores::new(runs.iter().map(|run| &run.core)), runs, terms }
+        Self {
+            fringes,
+            cores: Cores::new(runs.iter().map(|run| &run.core), usize::MAX),
+            runs,
+            terms,
+        }
     }
 
     fn atoms(&self) -> Windows<'_> {
@@ -127,25 +132,22 @@ impl<'a> Shared<'a> {
             + self.fringe_cycles(alone, context)
     }
 
-    pub(super) fn compute(mut self, alone: &Job, mut out: Row, context: Context) -> Result<()> {
+    pub(super) fn compute(self, alone: &Job, mut out: Row, context: Context) -> Result<()> {
         let (Context { watch, threads, level, .. }, len) = (context, self.len());
-        let rows = self.cores.atoms.len() + self.runs.len();
-        memory::check(8.0 * (rows * len) as f64, || {
-            format!("{rows} partial signatures of {len} terms")
-        })?;
-        let mut partial = Scratch::new(rows * len, 0.0);
-        let (atom_rows, core_rows) = partial.split_at_mut(self.cores.atoms.len() * len);
+        self.cores.check_size(len)?;
+        let mut partial = Scratch::new(self.cores.len() * len, 0.0);
+        let atom_rows = &mut partial[..self.cores.atoms.len() * len];
         if !atom_rows.is_empty() {
             self.atoms_job(&self.atoms(), alone).run(Row::F64(atom_rows), context)?;
         }
         let support = self.fringes.stepper.support;
-        dispatch!(level, simd => self.cores.multiply(simd, support, atom_rows, core_rows, watch))?;
+        dispatch!(level, simd => self.cores.multiply(simd, support, &mut partial, watch))?;
 
         let mut tasks = Vec::with_capacity(self.runs.len());
-        for (run, core) in self.runs.iter().zip(core_rows.chunks_exact(len)) {
+        for (index, run) in self.runs.iter().enumerate() {
             tasks.push(Task {
                 run,
-                core,
+                core: &partial[self.cores.row_of(index) * len..][..len],
                 rows: out.split_off(run.cuts.len() * self.fringes.out_len),
             });
         }

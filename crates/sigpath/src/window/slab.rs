@@ -38,6 +38,8 @@ impl Cut {
 pub(crate) struct Slab<'a> {
     pub series: Vec<Series<'a>>,
     pub cuts: Vec<Cut>,
+    /// The path that the first series is.
+    pub first_path: usize,
 }
 
 struct Slabs<'a> {
@@ -53,15 +55,17 @@ impl<'a> Iterator for Slabs<'a> {
     type Item = Slab<'a>;
 
     fn next(&mut self) -> Option<Slab<'a>> {
-        let (input, mut slab) = (self.input, Slab::default());
+        let (input, mut slab) = (self.input, Slab { first_path: self.path, ..Slab::default() });
         let slides = input.window.is_some_and(|window| window.fixed_count().is_none());
         while self.path < input.source.count() && slab.cuts.len() < self.windows_per_slab {
             let (original, repair) =
                 (input.source.series(self.path), input.repairs.get(&self.path));
             let (len, series, mut first_end) = (original.len(), slab.series.len(), None);
-            let is_shared = input.window.is_some() && !input.clocks.is_empty();
-            let time_scale =
-                if is_shared { Series::time_scale_for(original.elapsed(0, len - 1)) } else { 1.0 };
+            let time_scale = if input.clocks.is_empty() {
+                1.0
+            } else {
+                Series::time_scale_for(original.elapsed(0, len - 1))
+            };
             slab.series.push(Series {
                 time_scale,
                 ..repair.map_or(original, |repair| repair.apply(original))
@@ -92,6 +96,14 @@ impl<'a> Iterator for Slabs<'a> {
 }
 
 impl Input<'_> {
+    /// The slabs, for signatures of about `terms` terms.
+    pub(crate) fn slabs(&self, terms: usize) -> impl Iterator<Item = Slab<'_>> + Send {
+        // Whole paths need no memory beyond their rows, and a larger slab sorts them better.
+        let fewest = if self.window.is_some() { 32 } else { 512 };
+        let windows_per_slab = (SLAB_TERMS / terms).clamp(fewest, MAX_WINDOWS);
+        Slabs { input: self, windows_per_slab, path: 0, index: 0, start: 0 }
+    }
+
     /// Calls `work` on each slab with its rows of `out`. A row has `row_len` places, and takes a
     /// signature of about `terms` terms.
     pub(crate) fn for_each_slab(
@@ -102,11 +114,7 @@ impl Input<'_> {
         context: Context,
         work: &(dyn Fn(&Slab, Row, Context) -> Result<()> + Sync),
     ) -> Result<()> {
-        // Whole paths need no memory beyond their rows, and a larger slab sorts them better.
-        let fewest = if self.window.is_some() { 32 } else { 512 };
-        let windows_per_slab = (SLAB_TERMS / terms).clamp(fewest, MAX_WINDOWS);
-        let mut slabs =
-            Slabs { input: self, windows_per_slab, path: 0, index: 0, start: 0 }.peekable();
+        let mut slabs = self.slabs(terms).peekable();
         let count = out.len() / row_len / slabs.peek().map_or(1, |slab| slab.cuts.len());
         let tasks = Queue::new(slabs.map(|slab| {
             let rows = out.split_off(slab.cuts.len() * row_len);

@@ -1,0 +1,215 @@
+//! Runs an [`Operation`](super::Operation), or its transposed derivative, over rows.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fearless_simd::{Simd, dispatch};
+use fearless_simd_macros::simd;
+
+use super::pull::{pull_between, pull_concatenation};
+use super::series::{concatenate, exponential, invert};
+use super::{Logarithm, OperationKind, Support};
+use crate::basis::ToTensor;
+use crate::engine::{Readout, ReadoutKey, store};
+use crate::number::{Row, Values, with_values};
+use crate::runtime::{Queue, Scratch, Watch, cache, run_workers};
+use crate::simd::{Lanes, MAX_WIDTH, Wide, load_rows};
+use crate::transform::Terms;
+use crate::{Execution, Result, Shape};
+
+/// Longer rows are taken one at a time: a row in every lane would fall out of the cache.
+const MAX_LANE_TERMS: usize = 4096;
+
+#[derive(Clone, Copy)]
+pub(super) enum Direction {
+    Forward,
+    /// To the cotangent of this input, from that of the result, which comes after the inputs.
+    Backward(usize),
+}
+
+/// Rows that are `stride` apart, of which the last `len` values count. One row stands for all.
+pub(super) struct Input<'a> {
+    pub values: Values<'a>,
+    pub stride: usize,
+    pub len: usize,
+}
+
+pub(super) struct Rows<'a> {
+    pub kind: OperationKind,
+    pub shape: Shape,
+    pub direction: Direction,
+    pub inputs: Vec<Input<'a>>,
+    /// As for an input, of the output.
+    pub stride: usize,
+    pub len: usize,
+}
+
+/// An operation with its tables.
+enum Prepared {
+    Combine(Support),
+    Inverse(Support),
+    Logarithm(Arc<Readout>),
+    Exponential(Support, Arc<ToTensor>, Option<Logarithm>),
+}
+
+/// Consecutive rows, and the room for their results.
+type Task<'a> = (Range<usize>, Row<'a>);
+
+impl Rows<'_> {
+    pub(super) fn run(&self, rows: usize, mut out: Row, execution: &Execution) -> Result<()> {
+        let (shape, watch, level) = (self.shape, &Watch::new(execution), execution.level);
+        let support = Support::all_words(shape);
+        let terms = support.len();
+        let prepared = &match self.kind {
+            OperationKind::Combine => Prepared::Combine(support),
+            OperationKind::Inverse => Prepared::Inverse(support),
+            OperationKind::SignatureToLog(basis) => {
+                let terms = Terms { basis: Some(basis), ..Terms::default() };
+                Prepared::Logarithm(Readout::get(&ReadoutKey { shape, terms, lean: false }, watch)?)
+            }
+            OperationKind::LogToSignature(basis) => Prepared::Exponential(
+                support,
+                cache::get(&(shape, basis), || ToTensor::new(shape, basis, watch))?,
+                matches!(self.direction, Direction::Backward(_))
+                    .then(|| Logarithm::new(shape.depth)),
+            ),
+        };
+        let in_lanes = rows >= 4 && terms <= MAX_LANE_TERMS;
+        let per_task = if in_lanes { MAX_WIDTH * (256 / terms).max(1) } else { 1 };
+        let tasks = Queue::new((0..rows).step_by(per_task).map(move |first| {
+            let count = per_task.min(rows - first);
+            (first..first + count, out.split_off(count * self.stride))
+        }));
+        run_workers(watch, execution.threads, (rows * terms * shape.depth) as f64 / 2.0, &|watch| {
+            let mut take = || tasks.take();
+            dispatch!(level, simd => if in_lanes {
+                self.work::<_, Wide<_, f64>>(simd, prepared, terms, &mut take, watch)
+            } else {
+                self.work::<_, f64>(simd, prepared, terms, &mut take, watch)
+            })
+        })
+    }
+
+    #[simd]
+    fn work<'a, S: Simd, V: Lanes<S, Scalar = f64>>(
+        &self,
+        simd: S,
+        prepared: &Prepared,
+        terms: usize,
+        take: &mut dyn FnMut() -> Option<Task<'a>>,
+        watch: &Watch,
+    ) -> Result<()> {
+        let spare = match (prepared, self.direction) {
+            (Prepared::Combine(_), Direction::Forward) => 0,
+            (Prepared::Combine(_), _) => terms,
+            (Prepared::Inverse(_), _) => 3 * terms,
+            (Prepared::Logarithm(readout), Direction::Forward) => readout.scratch_len(),
+            (Prepared::Logarithm(readout), _) => terms + readout.pull_scratch_len(),
+            (Prepared::Exponential(..), Direction::Forward) => 2 * terms,
+            (Prepared::Exponential(..), _) => 6 * terms,
+        };
+        let loaded: usize = self.inputs.iter().map(|input| input.len).sum();
+        let mut buffer = Scratch::new(loaded + spare, V::zero(simd));
+        while let Some((rows, mut out)) = take() {
+            for first in rows.clone().step_by(V::WIDTH) {
+                let (rows, mut start) = (first..rows.end.min(first + V::WIDTH), 0);
+                for &Input { values, stride, len } in &self.inputs {
+                    // Spare lanes, and an input of one row, repeat the last row.
+                    let last = (rows.end * stride).min(values.len());
+                    let from = |lane: usize| ((first + lane + 1) * stride).min(last) - len;
+                    with_values!(values, values => load_rows(simd, |lane| &values[from(lane)..], &mut buffer[start..][..len]));
+                    start += len;
+                }
+                let (x, rest) = buffer.split_at_mut(self.inputs[0].len);
+                let result = match self.direction {
+                    Direction::Forward => prepared.forward(simd, x, rest, watch)?,
+                    Direction::Backward(index) => {
+                        let (others, spare) = rest.split_at_mut(loaded - x.len());
+                        prepared.backward(simd, index, x, others, spare, watch)?
+                    }
+                };
+                let mut targets: [Option<Row>; MAX_WIDTH] = Default::default();
+                for target in &mut targets[..rows.len()] {
+                    target.insert(out.split_off(self.stride)).split_off(self.stride - self.len);
+                }
+                store(simd, result, targets.iter_mut().map(Option::as_mut))?;
+                watch.spend(terms)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Prepared {
+    /// `rest` has any second input, and then room to spare.
+    #[inline(always)]
+    fn forward<'a, S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        x: &'a mut [V],
+        rest: &'a mut [V],
+        watch: &Watch,
+    ) -> Result<&'a [V]> {
+        match self {
+            Self::Combine(support) => concatenate(simd, support, x, rest, watch).map(|()| &*x),
+            Self::Logarithm(readout) => readout.apply(simd, x, rest, watch),
+            Self::Inverse(support) => {
+                let (inverse, scratch) = rest.split_at_mut(support.len());
+                invert(simd, support, x, inverse, scratch, watch).map(|()| &*inverse)
+            }
+            Self::Exponential(support, to_tensor, _) => {
+                let (tensor, signature) = rest.split_at_mut(support.len());
+                to_tensor.apply(simd, x, tensor);
+                exponential(simd, support, tensor, signature, watch).map(|()| &*signature)
+            }
+        }
+    }
+
+    /// `others` has any second input, and then the result's cotangent.
+    #[inline(always)]
+    fn backward<'a, S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        index: usize,
+        x: &'a mut [V],
+        others: &'a mut [V],
+        spare: &'a mut [V],
+        watch: &Watch,
+    ) -> Result<&'a [V]> {
+        match self {
+            Self::Combine(support) => {
+                let (second, bar) = others.split_at_mut(x.len());
+                pull_concatenation(simd, support, x, second, bar, spare, watch)?;
+                Ok(if index == 0 { bar } else { spare })
+            }
+            Self::Logarithm(readout) => {
+                let (bar, scratch) = spare.split_at_mut(x.len());
+                readout.pull_input(others.len(), bar, scratch).copy_from_slice(others);
+                readout.pull(simd, x, bar, scratch, watch).map(|()| &*bar)
+            }
+            // The derivative of `y = x⁻¹` is `−y · dx · y`.
+            Self::Inverse(support) => {
+                let (inverse, scratch) = spare.split_at_mut(x.len());
+                invert(simd, support, x, inverse, scratch, watch)?;
+                others.iter_mut().for_each(|bar| *bar = V::zero(simd) - *bar);
+                pull_between(
+                    simd,
+                    support,
+                    [inverse, inverse],
+                    others,
+                    &mut scratch[..x.len()],
+                    watch,
+                )
+                .map(|()| &*others)
+            }
+            Self::Exponential(support, to_tensor, nodes) => {
+                let (tensor, scratch) = spare.split_at_mut(support.len());
+                to_tensor.apply(simd, x, tensor);
+                let nodes = nodes.as_ref().expect("they are made for this direction");
+                nodes.pull_exponential(simd, support, tensor, others, scratch, watch)?;
+                to_tensor.pull(simd, others, x);
+                Ok(x)
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The augmentations in reverse: from the gradient of a path to that of its data.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use super::rules::{Points, Value};
+use super::stencil::{Column, Part, Quantity};
+use super::{Pipeline, Stencil};
+use crate::number::sealed::Sample;
+use crate::number::{Row, Values, with_row, with_values};
+use crate::runtime::Watch;
+use crate::series::Series;
+use crate::{Float, Result};
+
+impl Stencil {
+    /// The transpose of [`Self::window`]: adds to `gradient`, which is for the whole series.
+    pub(crate) fn pull(
+        &self,
+        series: &Series,
+        points: Range<usize>,
+        steps: Range<usize>,
+        mut bar: Values,
+        gradient: Row,
+    ) {
+        with_row!(gradient, gradient => {
+            for (part, point, own) in self.parts(points, steps).into_iter().filter(|(.., own)| !own.is_empty()) {
+                let (values, rest) = (bar.slice(0..own.len() * self.letters), own.len() * self.letters..bar.len());
+                with_values!(values, values => self.pull_part(part, series, point, own, values, gradient));
+                bar = bar.slice(rest);
+            }
+        });
+    }
+
+    fn pull_part<E: Sample, T: Float>(
+        &self,
+        part: &Part,
+        series: &Series,
+        point: usize,
+        steps: Range<usize>,
+        bar: &[E],
+        gradient: &mut [T],
+    ) {
+        let channels = series.channels;
+        if self.is_identity {
+            let own = &mut gradient[(point + steps.start) * channels..][..bar.len() + channels];
+            let (inner, last) = own.split_at_mut(bar.len());
+            let (first, inner) = inner.split_at_mut(channels);
+            first.iter_mut().zip(bar).for_each(|(sum, after)| *sum += T::from_f64(-after.to_f64()));
+            for ((sum, before), &after) in inner.iter_mut().zip(bar).zip(&bar[channels..]) {
+                *sum += T::from_f64(before.since(after));
+            }
+            return last
+                .iter_mut()
+                .zip(&bar[bar.len() - channels..])
+                .for_each(|(sum, before)| *sum += T::from_f64(before.to_f64()));
+        }
+        for term in &part.terms {
+            let (column, reads): (_, &[_]) = match term.quantity {
+                Quantity::One => continue,
+                Quantity::Value(column, offset) => (column, &[(offset, 1.0)]),
+                Quantity::Change(column) => (column, &[(0, -1.0), (1, 1.0)]),
+            };
+            let (Column::Raw(channel) | Column::Log(channel)) = column else { continue };
+            let (offset, from) = part.first_place(term, point, steps.start);
+            let bars = bar
+                .iter()
+                .skip(offset * self.letters + term.letter)
+                .step_by(part.steps * self.letters);
+            for &(later, sign) in reads {
+                for (bar, at) in
+                    bars.clone().zip(((from + later) * channels + channel..).step_by(channels))
+                {
+                    let change = sign * term.coefficient * bar.to_f64();
+                    gradient[at] += T::from_f64(if column == Column::Log(channel) {
+                        change / series.values.get(at)
+                    } else {
+                        change
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// For each value that was computed, in turn: the two that it came from, with its slope by each.
+type Tape = RefCell<Vec<[(usize, f64); 2]>>;
+
+/// A number, with its place on a tape unless it is a constant.
+#[derive(Clone)]
+struct Traced<'a>(f64, Option<(&'a Tape, usize)>);
+
+impl<'a> Traced<'a> {
+    fn record(value: f64, from: [(&Self, f64); 2]) -> Self {
+        let tape = from.iter().find_map(|(source, _)| source.1).map(|(tape, _)| tape);
+        let slopes =
+            from.map(|(source, slope)| source.1.map_or((0, 0.0), |(_, place)| (place, slope)));
+        Self(
+            value,
+            tape.map(|tape| {
+                tape.borrow_mut().push(slopes);
+                (tape, tape.borrow().len() - 1)
+            }),
+        )
+    }
+}
+
+impl Value for Traced<'_> {
+    fn constant(value: f64) -> Self {
+        Self(value, None)
+    }
+
+    fn plus(&self, other: &Self) -> Self {
+        Self::record(self.0 + other.0, [(self, 1.0), (other, 1.0)])
+    }
+
+    fn ln(&self) -> Option<Self> {
+        Some(Self::record(Value::ln(&self.0)?, [(self, self.0.recip()), (self, 0.0)]))
+    }
+}
+
+impl Pipeline {
+    /// The transpose of [`Self::apply`], by running the rules on a tape. It adds to `gradient`,
+    /// which is for the whole series.
+    pub(crate) fn pull(
+        &self,
+        series: &Series,
+        points: Range<usize>,
+        bar: Values,
+        mut gradient: Row,
+        watch: &Watch,
+    ) -> Result<()> {
+        if points.is_empty() {
+            return Ok(());
+        }
+        let (first, count) = (points.start * self.inputs, points.len() * self.inputs);
+        let tape = Tape::new(vec![[(0, 0.0); 2]; count]);
+        let traced = |at| Traced(series.values.get(first + at), Some((&tape, at)));
+        let column = |channel| (channel..count).step_by(self.inputs).map(traced).collect();
+        let mut path = Points {
+            channels: (0..self.inputs).map(column).collect(),
+            clock: vec![Traced::constant(0.0); points.len()],
+        };
+        self.run(&mut path, |traced| traced.0, watch)?;
+
+        let mut sums = vec![0.0; tape.borrow().len()];
+        let is_known = |letter: &usize| {
+            self.source(*letter).is_some_and(|source| !series.is_unknown(source, points.end))
+        };
+        for letter in (0..path.channels.len()).filter(is_known) {
+            for (point, Traced(_, place)) in path.channels[letter].iter().enumerate() {
+                place.inspect(|&(_, place)| {
+                    sums[place] += bar.get(point * path.channels.len() + letter)
+                });
+            }
+        }
+        for (place, slopes) in tape.borrow().iter().enumerate().skip(count).rev() {
+            slopes
+                .iter()
+                .filter(|(_, slope)| *slope != 0.0)
+                .for_each(|&(source, slope)| sums[source] += slope * sums[place]);
+        }
+        with_row!(&mut gradient, gradient => {
+            for (total, &sum) in gradient[first..].iter_mut().zip(&sums[..count]) {
+                add(total, sum);
+            }
+        });
+        Ok(())
+    }
+}
+
+fn add<T: Float>(total: &mut T, change: f64) {
+    *total += T::from_f64(change);
+}

@@ -1,0 +1,156 @@
+"""Hands a call that has torch tensors or JAX arrays to that framework's adapter.
+
+As in `_frameworks`, ``torch.compile`` must be able to trace all of this.
+"""
+
+from typing import Any
+
+from sigpath._frameworks import framework_of, literal
+from sigpath._times import as_timing
+from sigpath._windows import Expanding, Rolling
+
+
+def on_paths(framework: str, function: str, paths: Any, times: Any, options: dict[str, Any]) -> Any:
+    """A function of paths, which may come as a list."""
+    adapter = _adapter(framework)
+    if not isinstance(paths, list | tuple):
+        if paths.ndim == 0:
+            raise ValueError("a single number is not a path; pass (..., points, channels)")
+        paths = paths[:, None] if paths.ndim == 1 else paths
+        constants, tick = _times(times, paths.ndim - 1)
+        return _call(adapter, function, {"paths": paths}, constants, options, None, tick)
+    for index, path in enumerate(paths):
+        if path.ndim != 2 or path.shape[1] != paths[0].shape[-1]:
+            raise ValueError(
+                f"path {index} has shape {tuple(path.shape)}; in a list, each path is (points, "
+                "channels), with the same channels"
+            )
+    rows = _rows(times, len(paths))
+    if function == "augment" or _slides(options):
+        return [
+            on_paths(framework, function, path, rows[index], options)
+            for index, path in enumerate(paths)
+        ]
+    lengths = [path.shape[0] for path in paths]
+    constants, tick = _times(None if times is None else _joined(adapter, rows, lengths, "times"), 1)
+    return _call(
+        adapter, function, {"paths": adapter.concatenate(paths)}, constants, options, lengths, tick
+    )
+
+
+def on_signatures(
+    framework: str, function: str, inputs: dict[str, Any], options: dict[str, Any]
+) -> Any:
+    """An operation on signatures, whose leading axes broadcast."""
+    adapter = _adapter(framework)
+    arrays = adapter.as_arrays(list(inputs.values()))
+    if any(array.ndim == 0 or array.shape[-1] != arrays[0].shape[-1] for array in arrays):
+        raise ValueError(f"{' and '.join(inputs)} must be (..., terms), with the same terms")
+    return _call(
+        adapter,
+        function,
+        dict(zip(inputs, adapter.broadcast(arrays), strict=True)),
+        {},
+        options,
+        None,
+        None,
+    )
+
+
+def on_events(
+    framework: str,
+    sequences: Any,
+    weights: Any,
+    embedding: Any,
+    times: Any,
+    options: dict[str, Any],
+) -> Any:
+    """`event_signature`, by its weights and its embedding."""
+    adapter, lengths = _adapter(framework), None
+    if isinstance(sequences, list | tuple) and len(sequences) > 0 and _is_row(sequences[0]):
+        sizes, stamps = _rows(weights, len(sequences)), _rows(times, len(sequences))
+        if _slides(options):
+            return [
+                on_events(framework, row, sizes[index], embedding, stamps[index], options)
+                for index, row in enumerate(sequences)
+            ]
+        lengths = [len(row) for row in sequences]
+        sequences = _joined(adapter, list(sequences), lengths, "sequences")
+        weights = None if weights is None else _joined(adapter, sizes, lengths, "weights")
+        times = None if times is None else _joined(adapter, stamps, lengths, "times")
+    given = {"weights": weights, "embedding": embedding}
+    constants, tick = _times(times, 1)
+    variables = {name: value for name, value in given.items() if value is not None}
+    return _call(
+        adapter,
+        "event_signature",
+        variables,
+        {"sequences": sequences, **constants},
+        options,
+        lengths,
+        tick,
+    )
+
+
+def _adapter(framework: str) -> Any:
+    if framework == "torch":
+        from sigpath import _torch
+
+        return _torch
+    from sigpath import _jax
+
+    return _jax
+
+
+def _call(
+    adapter: Any,
+    function: str,
+    variables: dict[str, Any],
+    constants: dict[str, Any],
+    options: dict[str, Any],
+    lengths: list[int] | None,
+    tick: int | None,
+) -> Any:
+    arrays, fixed = adapter.as_arrays(list(variables.values())), list(constants.values())
+    arrays, dtype = adapter.as_floats(arrays)
+    spec = literal((function, list(variables), list(constants), options, lengths, tick, dtype))
+    return adapter.call(spec, arrays, fixed)
+
+
+def _slides(options: dict[str, Any]) -> bool:
+    return isinstance(options.get("window"), Rolling | Expanding)
+
+
+def _is_row(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+
+
+def _rows(values: Any, count: int) -> list[Any]:
+    """A row for each of ``count`` series, from as many or from one."""
+    if values is None or len(values) == 0 or not _is_row(next(iter(values))):
+        return [values] * count
+    if len(values) != count:
+        raise ValueError(f"there are {len(values)} rows of times or weights for {count} series")
+    return list(values)
+
+
+def _joined(adapter: Any, rows: list[Any], lengths: list[int], name: str) -> Any:
+    """The rows end to end: an array of the framework if they are, and otherwise a list."""
+    if [len(row) for row in rows] != lengths:
+        raise ValueError(f"{name} must have rows of the lengths {lengths}")
+    return (
+        adapter.concatenate(rows) if framework_of(*rows) else [item for row in rows for item in row]
+    )
+
+
+def _times(times: Any, axes: int) -> tuple[dict[str, Any], int | None]:
+    """The times, if any, with at least this many axes, and their tick if they are date-times."""
+    if times is None:
+        return {}, None
+    tick = None
+    if isinstance(times, list | tuple) or not framework_of(times):
+        import numpy as np
+
+        rows, tick = as_timing(times)
+        times = np.stack(rows) if _is_row(next(iter(times))) and len(rows) > 1 else rows[0]
+    return {"times": times[(None,) * (axes - times.ndim)]}, tick

@@ -1,0 +1,90 @@
+"""The JAX adapter: one rule for the gradient of every map, which runs as a callback when traced."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from sigpath._maps import parse
+
+
+def as_arrays(values: Sequence[Any]) -> list[jax.Array]:
+    """JAX arrays."""
+    return [value if isinstance(value, jax.Array) else jnp.asarray(value) for value in values]
+
+
+def as_floats(arrays: list[jax.Array]) -> tuple[list[jax.Array], str]:
+    """The arrays in the result's type, and its name. Integers alone stay exact."""
+    if any(array.dtype.kind == "c" for array in arrays):
+        raise TypeError("sigpath takes real numbers, not complex ones")
+    floats = [array.dtype for array in arrays if jnp.issubdtype(array.dtype, jnp.floating)]
+    name = "float64" if np.dtype("f8") in (floats or [jnp.result_type(float)]) else "float32"
+    return [
+        array.astype(name) if floats and array.dtype != name else array for array in arrays
+    ], name
+
+
+def concatenate(values: Sequence[Any]) -> jax.Array:
+    """Along the first axis."""
+    return jnp.concatenate(as_arrays(values))
+
+
+def broadcast(arrays: list[jax.Array]) -> Sequence[jax.Array]:
+    """To one shape."""
+    return list(jnp.broadcast_arrays(*arrays))
+
+
+def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
+    """The result of a map."""
+    function = parse(spec)
+    # What is not JAX's stays on the host, where 64-bit times keep their digits.
+    host = [None if isinstance(value, jax.Array) else np.asarray(value) for value in constants]
+    traced = [_constant(value) for value in constants if isinstance(value, jax.Array)]
+
+    def run(order: int, variables: Any, traced: Any, *cotangent: Any) -> Any:
+        def inputs(variables: Any, traced: Any, cotangent: Any) -> list[Any]:
+            others = iter(traced)
+            return [
+                *variables,
+                *(next(others) if value is None else value for value in host),
+                *cotangent,
+            ]
+
+        def compute(*parts: Any) -> Any:
+            return function.call(order, [np.asarray(array) for array in inputs(*parts)])
+
+        parts = (variables, traced, cotangent)
+        if not any(isinstance(array, jax.core.Tracer) for array in inputs(*parts)):
+            return [
+                jax.device_put(result, next(iter(variables[0].devices())))
+                for result in compute(*parts)
+            ]
+        shapes = function.shapes(order, [array.shape for array in inputs(*parts)])
+        results = [jax.ShapeDtypeStruct(shape, function.dtype) for shape in shapes]
+        method = "broadcast_all" if function.is_batched else "sequential"
+        return jax.pure_callback(compute, results, *parts, vmap_method=method)
+
+    def result(variables: Any, traced: Any) -> Any:
+        return run(0, variables, traced)[0]
+
+    differentiable = jax.custom_vjp(result)
+    differentiable.defvjp(
+        lambda *inputs: (result(*inputs), inputs),
+        lambda inputs, cotangent: (run(1, *inputs, cotangent), None),
+    )
+    is_traced = any(isinstance(array, jax.core.Tracer) for array in (*variables, *traced))
+    return (differentiable if is_traced else result)(variables, traced)
+
+
+@jax.custom_jvp
+def _constant(array: jax.Array) -> jax.Array:
+    return array
+
+
+@_constant.defjvp
+def _refuse(primals: Any, tangents: Any) -> Any:
+    raise NotImplementedError(
+        "sigpath has no derivative by times; stop their gradient, or make time a channel"
+    )

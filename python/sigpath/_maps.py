@@ -1,0 +1,264 @@
+"""Every differentiable function as a map of NumPy arrays, which is all that an adapter sees.
+
+A map's inputs are its variables and then its constants. Each derivative is a map too:
+
+=====  ==================================  =======================================
+order  takes                               gives
+=====  ==================================  =======================================
+0      the inputs                          the result
+1      those and the result's cotangent    the variables' gradients
+2      those and the gradient's cotangent  the cotangents of the variable and of
+                                           the result's cotangent
+=====  ==================================  =======================================
+"""
+
+import ast
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import sigpath
+from sigpath import _core
+from sigpath._events import event_gradients
+from sigpath._times import Timing
+from sigpath._types import Array
+
+Shape = tuple[int, ...]
+
+
+class Map:
+    """A function with its options, which `_differentiable` spelled as text."""
+
+    # Whether every input may have more leading axes, which the results then have too.
+    is_batched = True
+
+    def __init__(
+        self,
+        function: str,
+        variables: Sequence[str],
+        constants: Sequence[str],
+        options: dict[str, Any],
+        lengths: Sequence[int] | None,
+        tick: int | None,
+        dtype: str,
+    ) -> None:
+        self.function, self.variables, self.names = (
+            function,
+            len(variables),
+            (*variables, *constants),
+        )
+        self.options = {name: _revive(value) for name, value in options.items()}
+        self.lengths, self.tick, self.dtype = lengths, tick, np.dtype(dtype)
+        self.threads = self.options.get("threads")
+
+    def shapes(self, order: int, shapes: Sequence[Shape]) -> list[Shape]:
+        """The shapes of the results, from those of the inputs."""
+        if order == 0:
+            return [self._shape(dict(zip(self.names, shapes, strict=True)))]
+        return [*shapes[: self.variables], *shapes[len(self.names) :][: order - 1]]
+
+    def call(self, order: int, arrays: Sequence[Array]) -> list[Array]:
+        """The results of this order."""
+        inputs, cotangents = dict(zip(self.names, arrays, strict=False)), arrays[len(self.names) :]
+        if order == 0:
+            return [np.asarray(self._forward(inputs), self.dtype)]
+        results = (
+            self._vjp(inputs, *cotangents) if order == 1 else self._second(inputs, *cotangents)
+        )
+        shapes = self.shapes(order, [array.shape for array in arrays])
+        return [
+            np.asarray(result, self.dtype).reshape(shape)
+            for result, shape in zip(results, shapes, strict=True)
+        ]
+
+    def check_order(self, order: int) -> None:
+        """Raises unless there is a derivative of this order."""
+        if order > 1:
+            raise NotImplementedError(
+                f"sigpath has no derivative of order {order} of {self.function}"
+            )
+
+    def _shape(self, shapes: dict[str, Shape]) -> Shape:
+        raise NotImplementedError
+
+    def _forward(self, inputs: dict[str, Array]) -> Array:
+        raise NotImplementedError
+
+    def _vjp(self, inputs: dict[str, Array], cotangent: Array) -> Sequence[Array]:
+        raise NotImplementedError
+
+    def _second(
+        self, inputs: dict[str, Array], cotangent: Array, direction: Array
+    ) -> Sequence[Array]:
+        raise NotImplementedError
+
+    def _split(self, array: Array) -> Any:
+        """A list of the series, if they came as one."""
+        if self.lengths is None:
+            return array
+        return [
+            array[start:end]
+            for start, end in itertools.pairwise(itertools.accumulate(self.lengths, initial=0))
+        ]
+
+    def _leading_axes(self, axes: Shape, length: int) -> Shape:
+        """The axes before a row's, for series with these leading axes and of this length."""
+        axes = axes if self.lengths is None else (len(self.lengths),)
+        if self.options.get("window") is None:
+            return axes
+        window = self.options["window"]._native
+        return (*axes, window.fixed_count() or window.count(int(length)))
+
+
+class _OfPaths(Map):
+    def __init__(self, *fields: Any) -> None:
+        super().__init__(*fields)
+        self.is_batched = self.lengths is None
+        get = self.options.get
+        if self.function == "levy_area":
+            self.transform = _core.levy_area(get("augment"), get("window"), self.options["missing"])
+            return
+        if self.function == "augment" and get("missing") == "drop":
+            raise ValueError('with missing="drop" the points\' shape would depend on their values')
+        self.transform = _core.transform(
+            get("depth", 1),
+            get("basis"),
+            get("augment"),
+            get("window"),
+            get("words"),
+            get("constant", False),
+            get("strict", False),
+            self.options["missing"],
+        )
+
+    def check_order(self, order: int) -> None:
+        if order > 2 or self.function == "augment":
+            super().check_order(order)
+
+    def _shape(self, shapes: dict[str, Shape]) -> Shape:
+        *axes, points, channels = shapes["paths"]
+        count = self.transform.feature_count(int(channels))
+        if self.function == "augment":
+            return (*axes, self.transform.augmented_len(int(points)), count)
+        row = (math.isqrt(count),) * 2 if self.function == "levy_area" else (count,)
+        return (*self._leading_axes(tuple(axes), points), *row)
+
+    def _arguments(self, inputs: dict[str, Array], dtype: Any = None) -> tuple[Any, Timing | None]:
+        paths, times = _plain(inputs["paths"], dtype), inputs.get("times")
+        if times is None:
+            return self._split(paths), None
+        times = _plain(times)
+        if times.shape[-1] != paths.shape[-2]:
+            raise ValueError(f"there are {times.shape[-1]} times for {paths.shape[-2]} points")
+        if times.size > times.shape[-1]:
+            times = np.ascontiguousarray(np.broadcast_to(times, paths.shape[:-1]))
+        times = times.astype(np.float64) if times.dtype == np.float32 else times
+        return self._split(paths), (
+            [times] if self.lengths is None else self._split(times),
+            self.tick,
+        )
+
+    def _forward(self, inputs: dict[str, Array]) -> Any:
+        if self.function == "augment":
+            return self.transform.points(*self._arguments(inputs))
+        return self.transform.apply(*self._arguments(inputs), self.threads)
+
+    def _vjp(self, inputs: dict[str, Array], cotangent: Array) -> list[Array]:
+        cotangent, of_points = _plain(cotangent, self.dtype), self.function == "augment"
+        return [
+            self.transform.vjp(*self._arguments(inputs), cotangent, of_points, False, self.threads)
+        ]
+
+    def _second(self, inputs: dict[str, Array], cotangent: Array, direction: Array) -> list[Array]:
+        wide = (_plain(array, np.float64) for array in (cotangent, direction))
+        return self.transform.second(*self._arguments(inputs, np.float64), *wide, self.threads)
+
+
+class _OfSignatures(Map):
+    def __init__(self, *fields: Any) -> None:
+        super().__init__(*fields)
+        arguments = (self.options[name] for name in ("channels", "depth", "basis", "constant"))
+        self.operation = _core.Operation(self.function, *arguments)
+
+    def _shape(self, shapes: dict[str, Shape]) -> Shape:
+        *axes, terms = shapes[self.names[0]]
+        return (*axes, self.operation.output_len(int(terms)))
+
+    def _forward(self, inputs: dict[str, Array]) -> Array:
+        arrays = [_plain(array, self.dtype) for array in inputs.values()]
+        return self.operation.apply(arrays, arrays[0].shape[:-1], self.threads)
+
+    def _vjp(self, inputs: dict[str, Array], cotangent: Array) -> list[Array]:
+        *arrays, cotangent = (_plain(array, self.dtype) for array in (*inputs.values(), cotangent))
+        return [
+            self.operation.vjp(arrays, cotangent, index, self.threads)
+            for index in range(len(arrays))
+        ]
+
+
+class _OfEvents(Map):
+    is_batched = False
+
+    def _shape(self, shapes: dict[str, Shape]) -> Shape:
+        *axes, events = shapes["sequences"]
+        channels = shapes["embedding"][-1] if "embedding" in shapes else self.options["n_types"]
+        if channels is None:
+            raise ValueError("give n_types or embedding")
+        depth, augment, words = (self.options[name] for name in ("depth", "augment", "words"))
+        transform = _core.transform(depth, None, augment, None, words, False, False, "raise")
+        return (*self._leading_axes(tuple(axes), events), transform.feature_count(int(channels)))
+
+    def _arguments(self, inputs: dict[str, Array]) -> dict[str, Any]:
+        if self.tick is not None:
+            inputs = {**inputs, "times": inputs["times"].astype(_datetime_type(self.tick))}
+        split = {
+            name: array if name == "embedding" else self._split(array)
+            for name, array in inputs.items()
+        }
+        return self.options | split
+
+    def _forward(self, inputs: dict[str, Array]) -> Any:
+        return sigpath.event_signature(**self._arguments(inputs))
+
+    def _vjp(self, inputs: dict[str, Array], cotangent: Array) -> list[Array]:
+        weights, embedding = event_gradients(
+            _plain(cotangent, np.float64), **self._arguments(inputs)
+        )
+        if "weights" in inputs and weights.size > inputs["weights"].size:
+            # One row of weights served every sequence.
+            weights = weights.reshape(-1, inputs["weights"].size).sum(axis=0)
+        return [
+            {"weights": weights, "embedding": embedding}[name]
+            for name in self.names[: self.variables]
+        ]
+
+
+@functools.lru_cache(maxsize=256)
+def parse(spec: str) -> Map:
+    """The map that `_differentiable` spelled."""
+    fields = ast.literal_eval(spec)
+    if fields[0] == "event_signature":
+        return _OfEvents(*fields)
+    return _OfPaths(*fields) if fields[1] == ("paths",) else _OfSignatures(*fields)
+
+
+def _revive(value: Any) -> Any:
+    if isinstance(value, dict):
+        ((name, fields),) = value.items()
+        return getattr(sigpath, name)(**fields)
+    return tuple(map(_revive, value)) if isinstance(value, tuple) else value
+
+
+def _plain(array: Array, dtype: Any = None) -> Array:
+    """An array that the core can borrow, which is the same one if it already is."""
+    if dtype is None and array.dtype.kind in "biu" and array.itemsize < 8:
+        dtype = np.int64
+    return np.ascontiguousarray(array, dtype)
+
+
+def _datetime_type(tick: int) -> str:
+    return f"m8[{tick // 10**9}s]" if tick % 10**9 == 0 else f"m8[{tick}ns]"

@@ -1,0 +1,55 @@
+"""Calls that must be differentiable in every framework: a function and its inputs for each."""
+
+import numpy as np
+
+import sigpath as sp
+from helpers import walks
+
+PATHS = walks(2, 6, 3)
+SIGNATURES = sp.signature(walks(4, 5, 3), 4)
+DAYS = np.datetime64("2024-01-01T00:00:00.000000001") + np.array([0, 1, 1, 4, 5, 9], "m8[D]")
+CODES = np.array([[0, 2, 1, 1, 0], [2, 2, 0, 1, 2]])
+
+# These have second derivatives in PyTorch.
+TWICE = {
+    "signature": (lambda x: sp.signature(x, 4), PATHS),
+    "one channel": (lambda x: sp.signature(x, 4, constant=True), PATHS[0, :, 0]),
+    "strict words": (lambda x: sp.signature(x, 4, strict=True, words=[(0, 2, 1, 1), (2,)]), PATHS),
+    "ragged": (lambda a, b: sp.signature([a, b], 4), PATHS[0], PATHS[1, :3]),
+    "rolling": (
+        lambda x: sp.signature(x, 2, window=sp.Rolling(4), augment=["lead_lag(0)", "time"]),
+        PATHS,
+    ),
+    "dates": (
+        lambda x: sp.signature(x, 2, window=sp.Rolling("3d"), times=DAYS, augment=sp.Time("1d")),
+        PATHS,
+    ),
+    "staged": (
+        lambda x: sp.signature(x, 2, augment=["cumsum", sp.Basepoint([1, 2, 3]), sp.Cumsum(1)]),
+        PATHS,
+    ),
+    "lyndon": (lambda x: sp.logsignature(x, 4, window=sp.Dyadic(2)), PATHS[0]),
+}
+ONCE = {
+    "log": (lambda x: sp.signature(x, 3, augment=["log(1)", "invisibility_reset"]), np.exp(PATHS)),
+    "hall": (lambda x: sp.logsignature(x, 4, basis="hall"), PATHS),
+    "area": (lambda x: sp.levy_area(x, window=sp.Intervals([(1, None)])), PATHS),
+    "augment": (lambda x: sp.augment(x, ["log", "time", "cumsum", "lead_lag"]), np.exp(PATHS)),
+    "combine": (lambda a, b: sp.combine(a, b, 3, 4), SIGNATURES, SIGNATURES[0]),
+    "inverse": (lambda a: sp.inverse(a, 3, 4), SIGNATURES[:1]),
+    "to log": (lambda a: sp.signature_to_log(a, 3, 4, basis="brackets"), SIGNATURES),
+    "from log": (lambda a: sp.log_to_signature(a, 3, 4, constant=True), sp.logsignature(PATHS, 4)),
+    "from hall": (lambda a: sp.log_to_signature(a, 3, 4, basis="hall"), sp.logsignature(PATHS, 4)),
+    "weights": (
+        lambda w: sp.event_signature(CODES, 4, n_types=3, weights=w, window=sp.Rolling(3)),
+        PATHS[0, :5, 0],
+    ),
+    "embedding": (
+        lambda w, e: sp.event_signature(
+            [[0, 2, 1], [1, 1]], 3, weights=[w[:3], w[3:]], embedding=e, augment="time"
+        ),
+        PATHS[0, :5, 0],
+        PATHS[1, :3],
+    ),
+}
+CALLS = TWICE | ONCE

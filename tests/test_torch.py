@@ -1,0 +1,169 @@
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import sigpath as sp
+from differentiable import CALLS, ONCE, PATHS, TWICE
+from helpers import assert_close, run_script
+from sigpath import _torch
+from sigpath.torch import LogSignature, Signature
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::DeprecationWarning:torch", "ignore::FutureWarning:torch"
+)
+
+
+def call(name):
+    function, *arrays = CALLS[name]
+    return function, [torch.tensor(array, requires_grad=True) for array in arrays]
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_values_and_gradients(name):
+    function, tensors = call(name)
+    assert_close(function(*tensors).detach().numpy(), function(*CALLS[name][1:]))
+    assert torch.autograd.gradcheck(function, tensors, atol=1e-6, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", TWICE)
+def test_second_derivatives(name):
+    assert torch.autograd.gradgradcheck(*call(name), atol=1e-6, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ONCE)
+def test_other_second_derivatives_raise(name):
+    function, tensors = call(name)
+    (gradient, *_) = torch.autograd.grad(function(*tensors).sum(), tensors, create_graph=True)
+    with pytest.raises((NotImplementedError, ValueError), match="derivative"):
+        gradient.square().sum().backward()
+
+
+def test_no_other_derivative_is_silently_zero():
+    x = torch.tensor(PATHS, requires_grad=True)
+    with pytest.raises(NotImplementedError, match="forward-mode"):
+        torch.func.jvp(Signature(2), (x,), (x,))
+    with pytest.raises(NotImplementedError, match="by times"):
+        sp.signature(x, 2, augment="time", times=torch.arange(6.0, requires_grad=True))
+    value = sp.signature(x, 4).sum()
+    for _ in range(2):
+        value = torch.autograd.grad(value, x, create_graph=True)[0].square().sum()
+    with pytest.raises(NotImplementedError, match="order 3"):
+        value.backward()
+
+
+@pytest.mark.filterwarnings("ignore:The .grad attribute of a Tensor that is not a leaf")
+@pytest.mark.parametrize("name", CALLS)
+def test_the_operator_passes_opcheck(name, monkeypatch):
+    calls, operator = [], _torch._OPERATOR
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            _torch, "_OPERATOR", lambda *arguments: calls.append(arguments) or operator(*arguments)
+        )
+        function, tensors = call(name)
+        function(*tensors)
+    inputs, spec, order = calls[0]
+    leaves = [tensor.detach().clone().requires_grad_(tensor.requires_grad) for tensor in inputs]
+    assert set(torch.library.opcheck(operator, (leaves, spec, order)).values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize("name", sorted(set(CALLS) - {"dates"}))
+def test_a_call_compiles_as_one_graph(name):
+    function, tensors = call(name)
+    results = [
+        f(*tensors)
+        for f in (function, torch.compile(function, fullgraph=True, backend="aot_eager"))
+    ]
+    torch.testing.assert_close(*results)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(result.square().sum(), tensors) for result in results)
+    )
+
+
+def test_a_fresh_process_compiles_a_model_for_any_sizes():
+    assert run_script("""
+        import torch, sigpath as sp
+        def features(x, t):
+            return sp.signature(x * 2, 3, augment="time", times=t).sin()
+        compiled = torch.compile(features, fullgraph=True, dynamic=True, backend="aot_eager")
+        for batch, points in [(4, 9), (7, 12)]:
+            x, t = torch.randn(batch, points, 2), torch.arange(points) ** 2
+            print(torch.equal(compiled(x, t), features(x, t)))
+    """).split() == ["True", "True"]
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_vmap_of_grad_equals_a_loop(name):
+    function, (first, *others) = call(name)
+    gradient = torch.func.grad(lambda x: function(x, *others).square().sum())
+    stack = torch.stack([first, first * 1.25], dim=-1).detach()
+    torch.testing.assert_close(
+        torch.vmap(gradient, in_dims=-1)(stack),
+        torch.stack([gradient(x) for x in stack.unbind(-1)]),
+    )
+
+
+@pytest.mark.parametrize(
+    ("given", "result"),
+    [
+        (torch.float32,) * 2,
+        (torch.float64,) * 2,
+        (torch.bfloat16, torch.float32),
+        (torch.int16, torch.float32),
+    ],
+)
+def test_types(given, result):
+    x = torch.tensor([[0, 0], [3, 1], [1, 4]], dtype=given, requires_grad=given.is_floating_point)
+    with torch.autocast("cpu"):
+        features = sp.signature(x, 2)
+    assert (features.dtype, features.tolist()) == (result, [1, 4, 0.5, 7.5, -3.5, 8])
+    if given.is_floating_point:
+        features.sum().backward()
+        assert (x.grad.dtype, x.grad.tolist()) == (given, [[-6, -6], [0, 0], [6, 6]])
+
+
+def test_gaps_get_no_gradient_and_an_infinite_one_passes_through():
+    x = torch.tensor([1.0, np.nan, 4.0], requires_grad=True)
+    assert torch.autograd.grad(sp.signature(x, 1, missing="ffill").sum(), x)[0].tolist() == [
+        -1,
+        0,
+        1,
+    ]
+    (scaled,) = torch.autograd.grad(sp.signature(x, 2, missing="drop").sum() * np.inf, x)
+    assert not scaled.isfinite().all()
+    with pytest.raises(ValueError, match="point 1, channel 0 is missing"):
+        sp.signature(x, 2)
+
+
+def test_modules_are_saved_and_keep_the_device():
+    file, layer = io.BytesIO(), LogSignature(3, window=sp.Dyadic(2), augment="time")
+    torch.save(layer, file)
+    loaded = torch.load(io.BytesIO(file.getvalue()), weights_only=False)
+    result = loaded(torch.empty(5, 9, 2, device="meta"))
+    assert (result.device.type, tuple(result.shape)) == ("meta", (5, 3, layer.out_features(2)))
+
+
+def test_forked_workers_compute_signatures():
+    assert (
+        run_script("""
+        import torch, sigpath as sp
+        paths = torch.randn(4, 64, 500, 3)
+        expected = sp.signature(paths, 4)
+        loader = torch.utils.data.DataLoader(
+            paths, collate_fn=lambda items: sp.signature(items[0], 4), num_workers=2,
+            multiprocessing_context="fork",
+        )
+        print(torch.allclose(torch.stack(list(loader)), expected, rtol=1e-3, atol=1.0))
+    """)
+        == "True\n"
+    )
+
+
+def test_the_example_learns_pendigits(data):
+    example = Path(__file__).parents[1] / "examples" / "train_digits.py"
+    output = subprocess.check_output([sys.executable, example, data / "pendigits", "--epochs", "4"])
+    assert float(output.split()[-1].rstrip(b"%")) > 95

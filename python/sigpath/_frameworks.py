@@ -44,7 +44,7 @@ def literal(value: Any) -> str:
 
     A step or a window becomes a dictionary of its class's name to its fields.
     """
-    if value is None or isinstance(value, bool):
+    if value is None or type(value) in (bool, int):
         return f"{value}"
     if isinstance(value, str):
         return repr(str(value))

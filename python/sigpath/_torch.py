@@ -66,7 +66,10 @@ def _call(inputs: list[torch.Tensor], spec: str, order: int) -> Sequence[torch.T
 
 def _compute(inputs: Sequence[torch.Tensor], spec: str, order: int) -> list[torch.Tensor]:
     results = parse(spec).call(order, [tensor.numpy(force=True) for tensor in inputs])
-    return [torch.from_numpy(result).to(inputs[0].device) for result in results]
+    return [
+        tensor if inputs[0].is_cpu else tensor.to(inputs[0].device)
+        for tensor in map(torch.from_numpy, results)
+    ]
 
 
 def _fake(inputs: Sequence[torch.Tensor], spec: str, order: int) -> list[torch.Tensor]:
@@ -85,7 +88,9 @@ def _save(ctx: Any, inputs: Sequence[torch.Tensor], spec: str, order: int) -> No
 def _gradients(ctx: Any, cotangents: Sequence[torch.Tensor]) -> list[torch.Tensor | None]:
     function, inputs = parse(ctx.spec), ctx.saved_tensors
     function.check_order(ctx.order + 1)
-    gradients = _call([*inputs, *cotangents], ctx.spec, ctx.order + 1)
+    # With no graph to record, the operator alone is quicker.
+    call = _call if torch.is_grad_enabled() else _OPERATOR
+    gradients = call([*inputs, *cotangents], ctx.spec, ctx.order + 1)
     constants = [None] * (len(function.names) - function.variables)
     return [*gradients[: function.variables], *constants, *gradients[function.variables :]]
 

@@ -16,6 +16,7 @@ use std::str::FromStr;
 
 pub(crate) use pipeline::{Pipeline, Role};
 pub use points::Augmented;
+pub(crate) use pull::pull_differences;
 use serde::{Deserialize, Serialize};
 pub(crate) use stencil::{Clock, Part, Stencil};
 

@@ -12,6 +12,20 @@ use crate::runtime::Watch;
 use crate::series::Series;
 use crate::{Float, Result};
 
+/// The transpose of taking differences `lag` apart: adds to `gradient` from `start` on.
+#[inline]
+pub(crate) fn pull_differences(bar: Values, lag: usize, gradient: &mut Row, start: usize) {
+    with_values!(bar, bar => with_row!(gradient, gradient => {
+        let (first, later) = gradient[start..][..bar.len() + lag].split_at_mut(lag);
+        let (inner, last) = later.split_at_mut(bar.len() - lag);
+        first.iter_mut().zip(bar).for_each(|(sum, after)| add(sum, -after.to_f64()));
+        for ((sum, before), &after) in inner.iter_mut().zip(bar).zip(&bar[lag..]) {
+            add(sum, before.since(after));
+        }
+        last.iter_mut().zip(&bar[inner.len()..]).for_each(|(sum, before)| add(sum, before.to_f64()));
+    }));
+}
+
 impl Stencil {
     /// The transpose of [`Self::window`]: adds to `gradient`, which is for the whole series.
     pub(crate) fn pull(
@@ -41,19 +55,6 @@ impl Stencil {
         gradient: &mut [T],
     ) {
         let channels = series.channels;
-        if self.is_identity {
-            let own = &mut gradient[(point + steps.start) * channels..][..bar.len() + channels];
-            let (inner, last) = own.split_at_mut(bar.len());
-            let (first, inner) = inner.split_at_mut(channels);
-            first.iter_mut().zip(bar).for_each(|(sum, after)| *sum += T::from_f64(-after.to_f64()));
-            for ((sum, before), &after) in inner.iter_mut().zip(bar).zip(&bar[channels..]) {
-                *sum += T::from_f64(before.since(after));
-            }
-            return last
-                .iter_mut()
-                .zip(&bar[bar.len() - channels..])
-                .for_each(|(sum, before)| *sum += T::from_f64(before.to_f64()));
-        }
         for term in &part.terms {
             let (column, reads): (_, &[_]) = match term.quantity {
                 Quantity::One => continue,

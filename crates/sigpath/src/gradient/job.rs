@@ -157,7 +157,11 @@ impl<T: Float> Part<T> {
             self.used += stride;
         }
         let mut rest = &mut self.values[start..][..count * stride];
-        std::array::from_fn(|_| rest.split_off_mut(..stride).unwrap_or_default())
+        let mut rows: [&mut [T]; MAX_WIDTH] = Default::default();
+        rows[..count]
+            .iter_mut()
+            .for_each(|row| *row = rest.split_off_mut(..stride).unwrap_or_default());
+        rows
     }
 
     fn deliver(self, sink: &mut dyn Sink) {
@@ -206,19 +210,21 @@ impl Worker<'_> {
             )
         };
         let (mut front_kernel, mut back_kernel) = (kernel(0), middles.map(|_| kernel(1)));
-        let (lower_len, core_len) = (readout.lower_len(), middles.map_or(0, |_| len));
+        let lower_len = readout.lower_len();
+        let (part_len, core_len) = middles.map_or((0, 0), |_| (lower_len, len));
         let mut buffer = Scratch::new(
-            5 * lower_len
+            lower_len
+                + 4 * part_len
                 + len
                 + 2 * core_len
                 + readout.pull_scratch_len().max(job.shape.depth + 1),
             zero,
         );
         // Terms of the top level that no kernel writes may be multiplied, though never used.
-        buffer[..5 * lower_len].fill(zero);
+        buffer[..lower_len + 4 * part_len].fill(zero);
         let mut rest = &mut buffer[..];
         let [front, core, back, joined, whole, bar, core_bar, back_bar] =
-            [lower_len, lower_len, lower_len, lower_len, lower_len, len, core_len, core_len]
+            [lower_len, part_len, part_len, part_len, part_len, len, core_len, core_len]
                 .map(|len| rest.split_off_mut(..len).expect("it was made to fit"));
         let scratch = rest;
         let (mut fronts, mut backs) = (Vec::new(), Vec::new());
@@ -260,8 +266,14 @@ impl Worker<'_> {
                     concatenate(simd, middles.lower, whole, back, watch)?;
 
                     self.cotangent(simd, path, whole, bar, scratch, watch)?;
-                    pull_concatenation(simd, support, joined, back, bar, back_bar, watch)?;
-                    pull_concatenation(simd, support, front, core, bar, core_bar, watch)?;
+                    if self.longest[1] > 0 {
+                        pull_concatenation(simd, support, joined, back, bar, back_bar, watch)?;
+                    }
+                    if self.longest[0] > 0 {
+                        pull_concatenation(simd, support, front, core, bar, core_bar, watch)?;
+                    } else {
+                        core_bar.copy_from_slice(bar);
+                    }
                     middles.scale(simd, path, core_bar, scratch);
                     scatter(
                         simd,

@@ -9,14 +9,15 @@ use crate::window::Cut;
 /// and a coarser one longer fronts and backs.
 const GRID: usize = 16;
 
-/// Costs, in the steps of one path that take as long: joining a window's three parts, and a product
-/// of atoms, which gets no lanes.
+/// Costs, in the steps of one path that take as long: starting and finishing a span, joining a
+/// window's three parts, and a product of atoms, which gets no lanes.
+const GROUP_STEPS: usize = 12;
 const JOIN_STEPS: usize = 8;
-const PRODUCT_STEPS: usize = 48;
+const PRODUCT_STEPS: usize = 36;
 
 /// The pairs of points in an atom of a long path: enough to repay its product, and few enough for
 /// rounding, which grows with their square root.
-const ATOM_PAIRS: std::ops::RangeInclusive<usize> = 512..=2048;
+const ATOM_PAIRS: std::ops::RangeInclusive<usize> = 1024..=2048;
 /// The groups of lanes that a few long paths are cut into, for threads to share.
 const GROUPS: usize = 16;
 /// The most memory for the terms of the atoms of long paths.
@@ -54,18 +55,7 @@ impl ReversePlan {
         let pairs = || cuts.iter().map(|cut| cut.points.len().saturating_sub(1));
         let (total, longest) = (pairs().sum::<usize>(), pairs().max().unwrap_or(0));
         let covered = covered(cuts);
-        // Too few paths are cut to fill the lanes, and long ones for threads and for accuracy.
-        let filling = (covered / lanes).max(2 * BLOCK).next_multiple_of(BLOCK);
-        let usual = (covered / (lanes * GROUPS)).clamp(*ATOM_PAIRS.start(), *ATOM_PAIRS.end());
-        let affordable = (covered as f64 * terms as f64 / MAX_ATOM_TERMS) as usize;
-        let wanted = usual.max((BLOCK * longest).isqrt()).min(filling).max(affordable);
-        let longest_atom = if 2 * longest > 3 * wanted {
-            wanted.min(longest / fewest_parts(job, false)).max(affordable).max(1)
-        } else {
-            longest.max(1)
-        };
-        let longest_atom = if longest_atom < 2 * BLOCK { longest.max(1) } else { longest_atom };
-
+        let longest_atom = longest_atom(job, cuts.len(), longest, covered, terms, lanes);
         let shared = |grid: usize| {
             let atoms = (2 * cuts.len()).min(covered / grid);
             covered + cuts.len() * (JOIN_STEPS + grid * 3 / 2) + 3 * atoms * PRODUCT_STEPS
@@ -77,13 +67,37 @@ impl ReversePlan {
         Self {
             single,
             reach: methods.filter_map(reach).max(),
-            pruned_from: 2 * BLOCK + 1,
+            // With few channels, most of the words that are spared have rows to compute.
+            pruned_from: if job.shape.channels <= 3 { 0 } else { BLOCK + 1 },
             checkpoint_bytes: 512 << 10,
             grid: grid.or((longest_atom < longest).then_some(1)),
             longest_atom,
             shortest_core: grid.unwrap_or(longest_atom + 1),
         }
     }
+}
+
+/// Long paths are cut for threads and for accuracy, and a few short ones to fill the lanes.
+fn longest_atom(
+    job: &Job,
+    paths: usize,
+    longest: usize,
+    covered: usize,
+    terms: usize,
+    lanes: usize,
+) -> usize {
+    let cost = |&parts: &usize| {
+        let kernel = (paths * parts).next_multiple_of(lanes) * (longest / parts + GROUP_STEPS);
+        kernel
+            + paths * (parts - 1) * PRODUCT_STEPS
+            + if parts > 1 { lanes * GROUP_STEPS } else { 0 }
+    };
+    let filling = longest.div_ceil([1, 2, 4, 8].into_iter().min_by_key(cost).unwrap_or(1));
+    let usual = (covered / (lanes * GROUPS)).clamp(*ATOM_PAIRS.start(), *ATOM_PAIRS.end());
+    let wanted = usual.max((BLOCK * longest).isqrt()).min(filling);
+    let affordable = (covered as f64 * terms as f64 / MAX_ATOM_TERMS) as usize;
+    let atom = wanted.min(longest / fewest_parts(job, false)).max(affordable);
+    if 2 * longest > 3 * wanted && atom >= BLOCK { atom } else { longest.max(1) }
 }
 
 /// About the number of pairs of points that are in any window.

@@ -7,7 +7,7 @@ use fearless_simd::dispatch;
 use super::ReversePlan;
 use super::job::{Middles, Pullback, Sink};
 use crate::algebra::{LetterCounts, Support};
-use crate::augment::Stencil;
+use crate::augment::{Stencil, pull_differences};
 use crate::engine::{Context, Job, Readout, ReadoutKey};
 use crate::number::{Row, Values, with_values};
 use crate::runtime::Scratch;
@@ -226,6 +226,15 @@ impl<'a, 'b> Points<'a, 'b> {
 impl Sink for Points<'_, '_> {
     fn increments(&mut self, path: usize, steps: Range<usize>, gradient: Values) {
         let (Cut { series, points }, stencil) = (&self.cuts[path], self.stencil);
+        if stencil.is_identity {
+            let (channels, own) = (stencil.letters, &mut self.gradients[*series]);
+            return pull_differences(
+                gradient,
+                channels,
+                own,
+                (points.start + steps.start) * channels,
+            );
+        }
         let skipped = if self.is_whole { 0 } else { stencil.head.steps };
         let steps = steps.start + skipped..steps.end + skipped;
         stencil.pull(

@@ -153,11 +153,11 @@ impl<'a, S: Simd, T: Float> Reverse<'a, S, T> {
                     (0..BLOCK).for_each(|step| columns[step * channels + channel] = gradient[step]);
                 }
                 let start = (steps.start + block * BLOCK) * channels;
-                scatter(
-                    simd,
-                    columns,
-                    &mut rows.each_mut().map(|row| row.get_mut(start..).unwrap_or_default()),
-                );
+                let mut places: [&mut [T]; MAX_WIDTH] = Default::default();
+                for (place, row) in places.iter_mut().zip(&mut rows[..spans.len()]) {
+                    *place = &mut row[start..];
+                }
+                scatter(simd, columns, &mut places);
                 watch.spend(4 * BLOCK * (whole.len() + channels))?;
             }
         }

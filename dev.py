@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -10,10 +11,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 
 
-def run(*command: str | Path) -> None:
+def run(*command: str | Path, folder: Path = ROOT) -> None:
     """Runs a command in the repository, and exits if it fails."""
     print("+", *command, flush=True)
-    if status := subprocess.run(command, cwd=ROOT).returncode:
+    if status := subprocess.run(command, cwd=folder).returncode:
         sys.exit(status)
 
 
@@ -42,7 +43,7 @@ def test(arguments: list[str]) -> None:
 
 
 def lint(_: list[str]) -> None:
-    """Checks formatting, lints, documentation links and types."""
+    """Checks formatting, lints, documentation links and types. The page's need Node."""
     python = environment(".venv", "lint", with_sigpath=False)
     run("cargo", "fmt", "--all", "--check")
     run("cargo", "clippy", "--locked", "--workspace", "--all-targets", "--", "--deny", "warnings")
@@ -50,6 +51,8 @@ def lint(_: list[str]) -> None:
     run(python, "-m", "ruff", "format", "--check")
     run(python, "-m", "ruff", "check")
     run(python, "-m", "mypy")
+    for command in (["ci", "--silent"], ["run", "check"]):
+        run(shutil.which("npm") or "npm", *command, folder=ROOT / "crates" / "sigpath-explore")
 
 
 def bench(arguments: list[str]) -> None:

@@ -97,5 +97,5 @@ def test_bad_input_is_named(paths, grad, message):
 
 
 def test_no_framework_is_imported():
-    script = "import sys, sigpath as sp; sp.signature([1, 2], 2); print({'torch', 'jax'} & set(sys.modules))"
-    assert run_script(script) == "set()\n"
+    script = "import sys, sigpath; sigpath.signature([1, 2], 2); print(*sys.modules)"
+    assert not {"torch", "jax", "matplotlib"} & set(run_script(script).split())

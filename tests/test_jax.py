@@ -56,7 +56,7 @@ def test_no_derivative_is_silently_zero():
         jax.grad(lambda t: sp.signature(x, 2, times=t, augment="time").sum())(jnp.arange(6.0))
     with pytest.raises(TypeError, match="forward-mode"):
         jax.jvp(lambda x: sp.signature(x, 2), (x,), (x,))
-    with pytest.raises((NotImplementedError, ValueError), match="JVP|differentiat"):
+    with pytest.raises((NotImplementedError, ValueError), match=r"JVP|differentiat"):
         jax.grad(lambda x: jax.grad(lambda x: sp.signature(x, 2).sum())(x).sum())(x)
 
 

@@ -24,6 +24,7 @@ from sigpath._events import event_signature
 from sigpath._functional import Functional
 from sigpath._gradients import logsignature_vjp, signature_vjp
 from sigpath._recipes import EventRecipe, Recipe
+from sigpath._reconstruct import Reconstruction, reconstruct
 from sigpath._stream import Stream
 from sigpath._tables import event_features, features
 from sigpath._transforms import augment, feature_names, levy_area, logsignature, signature
@@ -45,6 +46,7 @@ __all__ = [
     "LeadLag",
     "Log",
     "Recipe",
+    "Reconstruction",
     "Rectilinear",
     "Rolling",
     "Stream",
@@ -63,6 +65,7 @@ __all__ = [
     "logsignature_length",
     "logsignature_vjp",
     "lyndon_words",
+    "reconstruct",
     "shuffle",
     "signature",
     "signature_length",

@@ -1,4 +1,4 @@
-"""The PyTorch adapter: one operator, ``sigpath::call``, for every map and each of its derivatives."""
+"""The PyTorch adapter: one operator, ``sigpath::call``, for every map and its derivatives."""
 
 from collections.abc import Sequence
 from typing import Any

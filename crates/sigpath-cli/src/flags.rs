@@ -124,9 +124,6 @@ struct Shared {
 #[derive(Args)]
 #[command(next_help_heading = "Files")]
 pub(crate) struct Files {
-    /// CSV (gzipped too), Parquet or Arrow files, read as one table, or - for standard input
-    #[arg(required = true, value_name = "FILE", help_heading = "Arguments")]
-    pub inputs: Vec<PathBuf>,
     /// Keeps each file's series apart, and names the file in a column "file"
     #[arg(long)]
     pub per_file: bool,
@@ -139,12 +136,22 @@ pub(crate) struct Files {
     /// Saves a recipe that gives other data the same columns
     #[arg(long, value_name = "FILE")]
     pub save_recipe: Option<PathBuf>,
-    /// The format of the input, whatever its extension
-    #[arg(long, value_name = "FORMAT")]
-    pub input_format: Option<Format>,
     /// The format of the output, whatever its extension
     #[arg(long, value_name = "FORMAT")]
     pub output_format: Option<Format>,
+    #[command(flatten)]
+    pub reading: Reading,
+}
+
+/// What is read, and how.
+#[derive(Args)]
+pub(crate) struct Reading {
+    /// CSV (gzipped too), Parquet or Arrow files, read as one table, or - for standard input
+    #[arg(required = true, value_name = "FILE", help_heading = "Arguments")]
+    pub inputs: Vec<PathBuf>,
+    /// The format of the input, whatever its extension
+    #[arg(long, value_name = "FORMAT")]
+    pub input_format: Option<Format>,
     /// The threads to compute on; with 1, reading and writing share it too [default: every core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
@@ -232,7 +239,7 @@ impl Shared {
     }
 }
 
-impl Files {
+impl Reading {
     pub(crate) fn execution(&self) -> Execution<'static> {
         Execution::default().threads(self.threads)
     }
@@ -240,7 +247,9 @@ impl Files {
     pub(crate) fn thread_count(&self) -> usize {
         Workers::new(&self.execution()).count()
     }
+}
 
+impl Files {
     fn load(&self) -> Result<Option<AnyRecipe>> {
         let Some(path) = &self.recipe else { return Ok(None) };
         let load =
@@ -251,16 +260,16 @@ impl Files {
 
 /// The names that one flag gives.
 #[derive(Clone)]
-struct List(Vec<String>);
+pub(crate) struct List(Vec<String>);
 
 /// Splits at commas as CSV does, so that a name with a comma can be quoted.
-fn list(text: &str) -> Result<List, csv::Error> {
+pub(crate) fn list(text: &str) -> Result<List, csv::Error> {
     let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
     let names: Vec<_> = reader.headers()?.iter().map(String::from).collect();
     Ok(List(if names.is_empty() { vec![String::new()] } else { names }))
 }
 
-fn names(lists: &[List]) -> Vec<String> {
+pub(crate) fn names(lists: &[List]) -> Vec<String> {
     lists.iter().flat_map(|list| list.0.clone()).collect()
 }
 

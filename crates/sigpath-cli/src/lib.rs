@@ -1,9 +1,11 @@
 //! The `sigpath` command line, as a library so that other programs can host it.
 
+mod explore;
 mod flags;
 mod format;
 mod input;
 mod output;
+mod reconstruct;
 mod tables;
 mod temporary;
 
@@ -18,6 +20,8 @@ use clap::{CommandFactory, Parser};
 enum Command {
     Features(flags::Features),
     Events(flags::Events),
+    Reconstruct(reconstruct::Reconstruct),
+    Explore(explore::Explore),
     /// Prints a script that completes this command's flags
     #[command(after_help = "Example:\n  source <(sigpath completions bash)")]
     Completions {
@@ -30,6 +34,8 @@ impl Command {
         match self {
             Self::Features(flags) => tables::run(flags.recipe()?, &flags.files),
             Self::Events(flags) => tables::run(flags.recipe()?, &flags.files),
+            Self::Reconstruct(command) => command.run(),
+            Self::Explore(command) => command.run(),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "sigpath", &mut script);

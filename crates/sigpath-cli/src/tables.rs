@@ -18,10 +18,11 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
     if files.per_file && !by.iter().any(|name| name == FILE_COLUMN) {
         by.insert(0, FILE_COLUMN.into());
     }
-    *time_format = files.dialect.time_format.clone().or(time_format.take());
+    *time_format = files.reading.dialect.time_format.clone().or(time_format.take());
     recipe.check()?;
 
-    let inputs: Vec<&Path> = files.inputs.iter().chain(&files.recipe).map(AsRef::as_ref).collect();
+    let inputs: Vec<&Path> =
+        files.reading.inputs.iter().chain(&files.recipe).map(AsRef::as_ref).collect();
     let output = Output::new(files.output.as_deref(), files.output_format, &inputs)?;
     let saved =
         files.save_recipe.as_deref().map(|path| Destination::new(path, &inputs)).transpose()?;
@@ -32,10 +33,11 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
 
     let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
     progress.set_style(ProgressStyle::with_template("{spinner} reading: {human_pos} rows")?);
-    let input = Input::open(files, &recipe.column_names(), progress.clone())?;
-    let execution = &files.execution();
+    let input =
+        Input::open(&files.reading, files.per_file, &recipe.column_names(), progress.clone())?;
+    let execution = &files.reading.execution();
     let settings = Settings {
-        decimal: files.dialect.decimal,
+        decimal: files.reading.dialect.decimal,
         checks_first: !output.destination.is_draft(),
         saves_memory: true,
     };
@@ -58,7 +60,7 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
     if !output.destination.is_draft() && io::stdout().is_terminal() {
         progress.finish_and_clear();
     }
-    let written = output.write(features.schema(), files.threads, |send| {
+    let written = output.write(features.schema(), files.reading.threads, |send| {
         features.for_each_batch(execution, |batch, row| {
             progress.set_position(row as u64 + 1);
             send(batch)

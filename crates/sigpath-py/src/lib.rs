@@ -10,6 +10,7 @@ mod gradient;
 mod options;
 mod paths;
 mod recipe;
+mod reconstruct;
 mod stream;
 mod transform;
 mod words;
@@ -32,6 +33,7 @@ mod _core {
         functional::{Functional, Statistic},
         options::{Step, Window},
         recipe::Recipe,
+        reconstruct::{curve_points, reconstruct},
         stream::Stream,
         transform::{Transform, levy_area, transform},
         words::{length, list_words, shuffle},

@@ -25,22 +25,12 @@ impl Recipe {
         let channels = self.channels_in(source)?;
         let transform = self.transform().channel_names(channels.clone());
         let names = transform.feature_names_with(&channels, execution)?;
-        let gap_advice = (self.missing == Missing::Raise).then(|| {
-            format!("fill it in, or set {} to \"drop\" or \"ffill\"", source.spell("missing"))
-        });
-        let columns = Column::find_all(source, &channels)?;
-        let is_single =
-            columns.iter().all(|column| column.data_type() == arrow_schema::DataType::Float32);
-        let numbers =
-            columns.into_iter().map(|column| Numbers { column, gap_advice: gap_advice.clone() });
-        let grouping = Grouping {
-            by: &self.by,
-            time: self.time.as_deref(),
-            time_format: self.time_format.as_deref(),
-            window: self.window.as_ref(),
-            augment: &self.augment,
-        };
-        let (groups, keys) = grouping.find(source, None, numbers.collect(), settings, execution)?;
+        let (groups, keys) = self.groups(source, &channels, settings, execution)?;
+        let is_single = groups
+            .reader
+            .numbers
+            .iter()
+            .all(|numbers| numbers.column.data_type() == arrow_schema::DataType::Float32);
         let job = PathJob {
             layout: Layout::new(self.window.as_ref()),
             shiftable: transform.ignores_offsets(channels.len())?,
@@ -56,6 +46,43 @@ impl Recipe {
             Naming::Wide(names),
             is_single,
         )
+    }
+
+    /// The channels' names, and every row's values in order of group and time, point by point.
+    pub fn points(
+        &self,
+        source: &dyn Source,
+        settings: Settings,
+        execution: &Execution,
+    ) -> Result<(Vec<String>, Vec<f64>)> {
+        let channels = self.channels_in(source)?;
+        let (groups, _) = self.groups(source, &channels, settings, execution)?;
+        let points =
+            groups.cursor()?.take(groups.survey.sizes.iter().sum())?.read(&groups.reader)?;
+        Ok((channels, points.values))
+    }
+
+    fn groups<'a>(
+        &self,
+        source: &'a dyn Source,
+        channels: &[String],
+        settings: Settings,
+        execution: &Execution,
+    ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
+        let gap_advice = (self.missing == Missing::Raise).then(|| {
+            format!("fill it in, or set {} to \"drop\" or \"ffill\"", source.spell("missing"))
+        });
+        let columns = Column::find_all(source, channels)?;
+        let numbers =
+            columns.into_iter().map(|column| Numbers { column, gap_advice: gap_advice.clone() });
+        let grouping = Grouping {
+            by: &self.by,
+            time: self.time.as_deref(),
+            time_format: self.time_format.as_deref(),
+            window: self.window.as_ref(),
+            augment: &self.augment,
+        };
+        grouping.find(source, None, numbers.collect(), settings, execution)
     }
 }
 

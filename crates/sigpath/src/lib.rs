@@ -22,6 +22,7 @@
 //! - [`Transform::vjp`] gives gradients, and a [`Tangent`] second derivatives.
 //! - A [`Statistic`] such as the realised variance is a [`Functional`] of the signature.
 //! - An [`Operation`] combines, inverts and converts signatures.
+//! - A [`Target`] finds a curve with a given signature.
 //! - A [`Shape`] counts and lists the words that name the terms, and [`shuffle`] multiplies them.
 //!
 //! There is nothing to prepare. The SIMD instructions are picked at run time, and tables are built
@@ -43,6 +44,7 @@ mod missing;
 mod names;
 mod number;
 mod paths;
+mod reconstruct;
 mod runtime;
 mod series;
 mod shape;
@@ -69,6 +71,7 @@ pub use names::{WordNames, channel_names};
 pub use ndarray;
 pub use number::{Float, Sample};
 pub use paths::Paths;
+pub use reconstruct::{Bezier, Reconstruction, Target};
 pub use runtime::{Execution, Workers, check_memory};
 pub use shape::{MAX_DEPTH, Shape};
 pub use stream::{Piecewise, Stream};

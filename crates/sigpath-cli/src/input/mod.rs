@@ -18,7 +18,7 @@ use sigpath_table::{Batch, Error, Scan, Source, find_column};
 use tempfile::TempPath;
 pub(crate) use text::Dialect;
 
-use crate::flags::Files;
+use crate::flags::Reading;
 use crate::format::{Format, is_standard};
 use crate::temporary;
 
@@ -68,10 +68,14 @@ pub(crate) struct Input {
 
 impl Input {
     /// `wanted` names the columns by which a header can be told from the lines above it.
-    pub(crate) fn open(files: &Files, wanted: &[&String], progress: ProgressBar) -> Result<Self> {
+    pub(crate) fn open(
+        files: &Reading,
+        per_file: bool,
+        wanted: &[&String],
+        progress: ProgressBar,
+    ) -> Result<Self> {
         let wanted = wanted.iter().map(|name| name.as_str());
-        let wanted: Vec<_> =
-            wanted.filter(|&name| !(files.per_file && name == FILE_COLUMN)).collect();
+        let wanted: Vec<_> = wanted.filter(|&name| !(per_file && name == FILE_COLUMN)).collect();
         let (mut parts, mut names, mut seen) = (Vec::<Part>::new(), Vec::new(), HashSet::new());
         for path in &files.inputs {
             ensure!(seen.insert(path), "{} is given twice", path.display());
@@ -87,7 +91,7 @@ impl Input {
             names.extend(Vec::from_iter(table.names().iter().filter(is_new).cloned()));
             parts.push(Part { label, table, _spool });
         }
-        if files.per_file {
+        if per_file {
             ensure!(
                 !names.iter().any(|name| name == FILE_COLUMN),
                 "--per-file adds a column {FILE_COLUMN:?}, but there is one already"
@@ -95,13 +99,7 @@ impl Input {
             names.push(FILE_COLUMN.into());
         }
         let reads_ahead = files.thread_count() > 1;
-        Ok(Self {
-            parts: parts.into(),
-            names,
-            has_file_column: files.per_file,
-            reads_ahead,
-            progress,
-        })
+        Ok(Self { parts: parts.into(), names, has_file_column: per_file, reads_ahead, progress })
     }
 
     /// A column's name in the files, unless it is the one for their own names.
@@ -110,7 +108,11 @@ impl Input {
     }
 }
 
-fn open(path: &Path, files: &Files, wanted: &[&str]) -> Result<(Box<dyn Table>, Option<TempPath>)> {
+fn open(
+    path: &Path,
+    files: &Reading,
+    wanted: &[&str],
+) -> Result<(Box<dyn Table>, Option<TempPath>)> {
     let format = files.input_format.or(Format::of(path)).unwrap_or(Format::Csv);
     let (mut stored, mut spool) = (PathBuf::from(path), None);
     if is_standard(path) || !path.metadata()?.is_file() {

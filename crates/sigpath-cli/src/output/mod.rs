@@ -1,6 +1,7 @@
 //! Writes batches in any format.
 
 mod destination;
+pub(crate) mod svg;
 mod text;
 
 use std::io::{BufWriter, IsTerminal, Write};

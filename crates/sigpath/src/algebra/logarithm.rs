@@ -180,7 +180,7 @@ impl Logarithm {
 }
 
 /// A root of the Legendre polynomial of degree `count`, moved to (0, 1), and its weight.
-fn gauss_legendre_node(count: usize, index: usize) -> (f64, f64) {
+pub(crate) fn gauss_legendre_node(count: usize, index: usize) -> (f64, f64) {
     let n = count as f64;
     let value_and_slope = |x: f64| {
         let (mut previous, mut value) = (1.0, x);

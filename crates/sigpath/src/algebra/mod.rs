@@ -9,7 +9,7 @@ mod small;
 mod step;
 mod support;
 
-pub(crate) use logarithm::Logarithm;
+pub(crate) use logarithm::{Logarithm, gauss_legendre_node};
 pub use operation::{Operation, OperationKind};
 pub(crate) use pull::pull_concatenation;
 pub(crate) use series::concatenate;

@@ -1,0 +1,136 @@
+//! `sigpath reconstruct`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use arrow_array::{ArrayRef, Float64Array, RecordBatch};
+use indicatif::ProgressBar;
+use sigpath::{Paths, Reconstruction, Shape, Target, Transform};
+use sigpath_table::{AnyRecipe, Channels, Recipe, Settings};
+
+use crate::flags::{List, Reading, list, names};
+use crate::format::Format;
+use crate::input::Input;
+use crate::output::{Destination, Output, svg};
+
+/// Finds a smooth curve from a path's truncated signature alone
+#[derive(clap::Args)]
+#[command(after_help = "\
+Each term's target and value go to standard error.
+
+Examples:
+  sigpath reconstruct stroke.csv --depth 4 -o curve.csv
+  sigpath reconstruct stroke.csv --depth 5 --channels x,y -o curve.svg")]
+pub(crate) struct Reconstruct {
+    /// The length of the longest words
+    #[arg(long)]
+    depth: usize,
+    /// The columns that make up the path [default: all but --time]
+    #[arg(long, value_name = "COLUMNS", value_parser = list)]
+    channels: Vec<List>,
+    /// The column that orders the points [default: the file's order]
+    #[arg(long, value_name = "COLUMN")]
+    time: Option<String>,
+    /// The number of points to give on the curve
+    #[arg(long, value_name = "N", default_value = "200")]
+    points: usize,
+    /// Seeds the curves that the search starts from
+    #[arg(long, default_value = "0")]
+    seed: u64,
+    /// A table of the curve's points, or an .svg of it beside the path in the first two channels
+    /// [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The format of a table, whatever its extension
+    #[arg(long, value_name = "FORMAT")]
+    output_format: Option<Format>,
+    #[command(flatten)]
+    reading: Reading,
+}
+
+impl Reconstruct {
+    pub(crate) fn run(&self) -> Result<()> {
+        let (channels, path) = self.read()?;
+        let (shape, transform) =
+            (Shape::new(channels.len(), self.depth)?, Transform::signature(self.depth));
+        Target::degree(shape)?;
+        ensure!(!path.is_empty(), "the table has no points");
+        let (signature, _) = transform
+            .apply(&Paths::even(&path, path.len() / channels.len(), channels.len())?)?
+            .into_raw_vec_and_offset();
+        let target =
+            Target::new(&signature, shape)?.start(&path[..channels.len()])?.seed(self.seed);
+        let found = target.reconstruct(&self.reading.execution())?;
+        self.write(&channels, &path, &found.curve.points(self.points)?)?;
+        Ok(report(&transform.feature_names(&channels)?, &found)?)
+    }
+
+    /// The channels' names, and the points.
+    fn read(&self) -> Result<(Vec<String>, Vec<f64>)> {
+        let (channels, dialect) = (names(&self.channels), &self.reading.dialect);
+        let channels = if channels.is_empty() || channels == ["all"] {
+            Channels::All
+        } else {
+            Channels::Named(channels)
+        };
+        let recipe = Recipe {
+            time: self.time.clone(),
+            time_format: dialect.time_format.clone(),
+            ..Recipe::new(self.depth, channels)
+        };
+        let input = Input::open(
+            &self.reading,
+            false,
+            &AnyRecipe::Features(recipe.clone()).column_names(),
+            ProgressBar::hidden(),
+        )?;
+        let settings = Settings { decimal: dialect.decimal, ..Settings::default() };
+        Ok(recipe.points(&input, settings, &self.reading.execution())?)
+    }
+
+    fn write(&self, channels: &[String], path: &[f64], curve: &[f64]) -> Result<()> {
+        let inputs: Vec<&Path> = self.reading.inputs.iter().map(AsRef::as_ref).collect();
+        let is_picture =
+            |file: &&Path| file.extension().is_some_and(|last| last.eq_ignore_ascii_case("svg"));
+        if let Some(file) = self.output.as_deref().filter(is_picture) {
+            ensure!(channels.len() >= 2, "a picture needs two channels");
+            let destination = Destination::new(file, &inputs)?;
+            destination
+                .writer()?
+                .write_all(svg::draw(channels, path, curve, self.depth).as_bytes())?;
+            return destination.keep();
+        }
+        let column = |(channel, name): (usize, &String)| -> (String, ArrayRef) {
+            let values = curve.iter().copied().skip(channel).step_by(channels.len());
+            (name.clone(), Arc::new(Float64Array::from_iter_values(values)))
+        };
+        let batch = RecordBatch::try_from_iter(channels.iter().enumerate().map(column))?;
+        let output = Output::new(self.output.as_deref(), self.output_format, &inputs)?;
+        output.write(batch.schema(), self.reading.threads, |accept| accept(batch))?.keep()
+    }
+}
+
+fn report(names: &[String], found: &Reconstruction) -> std::io::Result<()> {
+    let (mut out, width) = (
+        std::io::stderr().lock(),
+        names.iter().map(|name| name.chars().count()).max().unwrap_or(0),
+    );
+    writeln!(out, "{:width$} {:>13} {:>13}", "term", "target", "value")?;
+    for (at, name) in names.iter().enumerate() {
+        let verdict = if found.matched[at] { "ok" } else { "differs" };
+        writeln!(
+            out,
+            "{name:width$} {:>13.5e} {:>13.5e}  {verdict}",
+            found.target[at], found.signature[at]
+        )?;
+    }
+    let matching = found.matched.iter().filter(|&&matches| matches).count();
+    writeln!(
+        out,
+        "{matching} of {} terms match, with a curve of degree {}",
+        names.len(),
+        found.curve.degree()
+    )
+}

@@ -40,6 +40,30 @@ ONCE = {
     "to log": (lambda a: sp.signature_to_log(a, 3, 4, basis="brackets"), SIGNATURES),
     "from log": (lambda a: sp.log_to_signature(a, 3, 4, constant=True), sp.logsignature(PATHS, 4)),
     "from hall": (lambda a: sp.log_to_signature(a, 3, 4, basis="hall"), sp.logsignature(PATHS, 4)),
+    "gram": (
+        lambda x: sp.signature_kernel(x, normalize=True, augment="time", tolerance=1e-10),
+        PATHS,
+    ),
+    "graded": (
+        lambda x, y: sp.signature_kernel(x, [y, y[:3]], depth=3, static=sp.RBF(0.8)),
+        PATHS,
+        PATHS[0] / 2,
+    ),
+    "listed": (
+        lambda x, y: sp.signature_kernel(x, y, depth=2, normalize=True),
+        PATHS,
+        PATHS[0] / 2,
+    ),
+    "mmd": (
+        lambda x, y: sp.mmd(x, y, static=sp.RBF(2.0), tolerance=1e-10),
+        PATHS,
+        walks(3, 20, 3, seed=1),
+    ),
+    "large steps": (
+        lambda x, y: sp.signature_kernel(x, y, tolerance=1e-9),
+        PATHS[0] * 2.1,
+        walks(40, 3, seed=2),
+    ),
     "weights": (
         lambda w: sp.event_signature(CODES, 4, n_types=3, weights=w, window=sp.Rolling(3)),
         PATHS[0, :5, 0],

@@ -23,6 +23,7 @@ from sigpath._core import VERSION
 from sigpath._events import event_signature
 from sigpath._functional import Functional
 from sigpath._gradients import logsignature_vjp, signature_vjp
+from sigpath._kernels import RBF, MMDTest, mmd, mmd_test, signature_kernel
 from sigpath._recipes import EventRecipe, Recipe
 from sigpath._reconstruct import Reconstruction, reconstruct
 from sigpath._stream import Stream
@@ -34,6 +35,7 @@ from sigpath._words import logsignature_length, lyndon_words, shuffle, signature
 __version__ = VERSION
 
 __all__ = [
+    "RBF",
     "Basepoint",
     "Count",
     "Cumsum",
@@ -45,6 +47,7 @@ __all__ = [
     "InvisibilityReset",
     "LeadLag",
     "Log",
+    "MMDTest",
     "Recipe",
     "Reconstruction",
     "Rectilinear",
@@ -65,9 +68,12 @@ __all__ = [
     "logsignature_length",
     "logsignature_vjp",
     "lyndon_words",
+    "mmd",
+    "mmd_test",
     "reconstruct",
     "shuffle",
     "signature",
+    "signature_kernel",
     "signature_length",
     "signature_to_log",
     "signature_vjp",

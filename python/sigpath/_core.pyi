@@ -207,3 +207,22 @@ def reconstruct(
     seed: SupportsIndex,
 ) -> tuple[list[float], list[float], list[float], list[bool]]: ...
 def curve_points(control_points: list[float], channels: int, n: SupportsIndex) -> Array: ...
+
+@final
+class Kernel:
+    def __new__(
+        cls,
+        depth: SupportsIndex | None,
+        sigma: float | None,
+        tolerance: float,
+        normalize: bool,
+        threads: SupportsIndex | None,
+    ) -> Kernel: ...
+    def gram(self, sides: Sequence[tuple[Array, list[int]]], cotangent: Array | None) -> Array: ...
+    def mmd_test(
+        self,
+        sides: Sequence[tuple[Array, list[int]]],
+        permutations: SupportsIndex,
+        seed: SupportsIndex,
+    ) -> tuple[float, float]: ...
+    def mmd_gradient(self, sides: Sequence[tuple[Array, list[int]]]) -> Array: ...

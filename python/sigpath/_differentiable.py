@@ -92,6 +92,19 @@ def on_events(
     )
 
 
+def on_two_sides(framework: str, function: str, sides: list[Any], options: dict[str, Any]) -> Any:
+    """A kernel of one or two batches of paths, each of which may come as a list."""
+    adapter, variables, lengths = _adapter(framework), {}, []
+    for name, side in zip("xy", sides, strict=False):
+        is_list = (
+            isinstance(side, list | tuple) and len(side) > 0 and getattr(side[0], "ndim", 0) == 2
+        )
+        (array,) = adapter.as_arrays([adapter.concatenate(side) if is_list else side])
+        variables[name] = array[:, None] if array.ndim == 1 else array
+        lengths.append([path.shape[0] for path in side] if is_list else None)
+    return _call(adapter, function, variables, {}, options | {"lengths": lengths}, None, None)
+
+
 def _adapter(framework: str) -> Any:
     if framework == "torch":
         from sigpath import _torch

@@ -24,6 +24,7 @@ import numpy as np
 import sigpath
 from sigpath import _core
 from sigpath._events import event_gradients
+from sigpath._kernels import Side, as_side, narrowed
 from sigpath._times import Timing
 from sigpath._types import Array
 
@@ -237,12 +238,56 @@ class _OfEvents(Map):
         ]
 
 
+class _OfTwoSides(Map):
+    is_batched = False
+
+    def __init__(self, *fields: Any) -> None:
+        super().__init__(*fields)
+        self.sides = self.options.pop("lengths")
+        self.kernel = _core.Kernel(*self.options.values())
+
+    def _shape(self, shapes: dict[str, Shape]) -> Shape:
+        axes = [
+            shape[:-2] if lengths is None else (len(lengths),)
+            for shape, lengths in zip(shapes.values(), self.sides, strict=True)
+        ]
+        return () if self.function == "mmd" else (*axes[0], *axes[-1])
+
+    def _arguments(self, inputs: dict[str, Array]) -> list[Side]:
+        sides = [as_side(array)[0] for array in inputs.values()]
+        return [
+            (values, list(given or lengths))
+            for (values, lengths), given in zip(sides, self.sides, strict=True)
+        ]
+
+    def _forward(self, inputs: dict[str, Array]) -> Array:
+        sides = self._arguments(inputs)
+        values = (
+            np.array(self.kernel.mmd_test(sides, 0, 0)[0])
+            if self.function == "mmd"
+            else self.kernel.gram(sides, None)
+        )
+        return narrowed(values, self.dtype).reshape(
+            self._shape({name: array.shape for name, array in inputs.items()})
+        )
+
+    def _vjp(self, inputs: dict[str, Array], cotangent: Array) -> list[Array]:
+        sides = self._arguments(inputs)
+        if self.function == "mmd":
+            flat = self.kernel.mmd_gradient(sides) * cotangent
+        else:
+            flat = self.kernel.gram(sides, _plain(cotangent, np.float64))
+        return np.split(flat, [inputs["x"].size])[: len(sides)]
+
+
 @functools.lru_cache(maxsize=256)
 def parse(spec: str) -> Map:
     """The map that `_differentiable` spelled."""
     fields = ast.literal_eval(spec)
     if fields[0] == "event_signature":
         return _OfEvents(*fields)
+    if fields[1][:1] == ("x",):
+        return _OfTwoSides(*fields)
     return _OfPaths(*fields) if fields[1] == ("paths",) else _OfSignatures(*fields)
 
 

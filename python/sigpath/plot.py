@@ -49,7 +49,7 @@ def path(points: ArrayLike, *, ax: Any = None) -> Any:
 def reconstruction(
     found: sigpath.Reconstruction, target: ArrayLike | None = None, *, ax: Any = None
 ) -> Any:
-    """A curve from `sigpath.reconstruct` in its first two channels, from the start of ``target``."""
+    """The first two channels of a reconstruction, moved to the start of ``target``."""
     curve, ax = (
         _plane(found.points()[:, :2], "the curve"),
         ax or plt.subplots(layout="constrained")[1],

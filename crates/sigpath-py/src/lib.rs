@@ -7,6 +7,7 @@ mod columns;
 mod events;
 mod functional;
 mod gradient;
+mod gram;
 mod options;
 mod paths;
 mod recipe;
@@ -31,6 +32,7 @@ mod _core {
         command,
         events::{event_names, event_signature},
         functional::{Functional, Statistic},
+        gram::Kernel,
         options::{Step, Window},
         recipe::Recipe,
         reconstruct::{curve_points, reconstruct},

@@ -22,6 +22,7 @@
 //! - [`Transform::vjp`] gives gradients, and a [`Tangent`] second derivatives.
 //! - A [`Statistic`] such as the realised variance is a [`Functional`] of the signature.
 //! - An [`Operation`] combines, inverts and converts signatures.
+//! - A [`SignatureKernel`] compares paths, and samples of them, with no features listed.
 //! - A [`Target`] finds a curve with a given signature.
 //! - A [`Shape`] counts and lists the words that name the terms, and [`shuffle`] multiplies them.
 //!
@@ -39,6 +40,7 @@ mod error;
 mod events;
 mod functional;
 mod gradient;
+mod gram;
 mod kernel;
 mod missing;
 mod names;
@@ -66,6 +68,7 @@ pub use error::{Error, Place, Result};
 pub use events::{EventGradients, EventTransform, Events, SparseIndex, SparsePlan};
 pub use functional::{Functional, Statistic};
 pub use gradient::{Tangent, check_gradient};
+pub use gram::{MmdTest, SignatureKernel, Static};
 pub use missing::Missing;
 pub use names::{WordNames, channel_names};
 pub use ndarray;

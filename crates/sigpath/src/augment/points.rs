@@ -23,6 +23,17 @@ pub struct Augmented<T> {
     pub channels: usize,
 }
 
+impl<T: crate::Float> Augmented<T> {
+    /// The same paths, as an input.
+    pub fn paths(&self) -> Result<Paths<'_, T>> {
+        let mut rest = &self.values[..];
+        Paths::ragged(
+            self.points.iter().map_while(|points| rest.split_off(..points * self.channels)),
+            self.channels,
+        )
+    }
+}
+
 impl Transform {
     /// The number of points that a path of this many has after its augmentations.
     pub fn augmented_len(&self, points: usize) -> usize {

@@ -1,0 +1,229 @@
+//! The lowest order that meets a tolerance, or the reason that none can.
+//!
+//! The order `N` leaves out the levels above `N` of each step's exponential. That changes a path's
+//! signature by about
+//!
+//! ```text
+//! Σ ‖S(before the step)‖ · |dx|ᴺ⁺¹ / (N + 1)! · ‖S(after the step)‖,
+//! ```
+//!
+//! and by Cauchy-Schwarz, a share of `‖S‖` there is that share of `√(k(x, x) k(y, y))` in a kernel.
+//! The norms come from each path's kernel with itself. They matter where a path comes back along its
+//! way, so that large terms cancel; rounding is then amplified too, which no order can mend.
+
+use super::Static;
+use super::cell::{ORDERS, Scheme};
+use super::pairs::Solver;
+use crate::engine::Context;
+use crate::error::require;
+use crate::{Error, Paths, Result};
+
+/// A longer step is split. One in the space of an RBF kernel is never longer than √2.
+const MAX_STEP: f64 = 1.0;
+
+/// The kernel with itself of a path that gets this far from its start is past float64.
+const MAX_REACH: f64 = 360.0;
+
+/// The steps that splitting may add, beyond three for each that is there.
+const MAX_ADDED: f64 = 4096.0;
+
+/// The norms are first estimated from a point after each such length of the path.
+const SKETCH_LENGTH: f64 = 0.3;
+
+/// Covers what the estimate leaves out, such as that a product's norm can pass its factors'.
+const MARGIN: f64 = 4.0;
+
+const SCALE: &str = "scale the values down, so that a path moves by a few units in all";
+
+fn distance(a: &[f64], b: &[f64], lift: Static) -> f64 {
+    let square: f64 = a.iter().zip(b).map(|(a, b)| (a - b) * (a - b)).sum();
+    match lift {
+        Static::Linear => square.sqrt(),
+        Static::Rbf(sigma) => (-2.0 * (-0.5 * square / (sigma * sigma)).exp_m1()).sqrt(),
+    }
+}
+
+fn step_lengths(values: &[f64], channels: usize, lift: Static) -> impl Iterator<Item = f64> {
+    let points = values.chunks_exact(channels);
+    points.clone().zip(points.skip(1)).map(move |(a, b)| distance(a, b, lift))
+}
+
+/// Paths with their long steps split evenly.
+pub(super) struct Refined<'a> {
+    given: &'a Paths<'a, f64>,
+    /// For each path that has such a step: the parts of each step, and the new points.
+    split: Vec<Option<(Vec<usize>, Vec<f64>)>>,
+}
+
+impl<'a> Refined<'a> {
+    pub(super) fn as_given(given: &'a Paths<f64>) -> Self {
+        Self { given, split: vec![None; given.len()] }
+    }
+
+    pub(super) fn new(given: &'a Paths<f64>, lift: Static) -> Result<Self> {
+        let (mut refined, channels) = (Self::as_given(given), given.channels());
+        for (values, split) in
+            given.iter().zip(&mut refined.split).filter(|_| lift == Static::Linear)
+        {
+            let reach = values
+                .chunks_exact(channels)
+                .map(|point| distance(point, values, lift))
+                .fold(0.0, f64::max);
+            require!(
+                reach <= MAX_REACH,
+                "the kernel overflows for a path that moves by {reach:.3e}; {SCALE}"
+            );
+            let parts: Vec<_> = step_lengths(values, channels, lift)
+                .map(|length| ((length / MAX_STEP).ceil() as usize).max(1))
+                .collect();
+            let total: usize = parts.iter().sum();
+            require!(
+                total as f64 <= 4.0 * parts.len() as f64 + MAX_ADDED,
+                "a path of length {total} has steps too large for the untruncated kernel; {SCALE}"
+            );
+            if total > parts.len() {
+                let mut points = values[..channels].to_vec();
+                for (step, share) in shares(&parts) {
+                    let ends = values[step * channels..]
+                        .iter()
+                        .zip(&values[(step + 1) * channels..][..channels]);
+                    points.extend(ends.map(|(from, to)| to - (1.0 - share) * (to - from)));
+                }
+                *split = Some((parts, points));
+            }
+        }
+        Ok(refined)
+    }
+
+    pub(super) fn paths(&self) -> Result<Paths<'_, f64>> {
+        let own = self
+            .given
+            .iter()
+            .zip(&self.split)
+            .map(|(given, split)| split.as_ref().map_or(given, |(_, points)| points));
+        Paths::ragged(own, self.given.channels())
+    }
+
+    /// From the gradient of each refined path to those of the given ones, end to end.
+    pub(super) fn pull(&self, gradients: Vec<Vec<f64>>) -> Vec<f64> {
+        let channels = self.given.channels();
+        let pull = |(bar, split): (Vec<f64>, &Option<(Vec<usize>, _)>)| {
+            let Some((parts, _)) = split else { return bar };
+            let mut sums = bar[..channels].to_vec();
+            sums.resize((parts.len() + 1) * channels, 0.0);
+            for ((step, share), bar) in shares(parts).zip(bar.chunks_exact(channels).skip(1)) {
+                for (at, bar) in (step * channels..).zip(bar) {
+                    sums[at] += (1.0 - share) * bar;
+                    sums[at + channels] += share * bar;
+                }
+            }
+            sums
+        };
+        gradients.into_iter().zip(&self.split).flat_map(pull).collect()
+    }
+}
+
+/// For each new point after the first: the step that it is on, and how far along.
+fn shares(parts: &[usize]) -> impl Iterator<Item = (usize, f64)> {
+    parts
+        .iter()
+        .enumerate()
+        .flat_map(|(step, &parts)| (1..=parts).map(move |part| (step, part as f64 / parts as f64)))
+}
+
+/// The order for kernels of the paths before `first_column` with those from it on.
+pub(super) fn choose(
+    paths: &Paths<f64>,
+    first_column: usize,
+    lift: Static,
+    tolerance: f64,
+    context: Context,
+) -> Result<usize> {
+    let channels = paths.channels();
+    let lengths: Vec<Vec<_>> =
+        paths.iter().map(|values| step_lengths(values, channels, lift).collect()).collect();
+    let steps = lengths.iter().map(Vec::len).max().unwrap_or(0);
+    // The worst row and the worst column.
+    let worst = |each: Vec<f64>| {
+        let most = |side: &[f64]| {
+            side.iter().fold(
+                0.0,
+                |most: f64, &own| if own.is_nan() { f64::INFINITY } else { most.max(own) },
+            )
+        };
+        [
+            most(&each[..if first_column == 0 { each.len() } else { first_column }]),
+            most(&each[first_column..]),
+        ]
+    };
+    let mut rounding = 0.0;
+    for is_sketch in [true, false] {
+        let gains = gains(paths, lift, is_sketch, context)?;
+        let [row, column] = worst(gains.clone());
+        rounding = MARGIN * f64::EPSILON * (steps as f64 + 1.0).sqrt() * row * column;
+        let error = |order: usize| {
+            let each =
+                lengths.iter().zip(&gains).map(|(lengths, gain)| gain * truncation(lengths, order));
+            MARGIN * worst(each.collect()).iter().sum::<f64>()
+        };
+        if let Some(order) = ORDERS.into_iter().find(|&order| error(order) + rounding <= tolerance)
+        {
+            return Ok(order);
+        }
+    }
+    Err(Error::Invalid(match rounding {
+        f64::INFINITY => format!("the kernel overflows; {SCALE}"),
+        _ if rounding < 1e-3 => format!(
+            "rounding alone could be {rounding:.0e} for these paths, so the tolerance must be above that; or {SCALE}"
+        ),
+        _ => format!("the paths' large terms would cancel to rounding noise; {SCALE}"),
+    }))
+}
+
+/// `Σ |dx|ᴺ⁺¹ / (N + 1)!`.
+fn truncation(lengths: &[f64], order: usize) -> f64 {
+    lengths.iter().map(|length| length.powi(order as i32 + 1)).sum::<f64>()
+        * super::cell::RECIPROCAL_FACTORIALS[order + 1]
+}
+
+/// For each path, the most that `‖S(before)‖ ‖S(after)‖ / ‖S‖` is at any point.
+///
+/// A sketch takes only some points. It may lack what cancels in the path itself, so it takes the
+/// least that `‖S‖` can be: that of the chord.
+fn gains(paths: &Paths<f64>, lift: Static, is_sketch: bool, context: Context) -> Result<Vec<f64>> {
+    let (channels, mut both_ways) = (paths.channels(), Vec::new());
+    for values in paths.iter() {
+        let mut points: Vec<_> = values.chunks_exact(channels).collect();
+        let (mut lengths, mut travelled) = (step_lengths(values, channels, lift), f64::INFINITY);
+        points.retain(|_| {
+            let next = lengths.next();
+            let is_kept = !is_sketch || next.is_none_or(|next| travelled + next > SKETCH_LENGTH);
+            travelled = next.unwrap_or(0.0) + if is_kept { 0.0 } else { travelled };
+            is_kept
+        });
+        both_ways.push(points.concat());
+        points.reverse();
+        both_ways.push(points.concat());
+    }
+    let both_ways = Paths::ragged(both_ways.iter().map(Vec::as_slice), channels)?;
+    let refined = Refined::new(&both_ways, lift)?;
+    let order = if is_sketch { 4 } else { ORDERS[ORDERS.len() - 1] };
+    let diagonals = Solver { paths: &refined.paths()?, lift, scheme: Scheme::Whole(order) }
+        .diagonals(context)?;
+    let gain = |([before, after], values): (&[Vec<f64>; 2], &[f64])| {
+        let chord = distance(&values[..channels], &values[values.len() - channels..], lift);
+        let of_chord: f64 = (1..2000)
+            .scan(1.0, |term, n| {
+                Some(std::mem::replace(term, *term * (chord / f64::from(n)).powi(2)))
+            })
+            .take_while(|&term| term > 1e-3)
+            .sum();
+        let whole = if is_sketch { of_chord } else { of_chord.max(before[before.len() - 1]) };
+        let each = before
+            .iter()
+            .zip(after.iter().rev())
+            .map(|(before, after)| before.abs().sqrt() / whole.sqrt() * after.abs().sqrt());
+        each.fold(1.0, |most: f64, own| if own.is_nan() { f64::INFINITY } else { most.max(own) })
+    };
+    Ok(diagonals.as_chunks().0.iter().zip(paths.iter()).map(gain).collect())
+}

@@ -1,0 +1,67 @@
+//! A truncated kernel from the signatures themselves, where they have few terms.
+
+use nalgebra::DMatrix;
+
+use super::Problem;
+use crate::engine::Context;
+use crate::{Result, Shape, Transform};
+
+/// The most terms of all the signatures together.
+const MAX_TERMS: f64 = 1e8;
+
+/// The rows of the Gram matrix between looks at the interrupt.
+const BAND: usize = 64;
+
+/// Whether that takes fewer operations than the solver.
+pub(super) fn is_cheaper(shape: Shape, problem: &Problem) -> bool {
+    let (paths, pairs) = (problem.paths.len() as f64, problem.pairs.len() as f64);
+    let points = problem.paths.lengths().sum::<usize>() as f64 / paths.max(1.0);
+    let cell = (shape.depth + 1).pow(3) + shape.channels;
+    let is_deep = shape.depth > super::cell::MAX_ORDER;
+    paths * shape.terms() <= MAX_TERMS
+        && (is_deep
+            || shape.terms() * (paths * points + pairs) < pairs * points * points * cell as f64)
+}
+
+/// With a column for each path.
+fn signatures(transform: &Transform, problem: &Problem, context: Context) -> Result<DMatrix<f64>> {
+    let (paths, terms) = transform.output_shape(&problem.paths)?;
+    let mut signatures = DMatrix::zeros(terms, paths);
+    transform.apply_in(&problem.paths, signatures.as_mut_slice(), context).map(|()| signatures)
+}
+
+pub(super) fn values(
+    transform: &Transform,
+    problem: &Problem,
+    context: Context,
+) -> Result<Vec<f64>> {
+    let (signatures, mut values) =
+        (signatures(transform, problem, context)?, Vec::with_capacity(problem.pairs.len()));
+    let (entries, own) = problem.pairs.split_at(problem.entries);
+    for band in entries.chunk_by(|a, b| a[0] / BAND == b[0] / BAND) {
+        let ([first_row, first_column], last_row) = (band[0], band[band.len() - 1][0]);
+        let products = signatures.columns_range(first_row..last_row + 1).transpose()
+            * signatures.columns_range(first_column..);
+        values.extend(band.iter().map(|[a, b]| products[(a - first_row, b - first_column)]));
+        context.watch.spend(band.len() * signatures.nrows())?;
+    }
+    values.extend(own.iter().map(|&[path, _]| signatures.column(path).norm_squared()));
+    Ok(values)
+}
+
+pub(super) fn gradient(
+    transform: &Transform,
+    problem: &Problem,
+    weights: &[f64],
+    context: Context,
+) -> Result<Vec<f64>> {
+    let signatures = signatures(transform, problem, context)?;
+    let mut bars = DMatrix::zeros(signatures.nrows(), signatures.ncols());
+    for (&[a, b], &weight) in problem.pairs.iter().zip(weights) {
+        bars.column_mut(a).axpy(weight, &signatures.column(b), 1.0);
+        bars.column_mut(b).axpy(weight, &signatures.column(a), 1.0);
+        context.watch.spend(2 * signatures.nrows())?;
+    }
+    let mut gradient = vec![0.0; problem.paths.iter().map(<[_]>::len).sum()];
+    transform.add_vjp_in(&problem.paths, bars.as_slice(), &mut gradient, context).map(|()| gradient)
+}

@@ -1,0 +1,203 @@
+"""Signature kernels and two-sample tests."""
+
+import dataclasses
+import math
+import os
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from sigpath import _core, _transforms
+from sigpath._arrays import as_paths
+from sigpath._augmentations import Augment
+from sigpath._differentiable import on_two_sides
+from sigpath._frameworks import framework_of
+from sigpath._types import Array, Missing, Paths
+
+# Paths laid end to end in an array (points, channels), and the points in each.
+Side: TypeAlias = tuple[Array, list[int]]
+
+
+@dataclasses.dataclass(frozen=True)
+class RBF:
+    """The static kernel ``exp(-|a - b| ** 2 / (2 * sigma ** 2))`` on points."""
+
+    sigma: float = 1.0
+
+
+class MMDTest(NamedTuple):
+    """The unbiased squared MMD, and the chance of one as large if the samples were alike."""
+
+    statistic: float
+    pvalue: float
+
+
+def signature_kernel(
+    x: Paths,
+    y: Paths | None = None,
+    *,
+    depth: SupportsIndex | None = None,
+    static: RBF | None = None,
+    augment: Augment = (),
+    times: Any = None,
+    y_times: Any = None,
+    tolerance: float = 1e-6,
+    normalize: bool = False,
+    missing: Missing = "raise",
+    threads: SupportsIndex | None = None,
+) -> Any:
+    """The inner products of paths' signatures, their leading 1 included: a Gram matrix.
+
+    Args:
+        x: Paths, as for `signature`.
+        y: Other paths, with the same channels. Without them, ``x`` is compared with itself, which
+            is exactly symmetric and half the work.
+        depth: Truncates the signatures. By default they are whole.
+        static: Lifts the points through this kernel, and joins them by straight lines there.
+        augment: As for `signature`.
+        times: As for `signature`, for ``x``.
+        y_times: The same for ``y``.
+        tolerance: The error allowed in ``k(x, y)``, as a share of ``sqrt(k(x, x) * k(y, y))``. If
+            it cannot be met, that is an error.
+        normalize: Divide by ``sqrt(k(x, x) * k(y, y))``, for a unit diagonal.
+        missing: As for `signature`.
+        threads: As for `signature`.
+
+    Returns:
+        An array with the leading axes of ``x`` and then those of ``y``. It is float32 if both are.
+        Torch tensors and JAX arrays give the same kind back, differentiable.
+
+    Examples:
+        >>> lines = np.array([[[0], [1]], [[0], [2]]])
+        >>> signature_kernel(lines, depth=2).tolist()
+        [[2.25, 4.0], [4.0, 9.0]]
+    """
+    if y is None and y_times is not None:
+        raise TypeError("y_times goes with y")
+    options = _options(depth, static, tolerance, normalize, threads)
+    sides = _augmented([(x, times)] if y is None else [(x, times), (y, y_times)], augment, missing)
+    if framework := framework_of(*sides):
+        return on_two_sides(framework, "signature_kernel", sides, options)
+    plain, axes, dtype = _plain(sides)
+    return narrowed(
+        _core.Kernel(*options.values()).gram(plain, None).reshape((*axes[0], *axes[-1])), dtype
+    )[()]
+
+
+def mmd(
+    x: Paths,
+    y: Paths,
+    *,
+    depth: SupportsIndex | None = None,
+    static: RBF | None = None,
+    augment: Augment = (),
+    times: Any = None,
+    y_times: Any = None,
+    tolerance: float = 1e-6,
+    normalize: bool = False,
+    missing: Missing = "raise",
+    threads: SupportsIndex | None = None,
+) -> Any:
+    """The unbiased squared maximum mean discrepancy of two samples, which can be negative.
+
+    The arguments are those of `signature_kernel`. For torch tensors and JAX arrays it is
+    differentiable, and so can be a loss.
+    """
+    options = _options(depth, static, tolerance, normalize, threads)
+    sides = _augmented([(x, times), (y, y_times)], augment, missing)
+    if framework := framework_of(*sides):
+        return on_two_sides(framework, "mmd", sides, options)
+    plain, _, dtype = _plain(sides)
+    return narrowed(np.array(_core.Kernel(*options.values()).mmd_test(plain, 0, 0)[0]), dtype)[()]
+
+
+def mmd_test(
+    x: Paths,
+    y: Paths,
+    *,
+    permutations: SupportsIndex = 1000,
+    seed: SupportsIndex | None = None,
+    depth: SupportsIndex | None = None,
+    static: RBF | None = None,
+    augment: Augment = (),
+    times: Any = None,
+    y_times: Any = None,
+    tolerance: float = 1e-6,
+    normalize: bool = False,
+    missing: Missing = "raise",
+    threads: SupportsIndex | None = None,
+) -> MMDTest:
+    """A permutation test of whether two samples of paths come from one distribution.
+
+    It assumes that the paths are exchangeable, which overlapping windows are not. ``seed`` fixes
+    the permutations, and the other arguments are those of `signature_kernel`.
+    """
+    kernel = _core.Kernel(*_options(depth, static, tolerance, normalize, threads).values())
+    plain, _, _ = _plain(_augmented([(x, times), (y, y_times)], augment, missing))
+    return MMDTest(
+        *kernel.mmd_test(
+            plain, permutations, int.from_bytes(os.urandom(4)) if seed is None else seed
+        )
+    )
+
+
+def narrowed(values: Array, dtype: Any) -> Array:
+    """Kernels in the type of their paths, if they fit."""
+    if np.abs(values).max(initial=0) > np.finfo(dtype).max:
+        raise ValueError("the kernel overflows float32; scale the values down, or normalize")
+    return values.astype(dtype, copy=False)
+
+
+def as_side(paths: Array | list[Array]) -> tuple[Side, tuple[int, ...]]:
+    """The paths as the core takes them, and their leading axes."""
+    if isinstance(paths, list):
+        return (np.concatenate(paths, dtype=np.float64), [len(path) for path in paths]), (
+            len(paths),
+        )
+    if paths.ndim == 0:
+        raise ValueError("a single number is not a path; pass (..., points, channels)")
+    *axes, points, channels = paths.shape if paths.ndim > 1 else (*paths.shape, 1)
+    values = np.ascontiguousarray(paths, np.float64).reshape(math.prod(axes) * points, channels)
+    return (values, [points] * math.prod(axes)), tuple(axes)
+
+
+def _options(
+    depth: object, static: object, tolerance: float, normalize: bool, threads: object
+) -> dict[str, Any]:
+    """The arguments of the core's kernel, in order."""
+    if not (static is None or isinstance(static, RBF)):
+        raise TypeError(f"static must be None or sp.RBF(sigma), not {static!r}")
+    sigma = None if static is None else static.sigma
+    return {
+        "depth": depth,
+        "sigma": sigma,
+        "tolerance": tolerance,
+        "normalize": bool(normalize),
+        "threads": threads,
+    }
+
+
+def _augmented(sides: list[tuple[Any, Any]], augment: Augment, missing: Missing) -> list[Any]:
+    if (
+        isinstance(augment, tuple)
+        and not augment
+        and missing == "raise"
+        and all(times is None for _, times in sides)
+    ):
+        return [paths for paths, _ in sides]
+    return [
+        _transforms.augment(paths, augment, times=times, missing=missing) for paths, times in sides
+    ]
+
+
+def _plain(sides: list[Any]) -> tuple[list[Side], list[tuple[int, ...]], Any]:
+    """The sides, their leading axes, and the result's type."""
+    plain = [as_paths(side, lambda channels: [False] * channels) for side in sides]
+    for side in plain:
+        if isinstance(side, list) and len({path.shape[1] for path in side}) > 1:
+            raise ValueError("the paths of a list must have the same channels")
+    is_single = all(
+        (side[0] if isinstance(side, list) else side).dtype == np.float32 for side in plain
+    )
+    flat, axes = zip(*map(as_side, plain), strict=True)
+    return list(flat), list(axes), np.float32 if is_single else np.float64

@@ -1,4 +1,4 @@
-"""Times Gram matrices against pySigLib's fastest setting whose error is no smaller than sigpath's."""
+"""Times Gram matrices against pySigLib, at settings where its error is no smaller."""
 
 import argparse
 from typing import Any
@@ -21,7 +21,7 @@ CHECKED = 8
 def compare(shape: tuple[int, int, int], tolerances: list[float], threads: int) -> None:
     """Prints a row for each tolerance."""
     x, y = walks(*shape), walks(*shape, seed=1)
-    a, b = x[:CHECKED], y[:CHECKED]
+    a, b = x[:CHECKED].copy(), y[:CHECKED].copy()
     exact = pysiglib.sig_kernel_gram(a, b, method="polynomial", order=20)
     scale = np.sqrt(np.outer(*(np.diag(sp.signature_kernel(side)) for side in (a, b))))
 
@@ -30,7 +30,10 @@ def compare(shape: tuple[int, int, int], tolerances: list[float], threads: int) 
 
     def measure(setting: dict[str, Any]) -> tuple[float, float]:
         grams = []
-        seconds = sample(lambda: grams.append(pysiglib.sig_kernel_gram(a, b, **setting)))
+        seconds = min(
+            sample(lambda: grams.append(pysiglib.sig_kernel_gram(a, b, **setting)))
+            for _ in range(3)
+        )
         return seconds, error(grams[0])
 
     peers = [(*measure(setting), setting) for setting in SETTINGS]
@@ -41,7 +44,7 @@ def compare(shape: tuple[int, int, int], tolerances: list[float], threads: int) 
     for tolerance in tolerances:
         options = {"tolerance": tolerance, "threads": threads}
         ours = error(sp.signature_kernel(x, y, **options))
-        # Of the settings that are worse than ours, the most accurate; then the fastest as good as it.
+        # The nearest error to ours that is no smaller, and the fastest setting that reaches it.
         bar = min((own for _, own, _ in peers if own >= ours), default=1.0)
         _, theirs, setting = min(
             (peer for peer in peers if peer[1] <= bar), key=lambda peer: peer[0]

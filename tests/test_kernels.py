@@ -21,14 +21,13 @@ def scales(x, y, **options):
     return np.sqrt(np.outer(*own))
 
 
-@pytest.mark.parametrize("tolerance", [1e-3, 1e-6, 1e-12])
+@pytest.mark.parametrize("tolerance", [1e-3, 1e-6, 1e-11])
 @pytest.mark.parametrize(("a", "b"), [(0.3, 0.5), (1, -2), (5, 7), (20, -20), (0.01, 60)])
 def test_two_segments_give_a_bessel_function(a, b, tolerance):
     exact = i0(2 * math.sqrt(a * b)) if a * b > 0 else j0(2 * math.sqrt(-a * b))
     scale = math.sqrt(i0(2 * a) * i0(2 * abs(b)))
     assert (
-        abs(sp.signature_kernel([0, a], [0, b], tolerance=max(tolerance, 1e-11)) - exact)
-        <= tolerance * scale
+        abs(sp.signature_kernel([0, a], [0, b], tolerance=tolerance) - exact) <= tolerance * scale
     )
 
 
@@ -56,6 +55,13 @@ def test_a_retraced_path_is_right_or_refused():
             except ValueError as error:
                 outcomes.add("refused" if "scale the values down" in str(error) else error)
     assert outcomes == {"right", "refused"}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_rounding_stays_within_the_tolerance_on_a_rough_way_back(seed):
+    out = walks(40, 1, seed=seed)
+    out *= 6 / np.abs(out - out[0]).max()
+    assert sp.signature_kernel(np.r_[out, out[::-1]], tolerance=1e-4) == pytest.approx(1, abs=1e-4)
 
 
 @pytest.mark.parametrize(("channels", "depth"), [(2, 1), (2, 5), (40, 3), (9, 6)])

@@ -64,7 +64,12 @@ def event_signature(
         >>> event_signature([[7, 2], []], 2, n_types=10_000, strict=True, sparse=True).nnz
         3
     """
-    options = {"depth": depth, "n_types": n_types, "augment": augment, "window": window}
+    options: dict[str, Any] = {
+        "depth": depth,
+        "n_types": n_types,
+        "augment": augment,
+        "window": window,
+    }
     options |= {"words": words, "strict": bool(strict), "threads": threads}
     if framework := framework_of(weights, embedding, sequences):
         if sparse:

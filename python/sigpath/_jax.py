@@ -87,12 +87,12 @@ def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
     return (differentiable if is_traced else result)(variables, traced)
 
 
-@jax.custom_jvp
+@jax.custom_jvp  # type: ignore[untyped-decorator]
 def _constant(array: jax.Array) -> jax.Array:
     return array
 
 
-@_constant.defjvp
+@_constant.defjvp  # type: ignore[untyped-decorator]
 def _refuse(primals: Any, tangents: Any) -> Any:
     raise NotImplementedError(
         "sigpath has no derivative by times; stop their gradient, or make time a channel"

@@ -175,8 +175,9 @@ class _OfPaths(Map):
         ]
 
     def _second(self, inputs: dict[str, Array], cotangent: Array, direction: Array) -> list[Array]:
-        wide = (_plain(array, np.float64) for array in (cotangent, direction))
-        return self.transform.second(*self._arguments(inputs, np.float64), *wide, self.threads)
+        cotangent, direction = (_plain(array, np.float64) for array in (cotangent, direction))
+        paths, times = self._arguments(inputs, np.float64)
+        return self.transform.second(paths, times, cotangent, direction, self.threads)
 
 
 class _OfSignatures(Map):

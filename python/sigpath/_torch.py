@@ -114,7 +114,7 @@ def _vmap(
     return [torch.stack(results) for results in zip(*each, strict=True)]
 
 
-class _Call(torch.autograd.Function):
+class _Call(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(*arguments: Any) -> tuple[torch.Tensor, ...]:
         spec, order, *inputs = arguments
@@ -134,7 +134,8 @@ class _Call(torch.autograd.Function):
 
     @staticmethod
     def vmap(info: Any, axes: tuple[Any, ...], *arguments: Any) -> tuple[Any, int]:
-        return tuple(_vmap(info.batch_size, axes[2:], arguments[2:], *arguments[:2], _call)), 0
+        spec, order, *inputs = arguments
+        return tuple(_vmap(info.batch_size, axes[2:], inputs, spec, order, _call)), 0
 
 
 def _map_operator(

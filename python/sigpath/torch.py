@@ -9,7 +9,7 @@ import sigpath
 __all__ = ["LogSignature", "Signature"]
 
 
-class Signature(torch.nn.Module):
+class Signature(torch.nn.Module):  # type: ignore[misc]
     """A layer with no parameters that calls `sigpath.signature` with these options.
 
     Examples:
@@ -28,7 +28,8 @@ class Signature(torch.nn.Module):
 
     def out_features(self, channels: int) -> int:
         """The length of the result's last axis, for the layer after this one."""
-        return len(sigpath.feature_names(channels, self.depth, **self.options | {"window": None}))
+        options: dict[str, Any] = self.options | {"window": None}
+        return len(sigpath.feature_names(channels, self.depth, **options))
 
     def extra_repr(self) -> str:
         """The options."""

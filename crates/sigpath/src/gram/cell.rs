@@ -16,7 +16,7 @@ use fearless_simd::Simd;
 use crate::simd::Lanes;
 
 /// The orders that are compiled.
-pub(super) const ORDERS: [usize; 8] = [2, 3, 4, 5, 6, 8, 11, 17];
+pub(super) const ORDERS: [usize; 9] = [2, 3, 4, 5, 6, 7, 8, 10, 17];
 pub(super) const MAX_ORDER: usize = 20;
 
 pub(super) const RECIPROCAL_FACTORIALS: [f64; MAX_ORDER + 1] = {
@@ -33,7 +33,7 @@ pub(super) const RECIPROCAL_FACTORIALS: [f64; MAX_ORDER + 1] = {
 macro_rules! unrolled {
     ($constant:expr, $index:ident in 0..=$last:ident => $body:expr) => {
         if $constant {
-            unrolled!(@ $index, $last, $body, 0 1 2 3 4 5 6 7 8);
+            unrolled!(@ $index, $last, $body, 0 1 2 3 4 5 6 7 8 9 10);
         } else {
             for $index in 0..$last + 1 {
                 $body
@@ -62,7 +62,7 @@ pub(super) trait Cell: Copy {
     type Edge<V: Copy>: AsRef<[V]> + AsMut<[V]> + Clone;
     /// The levels that a factor of `ρ` moves a value up by.
     const RISE: usize;
-    /// Whether the order is a constant of at most 8.
+    /// Whether the order is a constant of at most 10.
     const IS_SMALL: bool;
 
     fn order(self) -> usize;
@@ -168,7 +168,7 @@ pub(super) struct Whole<const LEN: usize>;
 impl<const LEN: usize> Cell for Whole<LEN> {
     type Edge<V: Copy> = [V; LEN];
     const RISE: usize = 0;
-    const IS_SMALL: bool = LEN <= 9;
+    const IS_SMALL: bool = LEN <= 11;
 
     #[inline(always)]
     fn order(self) -> usize {
@@ -213,11 +213,11 @@ impl<V: Copy> Powers<V> {
     {
         let ones = [V::constant(simd, 1.0); MAX_ORDER + 1];
         let mut powers = Self { plain: ones, divided: ones };
-        for n in 1..order + 1 {
+        for (n, &reciprocal) in RECIPROCAL_FACTORIALS[..order + 1].iter().enumerate().skip(1) {
             // By halves, for a short chain.
             powers.plain[n] =
                 if n == 1 { rho } else { powers.plain[n / 2] * powers.plain[n - n / 2] };
-            powers.divided[n] = powers.plain[n] * V::constant(simd, RECIPROCAL_FACTORIALS[n]);
+            powers.divided[n] = powers.plain[n] * V::constant(simd, reciprocal);
         }
         powers
     }

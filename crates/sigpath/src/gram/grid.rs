@@ -135,18 +135,21 @@ impl<'a, S: Simd> Grid<'a, S> {
         let (len, zeros) = (cell.len(), cell.edge(V::zero(simd)));
         let (edges, carry) = front.split_at_mut(self.columns * len);
         let [mut side, mut next_side, mut top] = [zeros.clone(), zeros.clone(), zeros];
-        for at in 0..len {
+        for (at, carried) in carry[..len].iter().enumerate() {
             let handed = |lane: usize| {
                 if lane.is_multiple_of(self.strips) {
                     f64::from(at == 0)
                 } else {
-                    carry[at].lanes()[lane - 1]
+                    carried.lanes()[lane - 1]
                 }
             };
             side.as_mut()[at] = V::from_fn(simd, handed);
         }
         for (column, (edge, &rho)) in edges.chunks_exact_mut(len).zip(products).enumerate() {
             let powers = Powers::new(simd, rho, cell.order());
+            // Both edges hold the corner's value. If each kept its own, the rounding between the
+            // two would grow, since no solution of the problem has two.
+            side.as_mut()[..cell.levels()].copy_from_slice(&edge[..cell.levels()]);
             if KEEPS {
                 let (first, second) = kept[2 * column * len..][..2 * len].split_at_mut(len);
                 first.copy_from_slice(edge);
@@ -193,12 +196,16 @@ impl<'a, S: Simd> Grid<'a, S> {
                         side_bar.as_ref(),
                         [new_side.as_mut(), new_edge.as_mut()],
                     );
+            for (corner, copy) in
+                new_edge.as_mut().iter_mut().zip(&mut new_side.as_mut()[..cell.levels()])
+            {
+                *corner = *corner + std::mem::replace(copy, V::zero(simd));
+            }
             bar.copy_from_slice(new_edge.as_ref());
             side_bar.as_mut().copy_from_slice(new_side.as_ref());
         }
-        for at in 0..len {
-            let own = side_bar.as_ref()[at];
-            carry[at] = V::from_fn(simd, |lane| {
+        for (carried, own) in carry.iter_mut().zip(side_bar.as_ref()) {
+            *carried = V::from_fn(simd, |lane| {
                 if (lane + 1).is_multiple_of(self.strips) { 0.0 } else { own.lanes()[lane + 1] }
             });
         }

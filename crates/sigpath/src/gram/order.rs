@@ -30,8 +30,16 @@ const MAX_ADDED: f64 = 4096.0;
 /// The norms are first estimated from a point after each such length of the path.
 const SKETCH_LENGTH: f64 = 0.3;
 
-/// Covers what the estimate leaves out, such as that a product's norm can pass its factors'.
-const MARGIN: f64 = 4.0;
+/// The roundings that a step is taken to add.
+const ROUNDINGS: f64 = 4.0;
+
+/// Each path needs two kernels with itself for its norms. With fewer pairs than this for each, that
+/// would show, and a sketch is tried first.
+const PAIRS_PER_PATH: usize = 8;
+
+/// The norms need few digits, and so a low order while the error there is below this share.
+const ROUGH_ORDER: usize = 5;
+const ROUGH_ERROR: f64 = 0.1;
 
 const SCALE: &str = "scale the values down, so that a path moves by a few units in all";
 
@@ -157,15 +165,27 @@ pub(super) fn choose(
         ]
     };
     let mut rounding = 0.0;
-    for is_sketch in [true, false] {
-        let gains = gains(paths, lift, is_sketch, context)?;
+    let pairs = if first_column == 0 {
+        paths.len() * paths.len() / 2
+    } else {
+        first_column * (paths.len() - first_column)
+    };
+    let attempts = [(true, ROUGH_ORDER), (false, ROUGH_ORDER), (false, ORDERS[ORDERS.len() - 1])];
+    for (is_sketch, own_order) in
+        attempts.into_iter().skip(usize::from(pairs >= PAIRS_PER_PATH * paths.len()))
+    {
+        let gains = gains(paths, lift, is_sketch, own_order, context)?;
         let [row, column] = worst(gains.clone());
-        rounding = MARGIN * f64::EPSILON * (steps as f64 + 1.0).sqrt() * row * column;
+        rounding = ROUNDINGS * f64::EPSILON * (steps as f64 + 1.0).sqrt() * row * column;
         let error = |order: usize| {
             let each =
                 lengths.iter().zip(&gains).map(|(lengths, gain)| gain * truncation(lengths, order));
-            MARGIN * worst(each.collect()).iter().sum::<f64>()
+            worst(each.collect()).iter().sum::<f64>()
         };
+        // Where terms cancel, a rough solution would find its own error in place of the norm.
+        if !is_sketch && own_order == ROUGH_ORDER && error(own_order) > ROUGH_ERROR {
+            continue;
+        }
         if let Some(order) = ORDERS.into_iter().find(|&order| error(order) + rounding <= tolerance)
         {
             return Ok(order);
@@ -190,7 +210,13 @@ fn truncation(lengths: &[f64], order: usize) -> f64 {
 ///
 /// A sketch takes only some points. It may lack what cancels in the path itself, so it takes the
 /// least that `‖S‖` can be: that of the chord.
-fn gains(paths: &Paths<f64>, lift: Static, is_sketch: bool, context: Context) -> Result<Vec<f64>> {
+fn gains(
+    paths: &Paths<f64>,
+    lift: Static,
+    is_sketch: bool,
+    order: usize,
+    context: Context,
+) -> Result<Vec<f64>> {
     let (channels, mut both_ways) = (paths.channels(), Vec::new());
     for values in paths.iter() {
         let mut points: Vec<_> = values.chunks_exact(channels).collect();
@@ -207,7 +233,7 @@ fn gains(paths: &Paths<f64>, lift: Static, is_sketch: bool, context: Context) ->
     }
     let both_ways = Paths::ragged(both_ways.iter().map(Vec::as_slice), channels)?;
     let refined = Refined::new(&both_ways, lift)?;
-    let order = if is_sketch { 4 } else { ORDERS[ORDERS.len() - 1] };
+
     let diagonals = Solver { paths: &refined.paths()?, lift, scheme: Scheme::Whole(order) }
         .diagonals(context)?;
     let gain = |([before, after], values): (&[Vec<f64>; 2], &[f64])| {

@@ -33,7 +33,7 @@ pub(crate) struct ReversePlan {
     /// See [`Method::PrunedPaths`]. Shorter spans than `pruned_from` do not repay the completion.
     pub reach: Option<usize>,
     pub pruned_from: usize,
-    /// The memory for a kernel's checkpoints, if their number allows: about half of its cache.
+    /// The memory for a kernel's checkpoints. Beyond about this, walking twice is the faster way.
     pub checkpoint_bytes: usize,
     /// Cores end on multiples of this. Without it, there are none.
     pub grid: Option<usize>,
@@ -69,7 +69,7 @@ impl ReversePlan {
             reach: methods.filter_map(reach).max(),
             // With few channels, most of the words that are spared have rows to compute.
             pruned_from: if job.shape.channels <= 3 { 0 } else { BLOCK + 1 },
-            checkpoint_bytes: 512 << 10,
+            checkpoint_bytes: 4 << 20,
             grid: grid.or((longest_atom < longest).then_some(1)),
             longest_atom,
             shortest_core: grid.unwrap_or(longest_atom + 1),

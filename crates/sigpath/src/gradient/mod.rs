@@ -17,9 +17,10 @@ pub use tangent::Tangent;
 use crate::engine::Context;
 use crate::error::require;
 use crate::missing::is_finite;
+use crate::number::Row;
 use crate::number::sealed::{Float as _, Sample as _};
-use crate::window::{Features, Input};
-use crate::{Error, Execution, Float, Paths, Result, Sample, Transform};
+use crate::window::{Features, Input, Zeros};
+use crate::{Error, Execution, Float, Paths, Result, Sample, Transform, Window};
 
 impl Transform {
     /// The gradient of `Σ cotangent · features` by the paths' values, laid out as those are.
@@ -77,13 +78,17 @@ impl Transform {
                     .split_off(..slab.cuts.len() * row_len)
                     .expect("each window has a row");
                 let gradients = &mut gradients[slab.first_path..];
-                if slab.series.iter().all(|series| series.known_from.is_empty()) {
+                let is_lone_logarithm = shape.channels == 1 && self.terms.basis.is_some();
+                if !is_lone_logarithm
+                    && slab.series.iter().all(|series| series.known_from.is_empty())
+                {
                     features.pull(&slab, E::Float::erase(rows), gradients, context)?;
                     continue;
                 }
-                // The features of a channel with no value yet are zeros, whatever it later holds.
+                // Some features are zeros whatever the values: those of a channel with no value yet,
+                // and a lone channel's logarithm past level 1.
                 let mut rows = rows.to_vec();
-                crate::window::Zeros::get(&features, input.is_timed, context)?.apply(
+                Zeros::get(&features, input.is_timed, context)?.apply(
                     &features,
                     &slab,
                     E::Float::erase_row(&mut rows),
@@ -128,10 +133,10 @@ impl Transform {
     fn with_gradients<E: Sample>(
         &self,
         paths: &Paths<E>,
-        window: Option<&crate::Window>,
+        window: Option<&Window>,
         mut gradient: &mut [E::Float],
         context: Context,
-        work: impl FnOnce(&Input, &mut [crate::number::Row]) -> Result<()>,
+        work: impl FnOnce(&Input, &mut [Row]) -> Result<()>,
     ) -> Result<()> {
         let (given, values) = (gradient.len(), paths.iter().map(<[_]>::len).sum::<usize>());
         require!(given == values, "the gradient has room for {given} values, not {values}");

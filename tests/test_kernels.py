@@ -76,6 +76,29 @@ def test_a_depth_gives_the_product_of_truncated_signatures(channels, depth):
     )
 
 
+def test_a_truncated_kernel_of_a_retraced_path_is_right_or_refused():
+    out = walks(10, 8, seed=1) * 9
+    for path, depth in [(np.outer([0, 20.1, 0], np.ones(3)), 8), (np.r_[out, out[::-1]], 6)]:
+        assert sp.signature_kernel(path, depth=depth) == pytest.approx(1, abs=1e-6)
+    with pytest.raises(ValueError, match="scale the values down"):
+        sp.signature_kernel(np.outer([0, 100.1, 0], np.ones(1000)), depth=3)
+
+
+@pytest.mark.parametrize("options", [{}, {"depth": 2, "augment": "time"}, {"static": sp.RBF(2)}])
+def test_large_integers_keep_their_increments(options):
+    small = np.array([[[0], [1], [3]], [[2], [1], [1]]])
+    assert_close(
+        sp.signature_kernel(small + 17 * 10**17, **options), sp.signature_kernel(small, **options)
+    )
+
+
+def test_a_path_with_every_point_dropped_stands_still():
+    gram = sp.signature_kernel([np.full((4, 2), np.nan), walks(5, 2)], missing="drop")
+    assert gram[0].tolist() == [1, 1]
+    with pytest.raises(TypeError, match="both times and y_times"):
+        sp.signature_kernel([0, 1], [0, 1], times=[0, 2], augment="time")
+
+
 def test_an_rbf_kernel_joins_lifted_points_by_lines():
     x, y = walks(5, 3), walks(4, 3, seed=1)
     points = np.r_[x, y]

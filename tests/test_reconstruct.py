@@ -53,6 +53,12 @@ def test_the_signature_is_the_curves_own_in_any_channels(channels, depth):
     assert_close(found.points(2), path[[0, -1]], 1e-4)
 
 
+def test_a_retraced_path_gives_a_point():
+    found = rebuilt(np.array([[0, 0], [0.1, 0.3], [0.7, 0.2], [0.1, 0.3], [0, 0]]), 4)
+    assert found.matched.all()
+    assert np.abs(found.points()).max() < 1e-3
+
+
 def test_depth_1_gives_the_line():
     assert sp.reconstruct([3, 4], 2, 1, start=[1, 1]).control_points.round(12).tolist() == [
         [1, 1],

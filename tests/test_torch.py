@@ -139,6 +139,14 @@ def test_gaps_get_no_gradient_and_an_infinite_one_passes_through():
         sp.signature(x, 2)
 
 
+def test_results_with_no_gradient_take_tensors_that_have_one():
+    x = torch.tensor(PATHS, requires_grad=True)
+    static = sp.RBF(x.detach().abs().median())
+    statistic = sp.mmd_test(x, x * 2, static=static).statistic
+    assert statistic == sp.mmd(x, x * 2, static=static).item()
+    assert sp.reconstruct(sp.signature(x[0], 2), 3, 2, start=x[0, 0]).matched.all()
+
+
 def test_modules_are_saved_and_keep_the_device():
     file, layer = io.BytesIO(), LogSignature(3, window=sp.Dyadic(2), augment="time")
     torch.save(layer, file)

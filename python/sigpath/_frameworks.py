@@ -27,6 +27,15 @@ def framework_of(*values: object) -> str | None:
     return None
 
 
+def detached(value: Any) -> Any:
+    """The same, with any torch tensors as NumPy arrays, for a result that has no gradient."""
+    if framework_of(value) != "torch":
+        return value
+    return (
+        list(map(detached, value)) if isinstance(value, list | tuple) else value.numpy(force=True)
+    )
+
+
 def is_tracing() -> bool:
     """Whether ``torch.compile`` is reading the caller, which it cannot follow into the core."""
     torch = sys.modules.get("torch")

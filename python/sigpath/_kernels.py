@@ -8,10 +8,10 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 import numpy as np
 
 from sigpath import _core, _transforms
-from sigpath._arrays import as_paths
+from sigpath._arrays import as_paths, column_names
 from sigpath._augmentations import Augment
 from sigpath._differentiable import on_two_sides
-from sigpath._frameworks import framework_of
+from sigpath._frameworks import detached, framework_of
 from sigpath._types import Array, Missing, Paths
 
 # Paths laid end to end in an array (points, channels), and the points in each.
@@ -75,7 +75,9 @@ def signature_kernel(
     if y is None and y_times is not None:
         raise TypeError("y_times goes with y")
     options = _options(depth, static, tolerance, normalize, threads)
-    sides = _augmented([(x, times)] if y is None else [(x, times), (y, y_times)], augment, missing)
+    sides = _augmented(
+        [(x, times)] if y is None else [(x, times), (y, y_times)], augment, missing, static
+    )
     if framework := framework_of(*sides):
         return on_two_sides(framework, "signature_kernel", sides, options)
     plain, axes, dtype = _plain(sides)
@@ -104,7 +106,7 @@ def mmd(
     differentiable, and so can be a loss.
     """
     options = _options(depth, static, tolerance, normalize, threads)
-    sides = _augmented([(x, times), (y, y_times)], augment, missing)
+    sides = _augmented([(x, times), (y, y_times)], augment, missing, static)
     if framework := framework_of(*sides):
         return on_two_sides(framework, "mmd", sides, options)
     plain, _, dtype = _plain(sides)
@@ -133,7 +135,9 @@ def mmd_test(
     the permutations, and the other arguments are those of `signature_kernel`.
     """
     kernel = _core.Kernel(*_options(depth, static, tolerance, normalize, threads).values())
-    plain, _, _ = _plain(_augmented([(x, times), (y, y_times)], augment, missing))
+    plain, _, _ = _plain(
+        _augmented([(detached(x), times), (detached(y), y_times)], augment, missing, static)
+    )
     return MMDTest(
         *kernel.mmd_test(
             plain, permutations, int.from_bytes(os.urandom(4)) if seed is None else seed
@@ -167,7 +171,11 @@ def _options(
     """The arguments of the core's kernel, in order."""
     if not (static is None or isinstance(static, RBF)):
         raise TypeError(f"static must be None or sp.RBF(sigma), not {static!r}")
-    sigma = None if static is None else static.sigma
+    if getattr(static and static.sigma, "requires_grad", False):
+        raise NotImplementedError(
+            "sigpath has no derivative by sigma; detach it, or scale the paths"
+        )
+    sigma = None if static is None else float(static.sigma)
     return {
         "depth": depth,
         "sigma": sigma,
@@ -177,17 +185,57 @@ def _options(
     }
 
 
-def _augmented(sides: list[tuple[Any, Any]], augment: Augment, missing: Missing) -> list[Any]:
-    if (
-        isinstance(augment, tuple)
-        and not augment
-        and missing == "raise"
-        and all(times is None for _, times in sides)
-    ):
-        return [paths for paths, _ in sides]
-    return [
-        _transforms.augment(paths, augment, times=times, missing=missing) for paths, times in sides
+def _augmented(
+    sides: list[tuple[Any, Any]], augment: Augment, missing: Missing, static: RBF | None
+) -> list[Any]:
+    paths, times = [side[0] for side in sides], [side[1] for side in sides]
+    if len({own is None for own in times}) > 1:
+        raise TypeError("give both times and y_times, or neither")
+    is_numpy = not framework_of(*paths)
+    paths = _centred(paths, augment, static) if is_numpy else paths
+    if isinstance(augment, tuple) and not augment and missing == "raise" and times[0] is None:
+        return paths
+    paths = [
+        _transforms.augment(side, augment, times=own, missing=missing)
+        for side, own in zip(paths, times, strict=True)
     ]
+    if is_numpy and missing == "drop":
+        # A path with no point left stands still, as it does for its signature.
+        paths = [
+            [_or_still(path) for path in side] if isinstance(side, list) else _or_still(side)
+            for side in paths
+        ]
+    return paths
+
+
+def _or_still(path: Array) -> Array:
+    return path if path.shape[-2] else np.zeros((1, path.shape[-1]), path.dtype)
+
+
+def _centred(sides: list[Any], augment: Augment, static: RBF | None) -> list[Any]:
+    """Subtracts a first point from large integers before they round, where that changes nothing."""
+    steps = _core.transform(1, None, augment, None, None, False, False, "raise")
+    plain = [as_paths(side, lambda channels: [False] * channels) for side in sides]
+    arrays = [array for side in plain for array in (side if isinstance(side, list) else [side])]
+    if not all(array.dtype.kind in "iu" and array.size for array in arrays) or all(
+        np.abs(array).max() < 2**53 for array in arrays
+    ):
+        return [
+            own if column_names(side) is None else side
+            for side, own in zip(sides, plain, strict=True)
+        ]
+
+    def centre(array: Array) -> Array:
+        points: Array = array.view(np.int64).reshape(array.shape if array.ndim > 1 else (-1, 1))
+        # A static kernel sees where paths are, so all of them move together.
+        origin = (
+            arrays[0].view(np.int64).ravel()[: points.shape[-1]] if static else points[..., :1, :]
+        )
+        return np.where(
+            steps.ignores_offsets(points.shape[-1]), points - origin, array.reshape(points.shape)
+        )
+
+    return [list(map(centre, side)) if isinstance(side, list) else centre(side) for side in plain]
 
 
 def _plain(sides: list[Any]) -> tuple[list[Side], list[tuple[int, ...]], Any]:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from sigpath import _core
 from sigpath._arrays import as_numbers
+from sigpath._frameworks import detached
 from sigpath._types import Array, Basis
 
 
@@ -60,10 +61,10 @@ def reconstruct(
         >>> bool(found.matched.all()), found.points(2).round(6).tolist()
         (True, [[0.0, 0.0], [1.0, 1.0]])
     """
-    terms = as_numbers(sig, "sig")
+    terms = as_numbers(detached(sig), "sig")
     if terms.ndim != 1:
         raise ValueError(f"sig must be the terms of one signature, but its shape is {terms.shape}")
-    origin = None if start is None else as_numbers(start, "start").ravel().tolist()
+    origin = None if start is None else as_numbers(detached(start), "start").ravel().tolist()
     points, *columns = _core.reconstruct(terms.tolist(), channels, depth, basis, origin, seed)
     return Reconstruction(
         np.reshape(points, (-1, operator.index(channels))), *map(np.array, columns)

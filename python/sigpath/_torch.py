@@ -49,7 +49,10 @@ def broadcast(tensors: list[torch.Tensor]) -> Sequence[torch.Tensor]:
 
 def call(spec: str, variables: list[torch.Tensor], constants: list[Any]) -> torch.Tensor:
     """The result of a map."""
-    fixed = as_arrays(constants)
+    fixed = [
+        tensor.float() if tensor.dtype == torch.bfloat16 else tensor
+        for tensor in as_arrays(constants)
+    ]
     if any(tensor.requires_grad for tensor in fixed) and torch.is_grad_enabled():
         raise NotImplementedError(
             "sigpath has no derivative by times; detach them, or make time a channel"

@@ -71,7 +71,7 @@ struct Problem<'a> {
 }
 
 impl SignatureKernel {
-    /// Truncates the signatures. The result is then exact, whatever the tolerance.
+    /// Truncates the signatures. The tolerance then bounds only the solver's rounding.
     pub fn depth(self, depth: impl Into<Option<usize>>) -> Self {
         Self { depth: depth.into(), ..self }
     }
@@ -151,12 +151,15 @@ impl SignatureKernel {
                     });
                 }
             }
-            if let Some(transform) = self.listed(&problem)? {
-                return truncated::gradient(&transform, &problem, &weights, context);
+            match self.way(&problem, context)? {
+                Way::Listed(transform) => {
+                    truncated::gradient(&transform, &problem, &weights, context)
+                }
+                Way::Solved(refined, scheme) => {
+                    let solver = Solver { paths: &refined.paths()?, lift: self.lift, scheme };
+                    Ok(refined.pull(solver.gradient(&problem.pairs, &weights, context)?))
+                }
             }
-            let (refined, scheme) = self.prepare(&problem, context)?;
-            let solver = Solver { paths: &refined.paths()?, lift: self.lift, scheme };
-            Ok(refined.pull(solver.gradient(&problem.pairs, &weights, context)?))
         })
     }
 
@@ -194,12 +197,12 @@ impl SignatureKernel {
 
     /// The kernel of each pair.
     fn values(&self, problem: &Problem, context: Context) -> Result<Vec<f64>> {
-        let values = if let Some(transform) = self.listed(problem)? {
-            truncated::values(&transform, problem, context)?
-        } else {
-            let (refined, scheme) = self.prepare(problem, context)?;
-            Solver { paths: &refined.paths()?, lift: self.lift, scheme }
-                .values(&problem.pairs, context)?
+        let values = match self.way(problem, context)? {
+            Way::Listed(transform) => truncated::values(&transform, problem, context)?,
+            Way::Solved(refined, scheme) => {
+                Solver { paths: &refined.paths()?, lift: self.lift, scheme }
+                    .values(&problem.pairs, context)?
+            }
         };
         if is_finite(&values) {
             Ok(values)
@@ -208,36 +211,41 @@ impl SignatureKernel {
         }
     }
 
-    /// The signature to take, if listing its terms is the cheaper way.
-    fn listed(&self, problem: &Problem) -> Result<Option<Transform>> {
-        let Some(depth) = self.depth.filter(|_| self.lift == Static::Linear) else {
-            return Ok(None);
-        };
-        let shape = Shape::new(problem.paths.channels(), depth)?;
-        Ok(truncated::is_cheaper(shape, problem)
-            .then(|| Transform::signature(depth).constant(true)))
-    }
-
-    fn prepare<'a>(&self, problem: &'a Problem, context: Context) -> Result<(Refined<'a>, Scheme)> {
+    fn way<'a>(&self, problem: &'a Problem, context: Context) -> Result<Way<'a>> {
+        let Problem { paths, first_column, .. } = problem;
+        let tolerance = self.tolerance / if self.normalize { 2.0 } else { 1.0 };
         let Some(depth) = self.depth else {
-            let refined = Refined::new(&problem.paths, self.lift)?;
-            let tolerance = self.tolerance / if self.normalize { 2.0 } else { 1.0 };
-            let order = order::choose(
-                &refined.paths()?,
-                problem.first_column,
-                self.lift,
-                tolerance,
-                context,
-            )?;
-            return Ok((refined, Scheme::Whole(order)));
+            let refined = Refined::new(paths, self.lift)?;
+            let order =
+                order::choose(&refined.paths()?, *first_column, self.lift, tolerance, context)?;
+            return Ok(Way::Solved(refined, Scheme::Whole(order)));
         };
-        require!(
-            depth <= cell::MAX_ORDER,
-            "with a static kernel or this many channels, depth is at most {}",
-            cell::MAX_ORDER
-        );
-        Ok((Refined::as_given(&problem.paths), Scheme::Graded(depth)))
+        let shape = Shape::new(paths.channels(), depth)?;
+        let listed = (self.lift == Static::Linear && truncated::fits(shape, problem))
+            .then(|| Way::Listed(Transform::signature(depth).constant(true)));
+        let solved = || {
+            require!(
+                depth <= cell::MAX_ORDER,
+                "with a static kernel or this many channels, depth is at most {}",
+                cell::MAX_ORDER
+            );
+            order::check_graded(paths, *first_column, self.lift, depth, tolerance, context)?;
+            Ok(Way::Solved(Refined::as_given(paths), Scheme::Graded(depth)))
+        };
+        match listed {
+            Some(listed) if truncated::is_cheaper(shape, problem) => Ok(listed),
+            // Where terms cancel, listing them loses half the digits that the solver does.
+            Some(listed) => solved()
+                .or_else(|error| if error == Error::Interrupted { Err(error) } else { Ok(listed) }),
+            None => solved(),
+        }
     }
+}
+
+enum Way<'a> {
+    /// From the terms of this signature.
+    Listed(Transform),
+    Solved(Refined<'a>, Scheme),
 }
 
 fn check_sides(x: &Paths<f64>, y: Option<&Paths<f64>>, watch: &Watch) -> Result<()> {

@@ -151,19 +151,7 @@ pub(super) fn choose(
     let lengths: Vec<Vec<_>> =
         paths.iter().map(|values| step_lengths(values, channels, lift).collect()).collect();
     let steps = lengths.iter().map(Vec::len).max().unwrap_or(0);
-    // The worst row and the worst column.
-    let worst = |each: Vec<f64>| {
-        let most = |side: &[f64]| {
-            side.iter().fold(
-                0.0,
-                |most: f64, &own| if own.is_nan() { f64::INFINITY } else { most.max(own) },
-            )
-        };
-        [
-            most(&each[..if first_column == 0 { each.len() } else { first_column }]),
-            most(&each[first_column..]),
-        ]
-    };
+    let worst = |each: Vec<f64>| worst_of_sides(&each, first_column);
     let mut rounding = 0.0;
     let pairs = if first_column == 0 {
         paths.len() * paths.len() / 2
@@ -191,13 +179,54 @@ pub(super) fn choose(
             return Ok(order);
         }
     }
-    Err(Error::Invalid(match rounding {
+    Err(refusal(rounding))
+}
+
+/// Fails if rounding could pass the tolerance in the kernel up to `depth`.
+pub(super) fn check_graded(
+    paths: &Paths<f64>,
+    first_column: usize,
+    lift: Static,
+    depth: usize,
+    tolerance: f64,
+    context: Context,
+) -> Result<()> {
+    let (channels, steps) = (paths.channels(), paths.lengths().max().unwrap_or(0));
+    let diagonals = Solver { paths, lift, scheme: Scheme::Graded(depth) }.diagonals(context)?;
+    let gain = |(diagonal, values): (&Vec<f64>, &[f64])| {
+        let largest = diagonal.iter().fold(1.0, |most: f64, own| most.max(own.abs()));
+        let ratio = (largest / diagonal[diagonal.len() - 1].max(1.0)).sqrt();
+        // Going back by a share of the reach sums terms up to (1 + share)ᵐ times the largest.
+        let from_start = values.chunks_exact(channels).map(|point| distance(point, values, lift));
+        let (reach, back) = from_start.fold((0.0, 0.0), |(reach, back): (f64, f64), own| {
+            (reach.max(own), back.max(reach - own))
+        });
+        ratio
+            * if back > 0.0 { (1.0 + back / reach).powi(depth as i32).min(back.exp()) } else { 1.0 }
+    };
+    let [row, column] =
+        worst_of_sides(&Vec::from_iter(diagonals.iter().zip(paths.iter()).map(gain)), first_column);
+    let rounding = ROUNDINGS * f64::EPSILON * (steps as f64).sqrt() * row * column;
+    if rounding <= tolerance { Ok(()) } else { Err(refusal(rounding)) }
+}
+
+/// The largest figure among the rows' paths, and among the columns'.
+fn worst_of_sides(each: &[f64], first_column: usize) -> [f64; 2] {
+    let rows = &each[..if first_column == 0 { each.len() } else { first_column }];
+    [rows, &each[first_column..]].map(|side| {
+        side.iter()
+            .fold(0.0, |most: f64, &own| if own.is_nan() { f64::INFINITY } else { most.max(own) })
+    })
+}
+
+fn refusal(rounding: f64) -> Error {
+    Error::Invalid(match rounding {
         f64::INFINITY => format!("the kernel overflows; {SCALE}"),
         _ if rounding < 1e-3 => format!(
             "rounding alone could be {rounding:.0e} for these paths, so the tolerance must be above that; or {SCALE}"
         ),
         _ => format!("the paths' large terms would cancel to rounding noise; {SCALE}"),
-    }))
+    })
 }
 
 /// `Σ |dx|ᴺ⁺¹ / (N + 1)!`.

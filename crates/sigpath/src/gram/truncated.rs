@@ -12,15 +12,16 @@ const MAX_TERMS: f64 = 1e8;
 /// The rows of the Gram matrix between looks at the interrupt.
 const BAND: usize = 64;
 
+pub(super) fn fits(shape: Shape, problem: &Problem) -> bool {
+    problem.paths.len() as f64 * shape.terms() <= MAX_TERMS
+}
+
 /// Whether that takes fewer operations than the solver.
 pub(super) fn is_cheaper(shape: Shape, problem: &Problem) -> bool {
     let (paths, pairs) = (problem.paths.len() as f64, problem.pairs.len() as f64);
     let points = problem.paths.lengths().sum::<usize>() as f64 / paths.max(1.0);
     let cell = (shape.depth + 1).pow(3) + shape.channels;
-    let is_deep = shape.depth > super::cell::MAX_ORDER;
-    paths * shape.terms() <= MAX_TERMS
-        && (is_deep
-            || shape.terms() * (paths * points + pairs) < pairs * points * points * cell as f64)
+    shape.terms() * (paths * points + pairs) < pairs * points * points * cell as f64
 }
 
 /// With a column for each path.

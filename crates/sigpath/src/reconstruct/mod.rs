@@ -125,7 +125,14 @@ impl Target {
         let curve = Bezier::from_velocity(&coefficients, &self.start);
         let signature = curve.signature(shape.depth)?;
         require!(is_finite(&signature), "the curve's signature overflows; scale the terms down");
-        let matched = scale::matches(&scale.shrink(&signature), search.target).collect();
+        let matched: Vec<_> = scale::matches(&scale.shrink(&signature), search.target).collect();
+        if scale.may_be_noise && matched.contains(&false) {
+            let zeros = Self { signature: vec![0.0; signature.len()], ..self.clone() };
+            return Ok(Reconstruction {
+                target: self.signature.clone(),
+                ..zeros.reconstruct(execution)?
+            });
+        }
         Ok(Reconstruction { curve, target: self.signature.clone(), signature, matched })
     }
 }

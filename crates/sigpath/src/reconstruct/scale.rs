@@ -11,13 +11,15 @@ const FLOOR: f64 = 1e-3;
 const SLENDER: f64 = 8.0;
 const MAX_STRETCH: f64 = 1e4;
 
-/// A closed path that encloses no area has only rounding noise in its first two levels, and so no
-/// size can be read from them. There, terms below this are zeros.
+/// A path that only retraces itself, or up to depth 2 a figure eight, has nothing but rounding noise
+/// for terms, and no size can be read from those. They are all below this.
 const NOISE: f64 = 1e-8;
 
 pub(super) struct Scale {
     /// Each channel's size.
     pub channels: Vec<f64>,
+    /// Whether the path is closed, and its terms as small as rounding noise.
+    pub may_be_noise: bool,
     /// For each word of `k` letters, `k!` over the product of their sizes, as its `k`-th root and
     /// that power. The factor itself could overflow.
     factors: Vec<(f64, usize)>,
@@ -41,15 +43,14 @@ impl Scale {
             |sizes: &mut dyn Iterator<Item = f64>| sizes.fold(f64::NEG_INFINITY, f64::max);
         let whole = largest(&mut sizes().map(|(size, word)| size / word.len() as f64));
         let chord = largest(&mut sizes().take(shape.channels).map(|(size, _)| size));
-        let is_noise =
-            shape.depth == 2 && chord < whole - MAX_STRETCH.ln() && is_below(signature, NOISE);
+        let may_be_noise =
+            chord < whole - MAX_STRETCH.ln() && signature.iter().all(|term| term.abs() < NOISE);
         let own = |channel: usize| {
             let share = |(size, word): (f64, Vec<usize>)| {
                 let count = word.iter().filter(|&&letter| letter == channel).count();
                 (count > 0).then(|| (size - whole * (word.len() - count) as f64) / count as f64)
             };
             match whole {
-                _ if is_noise && !is_area(signature, shape) => (NOISE / FLOOR * 2.0).sqrt().ln(),
                 f64::NEG_INFINITY => 0.0,
                 _ => (largest(&mut sizes().filter_map(share)) + SLENDER.ln())
                     .clamp(whole - MAX_STRETCH.ln(), whole),
@@ -62,6 +63,7 @@ impl Scale {
             ((ln / word.len() as f64).exp(), word.len())
         };
         Self {
+            may_be_noise,
             factors: words().map(factor).collect(),
             channels: channels.iter().map(|size| size.exp()).collect(),
         }
@@ -73,22 +75,6 @@ impl Scale {
             |(&term, &(root, power)): (&f64, _)| (0..power).fold(term, |term, _| term * root);
         signature.iter().zip(&self.factors).map(shrink).collect()
     }
-}
-
-fn is_below(terms: &[f64], bound: f64) -> bool {
-    terms.iter().all(|term| term.abs() < bound)
-}
-
-/// Whether level 2 is antisymmetric, as that of a tiny loop is and noise is not.
-fn is_area(signature: &[f64], shape: Shape) -> bool {
-    let (level, channels) = (&signature[shape.level(2)], shape.channels);
-    let symmetric: Vec<_> = (0..level.len())
-        .map(|at| level[at] + level[at % channels * channels + at / channels])
-        .collect();
-    is_below(
-        &symmetric,
-        FLOOR / 4.0 * level.iter().fold(0.0, |largest, term| term.abs().max(largest)),
-    )
 }
 
 /// Whether each term matches its target, both at unit size.

@@ -1,8 +1,9 @@
 """Turns whatever holds real numbers into the plain arrays that the compiled core borrows."""
 
+import itertools
 import numbers
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +13,7 @@ from sigpath._types import Array
 # From a channel count to whether each channel may be shifted by a constant.
 Shiftable: TypeAlias = Callable[[int], list[bool]]
 
-_LARGEST_EXACT = 2**53
+LARGEST_EXACT = 2**53
 _LIST_OF_VECTORS = (
     "a list of 1-D sequences could be one path's points or a batch of series; "
     "pass np.stack(points) for one path, or [np.reshape(s, (-1, 1)) for s in series] for a batch"
@@ -51,6 +52,17 @@ def as_paths(paths: Any, shiftable: Shiftable) -> Array | list[Array]:
         arrays = [array.astype(np.float64, copy=False) for array in arrays]
     arrays = [_keep_increments(*pair, shiftable) for pair in zip(paths, arrays, strict=True)]
     return arrays if axes == 2 else np.stack(arrays)
+
+
+def as_points(paths: Any) -> Array | list[Array]:
+    """As `as_paths`, for points whose offsets matter, so that no channel is shifted."""
+    return as_paths(paths, lambda channels: [False] * channels)
+
+
+def split(values: Any, lengths: Iterable[int]) -> list[Any]:
+    """The runs of these lengths that lie end to end along the first axis."""
+    bounds = itertools.accumulate(lengths, initial=0)
+    return [values[start:end] for start, end in itertools.pairwise(bounds)]
 
 
 def column_names(paths: Any) -> list[str] | None:
@@ -122,7 +134,7 @@ def _keep_increments(values: Any, array: Array, shiftable: Shiftable) -> Array:
     was_float = isinstance(values, np.ndarray) and values.dtype.kind == "f"
     if was_float or array.dtype != np.float64 or array.ndim == 0 or array.size == 0:
         return array
-    if max(np.fmax.reduce(array, axis=None), -np.fmin.reduce(array, axis=None)) < _LARGEST_EXACT:
+    if max(np.fmax.reduce(array, axis=None), -np.fmin.reduce(array, axis=None)) < LARGEST_EXACT:
         return array
     names = column_names(values)
     if names is not None and not hasattr(values, "iloc") and not isinstance(values, Sequence):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sigpath import _core
-from sigpath._arrays import as_numbers
+from sigpath._arrays import as_numbers, split
 from sigpath._augmentations import Augment
 from sigpath._differentiable import on_events
 from sigpath._frameworks import framework_of
@@ -175,8 +175,7 @@ class _Batch:
             return rows.reshape(*axes, count, rows.shape[1])
         if not axes:
             return rows
-        bounds = itertools.accumulate(map(native.count, self.lengths.tolist()), initial=0)
-        return [rows[start:end] for start, end in itertools.pairwise(bounds)]
+        return split(rows, map(native.count, self.lengths.tolist()))
 
 
 def _as_codes(values: Any, name: str) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from sigpath import _core
-from sigpath._arrays import as_numbers
+from sigpath._arrays import as_numbers, split
 from sigpath._augmentations import Augment
 from sigpath._frameworks import framework_of
 from sigpath._transforms import prepare
@@ -99,7 +99,5 @@ def _vjp(
     flat = transform.vjp(plain, timing, cotangent, False, True, threads)
     if not isinstance(plain, list):
         return flat.reshape(plain.shape)
-    bounds = itertools.pairwise(itertools.accumulate((array.size for array in plain), initial=0))
-    return [
-        flat[start:end].reshape(shape) for (start, end), shape in zip(bounds, shapes, strict=True)
-    ]
+    gradients = split(flat, (array.size for array in plain))
+    return [gradient.reshape(shape) for gradient, shape in zip(gradients, shapes, strict=True)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 import numpy as np
 
 from sigpath import _core, _transforms
-from sigpath._arrays import as_paths, column_names
+from sigpath._arrays import LARGEST_EXACT, as_points, column_names
 from sigpath._augmentations import Augment
 from sigpath._differentiable import on_two_sides
 from sigpath._frameworks import detached, framework_of
@@ -214,16 +214,16 @@ def _or_still(path: Array) -> Array:
 
 def _centred(sides: list[Any], augment: Augment, static: RBF | None) -> list[Any]:
     """Subtracts a first point from large integers before they round, where that changes nothing."""
-    steps = _core.transform(1, None, augment, None, None, False, False, "raise")
-    plain = [as_paths(side, lambda channels: [False] * channels) for side in sides]
+    plain = [as_points(side) for side in sides]
     arrays = [array for side in plain for array in (side if isinstance(side, list) else [side])]
     if not all(array.dtype.kind in "iu" and array.size for array in arrays) or all(
-        np.abs(array).max() < 2**53 for array in arrays
+        np.abs(array).max() < LARGEST_EXACT for array in arrays
     ):
         return [
             own if column_names(side) is None else side
             for side, own in zip(sides, plain, strict=True)
         ]
+    steps = _core.transform(1, None, augment, None, None, False, False, "raise")
 
     def centre(array: Array) -> Array:
         points: Array = array.view(np.int64).reshape(array.shape if array.ndim > 1 else (-1, 1))
@@ -240,7 +240,7 @@ def _centred(sides: list[Any], augment: Augment, static: RBF | None) -> list[Any
 
 def _plain(sides: list[Any]) -> tuple[list[Side], list[tuple[int, ...]], Any]:
     """The sides, their leading axes, and the result's type."""
-    plain = [as_paths(side, lambda channels: [False] * channels) for side in sides]
+    plain = [as_points(side) for side in sides]
     for side in plain:
         if isinstance(side, list) and len({path.shape[1] for path in side}) > 1:
             raise ValueError("the paths of a list must have the same channels")

@@ -14,7 +14,6 @@ order  takes                               gives
 
 import ast
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -23,6 +22,7 @@ import numpy as np
 
 import sigpath
 from sigpath import _core
+from sigpath._arrays import split
 from sigpath._events import event_gradients
 from sigpath._kernels import Side, as_side, narrowed
 from sigpath._times import Timing
@@ -99,12 +99,7 @@ class Map:
 
     def _split(self, array: Array) -> Any:
         """A list of the series, if they came as one."""
-        if self.lengths is None:
-            return array
-        return [
-            array[start:end]
-            for start, end in itertools.pairwise(itertools.accumulate(self.lengths, initial=0))
-        ]
+        return array if self.lengths is None else split(array, self.lengths)
 
     def _leading_axes(self, axes: Shape, length: int) -> Shape:
         """The axes before a row's, for series with these leading axes and of this length."""

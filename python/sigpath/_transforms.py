@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 from numpy import ndarray
 
 from sigpath import _core
-from sigpath._arrays import as_paths, column_names
+from sigpath._arrays import as_paths, as_points, column_names
 from sigpath._augmentations import Augment
 from sigpath._core import transform
 from sigpath._differentiable import on_paths
@@ -162,8 +162,7 @@ def augment(
             framework, "augment", paths, times, {"augment": augment, "missing": missing}
         )
     steps = transform(1, None, augment, None, None, False, False, missing)
-    # The points show their offsets, so none may be shifted.
-    plain = as_paths(paths, lambda channels: [False] * channels)
+    plain = as_points(paths)
     return _named(steps, paths).points(plain, _timing(times, plain))
 
 

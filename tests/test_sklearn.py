@@ -137,3 +137,8 @@ def test_a_column_of_label_lists_works_in_a_column_transformer():
 def test_bad_labels_are_named(X, message):
     with pytest.raises((TypeError, ValueError), match=message):
         EventFeatures().fit(X)
+
+
+def test_an_iterator_of_steps_is_refused():
+    with pytest.raises(TypeError, match="not an iterator"):
+        SignatureFeatures(2, augment=iter(["time"])).fit(np.zeros((2, 5, 2)))

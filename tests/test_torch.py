@@ -175,3 +175,32 @@ def test_the_example_learns_pendigits(data):
     example = Path(__file__).parents[1] / "examples" / "train_digits.py"
     output = subprocess.check_output([sys.executable, example, data / "pendigits", "--epochs", "4"])
     assert float(output.split()[-1].rstrip(b"%")) > 95
+
+
+def layer_on_second_call(augment):
+    layer = Signature(2, augment=augment)
+    return [layer(torch.tensor(PATHS)) for _ in range(2)]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda augment: sp.signature_kernel(PATHS, PATHS, depth=2, augment=augment),
+        lambda augment: sp.augment(list(torch.tensor(PATHS)), augment),
+        lambda augment: sp.signature(
+            list(torch.tensor(PATHS)), 2, augment=augment, window=sp.Rolling(3)
+        ),
+        lambda augment: sp.event_signature(
+            [[0, 1, 1], [1, 0, 1]],
+            2,
+            n_types=2,
+            weights=list(torch.ones(2, 3)),
+            augment=augment,
+            window=sp.Rolling(2),
+        ),
+        layer_on_second_call,
+    ],
+)
+def test_an_iterator_of_steps_reaches_every_path(call):
+    for given, wanted in zip(call(iter(["cumsum"])), call(["cumsum"]), strict=True):
+        np.testing.assert_array_equal(given, wanted)

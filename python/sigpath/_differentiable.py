@@ -5,7 +5,7 @@ As in `_frameworks`, ``torch.compile`` must be able to trace all of this.
 
 from typing import Any
 
-from sigpath._frameworks import framework_of, literal
+from sigpath._frameworks import framework_of, lasting, literal
 from sigpath._times import as_timing
 from sigpath._windows import Expanding, Rolling
 
@@ -27,6 +27,7 @@ def on_paths(framework: str, function: str, paths: Any, times: Any, options: dic
             )
     rows = _rows(times, len(paths))
     if function == "augment" or _slides(options):
+        options = {name: lasting(value) for name, value in options.items()}
         return [
             on_paths(framework, function, path, rows[index], options)
             for index, path in enumerate(paths)
@@ -70,6 +71,7 @@ def on_events(
     if isinstance(sequences, list | tuple) and len(sequences) > 0 and _is_row(sequences[0]):
         sizes, stamps = _rows(weights, len(sequences)), _rows(times, len(sequences))
         if _slides(options):
+            options = {name: lasting(value) for name, value in options.items()}
             return [
                 on_events(framework, row, sizes[index], embedding, stamps[index], options)
                 for index, row in enumerate(sequences)

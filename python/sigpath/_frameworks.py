@@ -7,7 +7,7 @@ import dataclasses
 import datetime
 import operator
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,11 @@ def detached(value: Any) -> Any:
     return (
         list(map(detached, value)) if isinstance(value, list | tuple) else value.numpy(force=True)
     )
+
+
+def lasting(option: Any) -> Any:
+    """An option that can be read more than once, which an iterator cannot."""
+    return list(option) if isinstance(option, Iterator) else option
 
 
 def is_tracing() -> bool:

@@ -11,7 +11,7 @@ from sigpath import _core, _transforms
 from sigpath._arrays import LARGEST_EXACT, as_points, column_names
 from sigpath._augmentations import Augment
 from sigpath._differentiable import on_two_sides
-from sigpath._frameworks import detached, framework_of
+from sigpath._frameworks import detached, framework_of, lasting
 from sigpath._types import Array, Missing, Paths
 
 # Paths laid end to end in an array (points, channels), and the points in each.
@@ -191,7 +191,7 @@ def _augmented(
     paths, times = [side[0] for side in sides], [side[1] for side in sides]
     if len({own is None for own in times}) > 1:
         raise TypeError("give both times and y_times, or neither")
-    is_numpy = not framework_of(*paths)
+    augment, is_numpy = lasting(augment), not framework_of(*paths)
     paths = _centred(paths, augment, static) if is_numpy else paths
     if isinstance(augment, tuple) and not augment and missing == "raise" and times[0] is None:
         return paths

@@ -2,7 +2,7 @@
 
 import itertools
 import numbers
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -135,6 +135,9 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.array(self._transform().feature_names(channels), dtype=object)
 
     def _transform(self) -> _core.Transform:
+        # scikit-learn forbids replacing a parameter, and this one is read at every call.
+        if isinstance(self.augment, Iterator):
+            raise TypeError("augment is used more than once, so give a list and not an iterator")
         transform = _core.transform(
             self.depth,
             self.basis,

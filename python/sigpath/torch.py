@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 import sigpath
+from sigpath._frameworks import lasting
 
 __all__ = ["LogSignature", "Signature"]
 
@@ -20,7 +21,8 @@ class Signature(torch.nn.Module):  # type: ignore[misc]
 
     def __init__(self, depth: int, **options: Any) -> None:
         super().__init__()
-        self.depth, self.options = depth, options
+        self.depth = depth
+        self.options = {name: lasting(value) for name, value in options.items()}
 
     def forward(self, paths: Any, times: Any = None) -> Any:
         """The features of ``(..., points, channels)``, or of a list of paths."""

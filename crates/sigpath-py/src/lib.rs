@@ -25,6 +25,12 @@ fn command(py: pyo3::Python, arguments: Vec<std::ffi::OsString>) -> u8 {
     py.detach(|| sigpath_cli::run(arguments))
 }
 
+/// Calls a function on a thread that may flush to zero, as if it did not.
+#[pyo3::pyfunction]
+fn with_subnormals<'py>(function: &Object<'py>) -> pyo3::PyResult<Object<'py>> {
+    sigpath::with_subnormals(|| pyo3::types::PyAnyMethods::call0(function))
+}
+
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
@@ -42,6 +48,7 @@ mod _core {
         shard::Shard,
         stream::Stream,
         transform::{Transform, levy_area, transform},
+        with_subnormals,
         words::{length, list_words, shuffle},
     };
 

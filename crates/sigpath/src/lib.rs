@@ -80,7 +80,7 @@ pub use ndarray;
 pub use number::{Float, Sample};
 pub use paths::Paths;
 pub use reconstruct::{Bezier, Reconstruction, Target};
-pub use runtime::{Execution, Workers, check_memory, check_result};
+pub use runtime::{Execution, Workers, check_memory, check_result, with_subnormals};
 pub use shape::{MAX_DEPTH, Shape};
 pub use stream::{Piecewise, Stream};
 pub use stretch::Stretch;

@@ -1,10 +1,12 @@
-//! What a computation asks of its process: threads, interrupts, memory and cached tables.
+//! What a computation asks of its process: threads, interrupts, memory, cached tables and the
+//! floating-point mode.
 
 pub(crate) mod cache;
 mod execution;
 mod in_order;
 pub(crate) mod memory;
 mod scratch;
+mod subnormals;
 mod threads;
 mod watch;
 mod workers;
@@ -13,6 +15,7 @@ pub use execution::Execution;
 pub(crate) use in_order::InOrder;
 pub use memory::{check as check_memory, check_result};
 pub(crate) use scratch::Scratch;
+pub use subnormals::with_subnormals;
 pub(crate) use threads::{CYCLES_PER_THREAD, Queue, run_workers, thread_count};
 pub(crate) use watch::Watch;
 pub use workers::Workers;

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use super::subnormals::Subnormals;
 use crate::{Error, Execution, Result};
 
 /// Operations between looks at the clock: about a millisecond's worth.
@@ -20,6 +21,8 @@ pub(crate) struct Watch<'a> {
     stopped: Option<&'a AtomicBool>,
     work: Cell<usize>,
     polled: Cell<Option<Instant>>,
+    /// Held here because every thread that computes has a watch for as long as it does.
+    _subnormals: Subnormals,
 }
 
 impl<'a> Watch<'a> {

@@ -3,6 +3,8 @@
 import copy
 import os
 import pickle
+import shutil
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -65,6 +67,30 @@ def test_a_long_path_is_not_copied_and_needs_little_memory(dtype):
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
     """
     assert int(run_script(script)) < 15_000
+
+
+def can_mount_privately():
+    command = ["unshare", "--map-root-user", "--mount", "mount", "-t", "tmpfs", "none", "/proc"]
+    return shutil.which("unshare") and subprocess.run(command, capture_output=True).returncode == 0
+
+
+@pytest.mark.parametrize("capped", ["job", "job/step"])
+def test_the_limit_of_a_cgroup_or_of_one_above_it_is_kept(capped, tmp_path):
+    if not can_mount_privately():
+        pytest.skip("needs a mount namespace, to show a process a mock of its cgroup")
+    for name in ("", "job", "job/step"):
+        (tmp_path / name).mkdir(exist_ok=True)
+        (tmp_path / name / "memory.max").write_text("300000000" if name == capped else "max")
+        (tmp_path / name / "memory.current").write_text("0")
+        (tmp_path / name / "memory.stat").write_text("anon 0\n")
+    (tmp_path / "cgroup").write_text("0::/job/step\n")
+    (tmp_path / "mountinfo").write_text(f"1 0 0:1 / {tmp_path} rw - cgroup2 cgroup2 rw\n")
+    # The shell becomes Python, and so has the same entry in /proc.
+    shell = 'for name in cgroup mountinfo; do mount --bind $name /proc/$$/$name; done; exec "$@"'
+    call = "import sigpath; sigpath.signature([[0, 0], [1, 1]], 25)"
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-ec", shell, "sh", sys.executable]
+    done = subprocess.run([*command, "-c", call], cwd=tmp_path, capture_output=True, text=True)
+    assert "over the limit of 300.0 MB" in done.stderr
 
 
 def test_importing_loads_no_package_but_numpy():

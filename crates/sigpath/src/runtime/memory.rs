@@ -10,7 +10,7 @@ const ALWAYS_FITS: f64 = 256e6;
 /// The limit where the operating system does not tell its memory.
 const ASSUMED_MEMORY: u64 = 4 << 30;
 
-/// Fails if `bytes` is more than the memory of this machine, container or process. `what` names them.
+/// Fails if `bytes` is more than the memory of this machine, cgroup or process. `what` names them.
 #[inline]
 pub fn check(bytes: f64, what: impl FnOnce() -> String) -> Result<()> {
     refuse_beyond(bytes, true, what)
@@ -34,29 +34,31 @@ fn refuse_beyond(bytes: f64, is_new: bool, what: impl FnOnce() -> String) -> Res
 }
 
 fn limit(is_new: bool) -> f64 {
-    let system = System::new_with_specifics(
-        RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()),
-    );
+    let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+    let Ok(mut system) = System::new_with_specifics(wanted) else { return ASSUMED_MEMORY as f64 };
     let memory = match system.total_memory() {
         0 => ASSUMED_MEMORY,
         total => system.cgroup_limits().map_or(total, |limits| limits.total_memory),
     };
-    let room = |(cap, used): (u64, u64)| cap.saturating_sub(if is_new { used } else { 0 });
-    address_space(system).map_or(memory, room).min(memory) as f64
+    process_limit(&mut system, is_new).map_or(memory, |limit| limit.min(memory)) as f64
 }
 
-/// Any cap by `ulimit -v`, as batch schedulers set it, and how much of it is used.
+/// The lower of the two caps that batch schedulers set on a job: that of its cgroup or one above
+/// it, and `ulimit -v`. New memory gets only what is left of the latter.
 #[cfg(target_os = "linux")]
-fn address_space(mut system: System) -> Option<(u64, u64)> {
+fn process_limit(system: &mut System, is_new: bool) -> Option<u64> {
     use rustix::process::{Resource, getrlimit};
     use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
-    let (cap, own) = (getrlimit(Resource::As).current?, sysinfo::get_current_pid().ok()?);
+    let id = sysinfo::get_current_pid().ok()?;
     let wanted = ProcessRefreshKind::nothing().without_tasks().with_memory();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
-    Some((cap, system.process(own)?.virtual_memory()))
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
+    let process = system.process(id)?;
+    let used = if is_new { process.virtual_memory() } else { 0 };
+    let address_space = getrlimit(Resource::As).current.map(|cap| cap.saturating_sub(used));
+    process.cgroup_limits().map(|limits| limits.total_memory).into_iter().chain(address_space).min()
 }
 
 #[cfg(not(target_os = "linux"))]
-fn address_space(_: System) -> Option<(u64, u64)> {
+fn process_limit(_: &mut System, _: bool) -> Option<u64> {
     None
 }

@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -90,6 +91,26 @@ def test_large_integers_keep_their_increments(options):
     )
 
 
+@pytest.mark.parametrize("normalize", [False, True])
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"static": sp.RBF(0.05), "tolerance": 1e-11}, "steps are so long.*larger sigma"),
+        ({"tolerance": 1e-17}, "rounding could be.*scale the values down"),
+        ({"static": sp.RBF(), "depth": 3, "tolerance": 1e-17}, "rounding could be"),
+    ],
+)
+def test_a_refusal_gives_its_cause_and_a_tolerance_that_is_accepted(options, reason, normalize):
+    paths, options = walks(2, 100, 2), options | {"normalize": normalize}
+    with pytest.raises(ValueError, match=reason) as refusal:
+        sp.signature_kernel(paths, **options)
+    least = float(re.search(r"could be (\S+)", str(refusal.value))[1])
+    assert least > options["tolerance"]
+    assert sp.signature_kernel(paths, **options | {"tolerance": least}).shape == (2, 2)
+    with pytest.raises(ValueError, match=reason):
+        sp.signature_kernel(paths, **options | {"tolerance": least / 2.1})
+
+
 def test_a_path_with_every_point_dropped_stands_still():
     gram = sp.signature_kernel([np.full((4, 2), np.nan), walks(5, 2)], missing="drop")
     assert gram[0].tolist() == [1, 1]
@@ -167,7 +188,7 @@ def test_the_test_keeps_its_level_and_has_power():
         (np.float32([0, 60]), {}, "overflows float32"),
         (np.arange(200) % 2 * 300, {}, "steps too large"),
         ([0, 1e200], {"depth": 2}, "overflows.*scale"),
-        ([0, 1], {"tolerance": 1e-18}, "tolerance must be above"),
+        ([0, 1], {"tolerance": 1e-18}, "rounding could be .* tolerance must be at least"),
         ([0, 1], {"tolerance": 0}, "between 0 and 1"),
         ([0, 1], {"y": [0, np.nan]}, "in y, path 0, point 1"),
         ([0, 1], {"y": np.zeros((2, 2))}, "1 channels, but y has 2"),

@@ -212,13 +212,16 @@ impl SignatureKernel {
         }
     }
 
+    /// What an error in each pair's kernel can become. Normalising adds that of the divisor.
+    fn in_result(&self, error: f64) -> f64 {
+        if self.normalize { 2.0 * error } else { error }
+    }
+
     fn way<'a>(&self, problem: &'a Problem, context: Context) -> Result<Way<'a>> {
         let Problem { paths, first_column, .. } = problem;
-        let tolerance = self.tolerance / if self.normalize { 2.0 } else { 1.0 };
         let Some(depth) = self.depth else {
             let refined = Refined::new(paths, self.lift)?;
-            let order =
-                order::choose(&refined.paths()?, *first_column, self.lift, tolerance, context)?;
+            let order = order::choose(&refined.paths()?, *first_column, self, context)?;
             return Ok(Way::Solved(refined, Scheme::Whole(order)));
         };
         let shape = Shape::new(paths.channels(), depth)?;
@@ -230,7 +233,7 @@ impl SignatureKernel {
                 "with a static kernel or this many channels, depth is at most {}",
                 cell::MAX_ORDER
             );
-            order::check_graded(paths, *first_column, self.lift, depth, tolerance, context)?;
+            order::check_graded(paths, *first_column, self, depth, context)?;
             Ok(Way::Solved(Refined::as_given(paths), Scheme::Graded(depth)))
         };
         match listed {

@@ -11,10 +11,10 @@
 //! The norms come from each path's kernel with itself. They matter where a path comes back along its
 //! way, so that large terms cancel; rounding is then amplified too, which no order can mend.
 
-use super::Static;
 use super::cell::{ORDERS, Scheme};
 use super::pairs::Solver;
 use super::refine::{Refined, SCALE, distance, step_lengths};
+use super::{SignatureKernel, Static};
 use crate::engine::Context;
 use crate::{Error, Paths, Result};
 
@@ -32,26 +32,30 @@ const PAIRS_PER_PATH: usize = 8;
 const ROUGH_ORDER: usize = 5;
 const ROUGH_ERROR: f64 = 0.1;
 
+/// A refusal suggests no tolerance beyond this.
+const USEFUL_ERROR: f64 = 1e-3;
+
+const HIGHEST_ORDER: usize = ORDERS[ORDERS.len() - 1];
+
 /// The order for kernels of the paths before `first_column` with those from it on.
 pub(super) fn choose(
     paths: &Paths<f64>,
     first_column: usize,
-    lift: Static,
-    tolerance: f64,
+    kernel: &SignatureKernel,
     context: Context,
 ) -> Result<usize> {
-    let channels = paths.channels();
+    let (channels, lift) = (paths.channels(), kernel.lift);
     let lengths: Vec<Vec<_>> =
         paths.iter().map(|values| step_lengths(values, channels, lift).collect()).collect();
     let steps = lengths.iter().map(Vec::len).max().unwrap_or(0);
     let worst = |each: Vec<f64>| worst_of_sides(&each, first_column);
-    let mut rounding = 0.0;
+    let (mut rounding, mut left_out) = (0.0, 0.0);
     let pairs = if first_column == 0 {
         paths.len() * paths.len() / 2
     } else {
         first_column * (paths.len() - first_column)
     };
-    let attempts = [(true, ROUGH_ORDER), (false, ROUGH_ORDER), (false, ORDERS[ORDERS.len() - 1])];
+    let attempts = [(true, ROUGH_ORDER), (false, ROUGH_ORDER), (false, HIGHEST_ORDER)];
     for (is_sketch, own_order) in
         attempts.into_iter().skip(usize::from(pairs >= PAIRS_PER_PATH * paths.len()))
     {
@@ -67,23 +71,25 @@ pub(super) fn choose(
         if !is_sketch && own_order == ROUGH_ORDER && error(own_order) > ROUGH_ERROR {
             continue;
         }
-        if let Some(order) = ORDERS.into_iter().find(|&order| error(order) + rounding <= tolerance)
-        {
+        let is_enough =
+            |&order: &usize| kernel.in_result(error(order) + rounding) <= kernel.tolerance;
+        if let Some(order) = ORDERS.into_iter().find(is_enough) {
             return Ok(order);
         }
+        left_out = error(HIGHEST_ORDER);
     }
-    Err(refusal(rounding))
+    Err(refusal(kernel, rounding, left_out))
 }
 
 /// Fails if rounding could pass the tolerance in the kernel up to `depth`.
 pub(super) fn check_graded(
     paths: &Paths<f64>,
     first_column: usize,
-    lift: Static,
+    kernel: &SignatureKernel,
     depth: usize,
-    tolerance: f64,
     context: Context,
 ) -> Result<()> {
+    let lift = kernel.lift;
     let (channels, steps) = (paths.channels(), paths.lengths().max().unwrap_or(0));
     let diagonals = Solver { paths, lift, scheme: Scheme::Graded(depth) }.diagonals(context)?;
     let gain = |(diagonal, values): (&Vec<f64>, &[f64])| {
@@ -100,7 +106,11 @@ pub(super) fn check_graded(
     let [row, column] =
         worst_of_sides(&Vec::from_iter(diagonals.iter().zip(paths.iter()).map(gain)), first_column);
     let rounding = ROUNDINGS * f64::EPSILON * (steps as f64).sqrt() * row * column;
-    if rounding <= tolerance { Ok(()) } else { Err(refusal(rounding)) }
+    if kernel.in_result(rounding) <= kernel.tolerance {
+        Ok(())
+    } else {
+        Err(refusal(kernel, rounding, 0.0))
+    }
 }
 
 /// The largest figure among the rows' paths, and among the columns'.
@@ -112,13 +122,26 @@ fn worst_of_sides(each: &[f64], first_column: usize) -> [f64; 2] {
     })
 }
 
-fn refusal(rounding: f64) -> Error {
-    Error::Invalid(match rounding {
-        f64::INFINITY => format!("the kernel overflows; {SCALE}"),
-        _ if rounding < 1e-3 => format!(
-            "rounding alone could be {rounding:.0e} for these paths, so the tolerance must be above that; or {SCALE}"
-        ),
-        _ => format!("the paths' large terms would cancel to rounding noise; {SCALE}"),
+/// Names the larger of the two errors that remain at the highest order, and a tolerance that is met.
+fn refusal(kernel: &SignatureKernel, rounding: f64, left_out: f64) -> Error {
+    let advice = if kernel.lift == Static::Linear { SCALE } else { "use a larger sigma" };
+    let error = kernel.in_result(rounding + left_out);
+    Error::Invalid(if !error.is_finite() {
+        format!("the kernel overflows; {advice}")
+    } else if error < USEFUL_ERROR {
+        let cause = if rounding < left_out {
+            "the steps are so long that even at the solver's highest order the error"
+        } else {
+            "rounding"
+        };
+        // Rounded up to one digit, so that the figure itself is accepted.
+        let unit = 10_f64.powf(error.log10().floor());
+        let least = ((error / unit).floor() + 1.0) * unit;
+        format!(
+            "{cause} could be {least:.0e} for these paths, so the tolerance must be at least that; or {advice}"
+        )
+    } else {
+        format!("the paths' large terms would cancel to numerical noise; {advice}")
     })
 }
 

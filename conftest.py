@@ -11,6 +11,8 @@ from helpers import missing_program
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# For the tests of sharding. JAX reads it once, when any test first uses JAX.
+os.environ["JAX_NUM_CPU_DEVICES"] = "2"
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """The JAX adapter: one rule for the gradient of every map, which runs as a callback when traced."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.experimental.buffer_callback import buffer_callback
+from jax.sharding import NamedSharding, PartitionSpec
 
+from sigpath._core import with_subnormals
 from sigpath._maps import Room, Shape, parse
 from sigpath._types import Array
 
@@ -44,9 +47,12 @@ def broadcast(arrays: list[jax.Array]) -> Sequence[jax.Array]:
 def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
     """The result of a map."""
     function = parse(spec)
-    # What is not JAX's stays on the host, where 64-bit times keep their digits.
-    host = [None if isinstance(value, jax.Array) else np.asarray(value) for value in constants]
     traced = [_constant(value) for value in constants if isinstance(value, jax.Array)]
+    is_traced = any(isinstance(array, jax.core.Tracer) for array in (*variables, *traced))
+    # What is not JAX's stays on the host, where 64-bit times keep their digits. A traced call runs
+    # later, so it keeps a copy.
+    keep = np.array if is_traced else np.asarray
+    host = [None if isinstance(value, jax.Array) else keep(value) for value in constants]
 
     def run(order: int, variables: Any, traced: Any, *cotangent: Any) -> Any:
         def inputs(variables: Any, traced: Any, cotangent: Any) -> list[Any]:
@@ -58,20 +64,24 @@ def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
             ]
 
         def compute(*parts: Any, room: Room = None) -> Any:
-            return function.call(order, [np.asarray(array) for array in inputs(*parts)], room)
+            arrays = [np.asarray(array) for array in inputs(*parts)]
+            # XLA's threads flush to zero, which would reach NumPy's casts around the core too.
+            return with_subnormals(lambda: function.call(order, arrays, room))
 
         def shapes() -> list[Shape]:
             return function.shapes(order, [array.shape for array in inputs(*parts)])
 
         parts = (variables, traced, cotangent)
+        # The arrays that each result may take its sharding from. A gradient has its variable's.
+        models = [[array] for array in variables] if order else [[*variables, *traced]]
         if not any(isinstance(array, jax.core.Tracer) for array in inputs(*parts)):
             values = compute(*parts, room=lambda: _aligned(shapes()[0], function.dtype))
-            device = next(iter([*variables, *traced][0].devices()))
-            return [jax.device_put(value, device) for value in values]
+            return list(map(_placed, values, models))
         results = [jax.ShapeDtypeStruct(shape, function.dtype) for shape in shapes()]
         method = "broadcast_all" if function.is_batched else "sequential"
         if jax.default_backend() != "cpu":
-            return jax.pure_callback(compute, results, *parts, vmap_method=method)
+            values = jax.pure_callback(compute, results, *parts, vmap_method=method)
+            return list(map(_typed, values, models))
 
         def write(_: object, outputs: Any, *parts: Any) -> None:
             arrays = [np.asarray(output) for output in outputs]
@@ -80,18 +90,51 @@ def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
                     array[...] = value
 
         # This goes through XLA's FFI and lends its buffers, at a sixth of the overhead.
-        return buffer_callback(write, results, vmap_method=method)(*parts)
+        values = buffer_callback(write, results, vmap_method=method)(*parts)
+        return list(map(_typed, values, models))
 
     def result(variables: Any, traced: Any) -> Any:
         return run(0, variables, traced)[0]
 
+    if not is_traced:
+        return result(variables, traced)
     differentiable = jax.custom_vjp(result)
     differentiable.defvjp(
         lambda *inputs: (result(*inputs), inputs),
         lambda inputs, cotangent: (run(1, *inputs, cotangent), None),
     )
-    is_traced = any(isinstance(array, jax.core.Tracer) for array in (*variables, *traced))
-    return (differentiable if is_traced else result)(variables, traced)
+    # Done outside the rule, so that JAX sums the gradient of a variable that devices share.
+    return differentiable([_varying(array, [*variables, *traced]) for array in variables], traced)
+
+
+def _placed(value: Array, models: list[jax.Array]) -> jax.Array:
+    """An eager result, on the devices of the most widely spread of these arrays."""
+    model = max(models, key=lambda array: (array.sharding.num_devices, array.committed))
+    if isinstance(model.sharding, NamedSharding):
+        return jax.device_put(value, _sharding(value.shape, model))
+    return jax.device_put(value, next(iter(model.devices())) if model.committed else None)
+
+
+def _typed(value: jax.Array, models: list[jax.Array]) -> jax.Array:
+    """A callback's result, with what JAX leaves out of its type: how it is spread over a mesh."""
+    for sharding in (_sharding(value.shape, jax.typeof(model)) for model in models):
+        if any(sharding.spec):
+            value = jax.sharding.reshard(value, sharding)
+            break
+    return _varying(value, models)
+
+
+def _sharding(shape: Shape, model: Any) -> NamedSharding:
+    """The model's sharding along the leading axes that it has in common with this shape."""
+    axes = zip(shape, model.shape, model.sharding.spec, strict=False)
+    common = itertools.takewhile(lambda axis: axis[0] == axis[1], axes)
+    return model.sharding.update(spec=PartitionSpec(*(names for _, _, names in common)))
+
+
+def _varying(array: jax.Array, models: list[jax.Array]) -> jax.Array:
+    """Under ``shard_map``, the array marked as differing between devices wherever a model does."""
+    present, *wanted = (jax.typeof(each).manual_axis_type.varying for each in (array, *models))
+    return jax.lax.pcast(array, tuple(frozenset().union(*wanted) - present), to="varying")
 
 
 def _aligned(shape: Shape, dtype: np.dtype[Any]) -> Array:

@@ -81,6 +81,57 @@ def test_a_call_compiles_as_one_graph(name):
     )
 
 
+@pytest.mark.parametrize("fullgraph", [False, True])
+@pytest.mark.parametrize(
+    "derivative",
+    [
+        lambda x: torch.func.jvp(lambda x: sp.signature(x, 2), (x,), (x,)),
+        lambda x: torch.func.jvp(torch.vmap(lambda x: sp.signature(x, 2)), (x,), (x,)),
+        torch.func.jacfwd(lambda x: sp.signature(x, 2)),
+    ],
+    ids=["jvp", "jvp of vmap", "jacfwd"],
+)
+def test_compiled_forward_mode_raises(derivative, fullgraph):
+    torch.compiler.reset()
+    compiled = torch.compile(derivative, fullgraph=fullgraph, backend="aot_eager")
+    with pytest.raises(RuntimeError, match="no forward-mode derivatives"):
+        compiled(torch.tensor(PATHS))
+
+
+@pytest.mark.parametrize(
+    "transformed",
+    [
+        torch.func.grad(lambda x: sp.signature(x, 2).square().sum()),
+        torch.vmap(lambda x: sp.signature(x, 2)),
+        lambda x: torch.func.jvp(lambda w: w * sp.signature(x, 2), (x.sum(),), (x.sum(),)),
+    ],
+    ids=["grad", "vmap", "jvp by another input"],
+)
+def test_other_transforms_compile(transformed):
+    torch.compiler.reset()
+    x = torch.tensor(PATHS)
+    torch.testing.assert_close(torch.compile(transformed, backend="aot_eager")(x), transformed(x))
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_an_exported_program_loads_in_a_fresh_process(strict, tmp_path):
+    x = torch.tensor([[0.0, 0.0], [3.0, 1.0], [1.0, 4.0]])
+    program, file = torch.export.export(Signature(2), (x,), strict=strict), tmp_path / "model.pt2"
+    with pytest.raises(NotImplementedError, match="forward-mode"):
+        torch.func.jvp(program.module(), (x,), (x,))
+    torch.export.save(program, file)
+    printed = run_script(f"""
+        import torch, sigpath.torch
+        print(torch.export.load({str(file)!r}).module()(torch.tensor({x.tolist()})).tolist())
+    """)
+    assert printed == "[1.0, 4.0, 0.5, 7.5, -3.5, 8.0]\n"
+
+
+def test_cuda_graphs_are_told_to_leave_the_operators_out():
+    for operator in (_torch._OPERATOR, _torch._TRACED_OPERATOR):
+        assert torch.Tag.cudagraph_unsafe in operator.tags
+
+
 def test_a_fresh_process_compiles_a_model_for_any_sizes():
     assert run_script("""
         import torch, sigpath as sp

@@ -14,7 +14,7 @@ from sigpath._windows import Expanding, Rolling
 def on_paths(framework: str, function: str, paths: Any, times: Any, options: dict[str, Any]) -> Any:
     """A function of paths, which may come as a list."""
     adapter = _adapter(framework)
-    if not isinstance(paths, list | tuple):
+    if not isinstance(paths, (list, tuple)):
         paths = with_channels(paths)
         constants, tick = _times(times, paths.ndim - 1)
         return _call(adapter, function, {"paths": paths}, constants, options, None, tick)
@@ -67,7 +67,7 @@ def on_events(
 ) -> Any:
     """`event_signature`, by its weights and its embedding."""
     adapter, lengths = _adapter(framework), None
-    if isinstance(sequences, list | tuple) and len(sequences) > 0 and _is_row(sequences[0]):
+    if isinstance(sequences, (list, tuple)) and len(sequences) > 0 and _is_row(sequences[0]):
         sizes, stamps = _rows(weights, len(sequences)), _rows(times, len(sequences))
         if _slides(options):
             options = {name: lasting(value) for name, value in options.items()}
@@ -98,7 +98,7 @@ def on_two_sides(framework: str, function: str, sides: list[Any], options: dict[
     adapter, variables, lengths = _adapter(framework), {}, []
     for name, side in zip("xy", sides, strict=False):
         is_list = (
-            isinstance(side, list | tuple) and len(side) > 0 and getattr(side[0], "ndim", 0) == 2
+            isinstance(side, (list, tuple)) and len(side) > 0 and getattr(side[0], "ndim", 0) == 2
         )
         (array,) = adapter.as_arrays([adapter.concatenate(side) if is_list else side])
         variables[name] = with_channels(array)
@@ -132,11 +132,11 @@ def _call(
 
 
 def _slides(options: dict[str, Any]) -> bool:
-    return isinstance(options.get("window"), Rolling | Expanding)
+    return isinstance(options.get("window"), (Rolling, Expanding))
 
 
 def _is_row(value: Any) -> bool:
-    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+    return isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0
 
 
 def _rows(values: Any, count: int) -> list[Any]:
@@ -162,7 +162,7 @@ def _times(times: Any, axes: int) -> tuple[dict[str, Any], int | None]:
     if times is None:
         return {}, None
     tick = None
-    if isinstance(times, list | tuple) or not framework_of(times):
+    if isinstance(times, (list, tuple)) or not framework_of(times):
         import numpy as np
 
         rows, tick = as_timing(times)

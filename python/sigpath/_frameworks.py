@@ -1,6 +1,7 @@
 """Tells torch tensors and JAX arrays from the rest, without importing either.
 
 All of this is plain Python that ``torch.compile`` can trace, so it calls no core while traced.
+Before 2.10 it cannot trace a union of types, so ``isinstance`` gets tuples.
 """
 
 import dataclasses
@@ -19,7 +20,7 @@ def framework_of(*values: object) -> str | None:
     """The framework of the first of some arrays, or lists of arrays, that has one."""
     torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
     for value in values:
-        array = value[0] if isinstance(value, list | tuple) and len(value) > 0 else value
+        array = value[0] if isinstance(value, (list, tuple)) and len(value) > 0 else value
         if torch is not None and isinstance(array, torch.Tensor):
             return "torch"
         if jax is not None and isinstance(array, jax.Array):
@@ -32,7 +33,7 @@ def detached(value: Any) -> Any:
     if framework_of(value) != "torch":
         return value
     return (
-        list(map(detached, value)) if isinstance(value, list | tuple) else value.numpy(force=True)
+        list(map(detached, value)) if isinstance(value, (list, tuple)) else value.numpy(force=True)
     )
 
 
@@ -64,13 +65,13 @@ def literal(value: Any) -> str:
         return f"{value}"
     if isinstance(value, str):
         return repr(str(value))
-    if isinstance(value, datetime.timedelta | np.timedelta64):
+    if isinstance(value, (datetime.timedelta, np.timedelta64)):
         return literal(as_duration(value))
     if isinstance(value, float):
         return f"{float(value)}"
     if isinstance(value, dict):
         return "{" + "".join([f"{literal(key)}: {literal(value[key])}," for key in value]) + "}"
-    if isinstance(value, set | frozenset):
+    if isinstance(value, (set, frozenset)):
         raise TypeError("order matters here, so give a list and not a set")
     if isinstance(value, Iterable):
         return "(" + "".join([f"{literal(item)}," for item in value]) + ")"

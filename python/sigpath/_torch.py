@@ -1,4 +1,4 @@
-"""The PyTorch adapter: one operator, ``sigpath::call``, for every map and its derivatives."""
+"""The PyTorch adapter: one operator, ``sigpath::call``, computes every map and its derivatives."""
 
 import inspect
 from collections.abc import Sequence
@@ -10,10 +10,17 @@ import torch
 from sigpath._maps import parse
 
 _NAME = "sigpath::call"
-torch.library.define(
-    _NAME, "(Tensor[] inputs, str spec, int order) -> Tensor[]", tags=torch.Tag.pt2_compliant_tag
-)
+# What compiled and exported graphs hold. It checks its inputs and calls the operator above.
+_TRACED_NAME = "sigpath::traced_call"
+_SCHEMA = "(Tensor[] inputs, str spec, int order) -> Tensor[]"
+# The work is done on the host, which a CUDA graph would skip when it is replayed.
+_TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.cudagraph_unsafe)
+_NO_FORWARD_MODE = "sigpath has no forward-mode derivatives; use reverse mode"
+
+torch.library.define(_NAME, _SCHEMA, tags=_TAGS)
+torch.library.define(_TRACED_NAME, _SCHEMA, tags=_TAGS)
 _OPERATOR = torch.ops.sigpath.call.default
+_TRACED_OPERATOR = torch.ops.sigpath.traced_call.default
 
 
 def as_arrays(values: Sequence[Any]) -> list[torch.Tensor]:
@@ -63,9 +70,19 @@ def call(spec: str, variables: list[torch.Tensor], constants: list[Any]) -> torc
 
 def _call(inputs: list[torch.Tensor], spec: str, order: int) -> Sequence[torch.Tensor]:
     if torch.compiler.is_compiling():
-        return list(_OPERATOR(inputs, spec, order))
+        return list(_TRACED_OPERATOR(inputs, spec, order))
     # The operator alone would let forward-mode derivatives pass as zeros, and refuse torch.func.
     return list(_Call.apply(spec, order, *inputs))
+
+
+def _traced_call(inputs: list[torch.Tensor], spec: str, order: int) -> list[torch.Tensor]:
+    """Refuses what an operator cannot differentiate. ``torch.compile`` then calls eagerly."""
+    for tensor in inputs:
+        if torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+            raise NotImplementedError(_NO_FORWARD_MODE)
+        if tensor.requires_grad and torch.func.debug_unwrap(tensor) is not tensor:
+            raise NotImplementedError("torch.func cannot differentiate sigpath within a graph")
+    return list(_OPERATOR(inputs, spec, order))
 
 
 def _compute(inputs: Sequence[torch.Tensor], spec: str, order: int) -> list[torch.Tensor]:
@@ -134,7 +151,7 @@ class _Call(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> None:
-        raise NotImplementedError("sigpath has no forward-mode derivatives; use reverse mode")
+        raise NotImplementedError(_NO_FORWARD_MODE)
 
     @staticmethod
     def vmap(info: Any, axes: tuple[Any, ...], *arguments: Any) -> tuple[Any, int]:
@@ -149,13 +166,15 @@ _Call.forward.__signature__ = inspect.signature(_Call.forward)  # type: ignore[a
 def _map_operator(
     info: Any, axes: Any, inputs: Any, spec: str, order: int
 ) -> tuple[Any, list[int]]:
-    results = _vmap(info.batch_size, axes[0], inputs, spec, order, _OPERATOR)
+    results = _vmap(info.batch_size, axes[0], inputs, spec, order, _TRACED_OPERATOR)
     return results, [0] * len(results)
 
 
 torch.library.impl(_NAME, "default", _compute)
 torch.library.register_fake(_NAME, _fake)
 torch.library.register_vmap(_NAME, _map_operator)
+torch.library.impl(_TRACED_NAME, "CompositeImplicitAutograd", _traced_call)
+torch.library.register_vmap(_TRACED_NAME, _map_operator)
 torch.library.register_autograd(
     _NAME,
     lambda ctx, cotangents: (_gradients(ctx, cotangents), None, None),

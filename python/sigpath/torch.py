@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 import sigpath
+import sigpath._torch  # Registers the operators, which an exported program needs to load.
 from sigpath._frameworks import lasting
 
 __all__ = ["LogSignature", "Signature"]

@@ -1,6 +1,7 @@
 """What ordinary and bad arrays get."""
 
 import array
+import datetime
 from decimal import Decimal
 
 import numpy as np
@@ -228,3 +229,5 @@ def test_times_that_do_not_fit_a_finer_unit_do_not_wrap_around():
     times = [np.array(["2020", "2700"], "M8[D]"), np.array(["2020", "2021"], "M8[ns]")]
     with pytest.raises(ValueError, match="do not fit the unit"):
         sp.signature([np.eye(2)] * 2, 1, augment=sp.Time("1d"), times=times)
+    with pytest.raises(ValueError, match="do not fit"):
+        sp.signature(np.eye(2), 1, times=[pd.Timestamp(1), datetime.date(9000, 1, 1)])

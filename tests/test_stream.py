@@ -160,7 +160,7 @@ SAVED = (Path(__file__).parent / "fixtures/stream-v1.json").read_bytes()
 def test_a_stream_saved_in_format_1_goes_on():
     # It was saved after the first four of these points, and a read.
     values = [[1, np.nan], [2, 5], [4, 3], [3, 3], [5, 8]]
-    days = np.datetime64("2024-01-01") + np.array([0, 1, 2, 4, 5])
+    days = np.datetime64("2024-01-01") + np.array([0, 1, 2, 4, 5], "m8[D]")
     steps = ["log(0)", sp.Time("1d"), sp.Basepoint([1, 2]), "lead_lag(1)"]
     stream = sp.Stream.from_bytes(SAVED)
     stream.push(values[-1], days[-1])

@@ -1,5 +1,6 @@
 """Turns times and lengths of time into what the compiled core takes."""
 
+import contextlib
 import datetime
 import functools
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ Timing: TypeAlias = tuple[list[Array], int | None]
 
 def has_unit(length: object) -> bool:
     """Whether this is a length of time for date-times, and not a bare number."""
-    return isinstance(length, str | datetime.timedelta | np.timedelta64)
+    return isinstance(length, (str, datetime.timedelta, np.timedelta64))
 
 
 def as_duration(length: Duration) -> float | str:
@@ -51,7 +52,7 @@ def tick_of(dtype: np.dtype[Any]) -> int | None:
 
 def as_timing(times: Any, paths: Array | list[Array] | None = None) -> Timing:
     """The times of ``paths``: one row for them all, or one for each."""
-    is_list = isinstance(times, list | tuple) and len(times) > 0 and np.ndim(times[0]) > 0
+    is_list = isinstance(times, (list, tuple)) and len(times) > 0 and np.ndim(times[0]) > 0
     rows = [_as_array(row) for row in (times if is_list else [times])]
     if isinstance(paths, np.ndarray):
         shape = (len(rows), *rows[0].shape) if is_list else rows[0].shape
@@ -92,21 +93,35 @@ def _as_ticks(rows: Sequence[Array]) -> Timing:
                 map(str, [index] * (len(rows) > 1) + [*np.argwhere(np.isnat(row))[0]])
             )
             raise ValueError(f"times[{place}] is missing (NaT)")
-    cast = [as_plain(row, dtype) for row in rows]
-    for new, row in zip(cast, rows, strict=True):
-        if new.dtype != row.dtype and (new.astype(row.dtype) != row).any():
-            raise ValueError(f"some times do not fit the unit of others, {dtype}; give them one")
-    return [row.view(np.int64) for row in cast], tick
+    return [_in_unit(row, dtype).view(np.int64) for row in rows], tick
+
+
+def _in_unit(times: Array, dtype: np.dtype[Any]) -> Array:
+    # Where a time does not fit, NumPy raises or wraps around, depending on its version.
+    with contextlib.suppress(OverflowError):
+        cast = as_plain(times, dtype)
+        if cast.dtype == times.dtype or cast.astype(times.dtype).tobytes() == times.tobytes():
+            return cast
+    raise ValueError(f"some times do not fit the unit of others, {dtype}; give them one")
+
+
+def without_zone(times: Any) -> Array:
+    """An array, in UTC if pandas has a time zone for it. Unasked, pandas would give objects."""
+    is_zoned = getattr(getattr(times, "dtype", None), "tz", None) is not None
+    return np.asarray(times, f"M8[{times.dtype.unit}]" if is_zoned else None)
 
 
 def _as_array(times: Any) -> Array:
-    # With a time zone, pandas gives objects unless it is asked for the instants.
-    is_zoned = getattr(getattr(times, "dtype", None), "tz", None) is not None
-    array = np.atleast_1d(np.asarray(times, times.dtype.base if is_zoned else None))
+    array = np.atleast_1d(without_zone(times))
     if array.dtype == object and any(
-        isinstance(time, datetime.date | datetime.timedelta) for time in array.flat
+        isinstance(time, (datetime.date, datetime.timedelta)) for time in array.flat
     ):
-        array = np.array([_as_instant(time) for time in array.flat]).reshape(array.shape)
+        instants = [_as_instant(time) for time in array.flat]
+        dtypes = {instant.dtype for instant in instants}
+        if len(dtypes) > 1:
+            dtype = np.result_type(*dtypes)
+            instants = [_in_unit(np.asarray(instant), dtype) for instant in instants]
+        array = np.array(instants).reshape(array.shape)
     if array.dtype.kind in "mM":
         return array
     if array.dtype.kind in "UST" or (array.dtype == object and str in map(type, array.flat)):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import sigpath as sp
@@ -16,6 +17,7 @@ KINDS = {
     "pandas": lambda frame: frame,
     "polars": pl.from_pandas,
     "pyarrow": lambda frame: pa.Table.from_pandas(frame, preserve_index=False),
+    "batch": lambda frame: pa.RecordBatch.from_pandas(frame, preserve_index=False),
 }
 WINDOWS = [
     None,
@@ -178,6 +180,8 @@ def test_ids_keep_their_values_and_type(ids):
     [
         pd.to_datetime(["2024-03-13", "2024-03-10"]).as_unit("us"),
         pd.to_datetime(["2024-03-13", "2024-03-10"]).as_unit("s").tz_localize("UTC"),
+        pd.to_datetime(["2024-03-13", "2024-03-10"]).as_unit("us").tz_localize("UTC"),
+        pd.DatetimeIndex(np.array(["9000-03-13", "9000-03-10"], "M8[s]")).tz_localize("UTC"),
         np.array(["9000-03-13", "9000-03-10"], "M8[s]"),
         pd.to_timedelta([4, 1], unit="D"),
         pd.PeriodIndex(["2024-03-13", "2024-03-10"], freq="D"),
@@ -195,6 +199,74 @@ def test_times_of_any_kind(times):
     frame = pd.DataFrame({"at": times, "x": [5.0, 1.0]})
     result = sp.features(frame, 1, channels="x", time="at", augment=sp.Time("1d"))
     assert result.to_numpy().tolist() == [[3, 4]]
+
+
+def test_zoned_times_beside_an_array_keep_their_unit():
+    times = pd.DatetimeIndex(np.array(["2262-04-10", "2262-04-13"], "M8[s]")).tz_localize("UTC")
+    assert sp.signature([1, 5], 1, times=times, augment=sp.Time("1d")).tolist() == [3, 4]
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Date, pl.Datetime("ms"), pl.Datetime("ns", "Europe/Paris"), pl.Duration("us")]
+)
+def test_polars_times_of_any_kind(dtype):
+    days = pl.Series([4, 1]).cast(pl.Date).cast(pl.Datetime("us"))
+    times = (days - days[1] if dtype == pl.Duration else days).cast(dtype)
+    table = pl.DataFrame({"at": times, "x": [5, 1]})
+    assert sp.features(table, 1, channels="x", time="at", augment=sp.Time("1d")).rows() == [(3, 4)]
+
+
+def test_a_polars_column_of_nulls_is_missing_values():
+    table = pl.DataFrame({"x": [1, 4], "none": [None, None], "lists": [[None], [None]]})
+    assert sp.features(table, 1, channels=["x", "none"], missing="ffill").rows() == [(3, 0)]
+    with pytest.raises(ValueError, match='row 0, column "none": the value is missing'):
+        sp.features(table, 1, channels="x", by="none")
+    with pytest.raises(TypeError, match="'lists' holds List"):
+        sp.features(table, 1, channels="x", by="lists")
+
+
+ENCODINGS = {"runs": pc.run_end_encode, "dictionary": pc.dictionary_encode}
+
+
+def encoded_table(encode, ids):
+    """Two groups of three rows, sliced so that the first run of each column is cut."""
+    big = 17 * 10**17
+    columns = {
+        "id": [ids[0]] * 4 + [ids[1]] * 3,
+        "at": np.array([3, 3, 1, 2, 1, 1, 5], "M8[D]"),
+        "x": [big + 9, big + 9, big + 1, big + 1, big, big + 7, big + 7],
+    }
+    return pa.table({name: encode(pa.array(cells)) for name, cells in columns.items()}).slice(1)
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("ids", [("b", "a"), (7, 2), (b"\xff", b"\0")], ids=repr)
+def test_encoded_columns_are_read_as_their_values(encoding, ids):
+    table = encoded_table(ENCODINGS[encoding], ids)
+    result = sp.features(table, 1, channels="x", by="id", time="at", augment=sp.Time("1d"))
+    assert result.to_pydict() == {"id": list(ids), "S(t)": [2, 4], "S(x)": [8, 7]}
+    counts = sp.event_features(table, 1, event="id", by=None)
+    assert [column.to_pylist() for column in counts.columns] == [[3], [3]]
+    gap = pa.table({"id": ENCODINGS[encoding](pa.array([ids[0], None])), "x": [1, 2]})
+    with pytest.raises(ValueError, match='row 1, column "id": the value is missing'):
+        sp.features(gap, 1, channels="x", by="id")
+
+
+@pytest.mark.skipif(not hasattr(pa, "binary_view"), reason="this pyarrow has no views")
+@pytest.mark.parametrize("view", ["string_view", "binary_view"])
+def test_ids_in_views_keep_their_values_and_type(view):
+    ids = pa.array(["b", "longer than a view holds", "b"], getattr(pa, view)())
+    table = pa.table({"id": ids, "x": [1, 2, 4]})
+    expected = pa.table({"id": ids[:2], "S(x)": [3.0, 0.0]})
+    assert sp.features(table, 1, channels="x", by="id") == expected
+    result = sp.features(table.to_pandas(types_mapper=pd.ArrowDtype), 1, channels="x", by="id")
+    assert result["id"].array.__arrow_array__() == expected["id"]
+
+
+def test_a_table_with_no_arrow_stream_names_the_version_needed(monkeypatch):
+    monkeypatch.delattr(pl.DataFrame, "__arrow_c_stream__")
+    with pytest.raises(TypeError, match=r"needs polars 1\.3 or later"):
+        sp.features(pl.DataFrame({"x": [1, 4]}), 1, channels="x")
 
 
 def test_large_integers_keep_their_increments():

@@ -1,6 +1,6 @@
 """Hands the columns of pandas, polars and pyarrow tables to the core, and builds their results.
 
-None of these packages is imported: a table of its kind means that it already has been.
+None of these packages is imported first here: a table of its kind means that it already has been.
 """
 
 import sys
@@ -9,7 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sigpath._times import without_zone
 from sigpath._types import Array
+
+# The first versions whose tables have ``__arrow_c_stream__``.
+FIRST_WITH_STREAMS = {"polars": "1.3", "pyarrow": "14.0"}
 
 
 class Result(NamedTuple):
@@ -50,14 +54,15 @@ class Pandas:
     def column(self, position: int) -> object:
         series = self._array(position)
         if isinstance(series.array, self.pandas.arrays.ArrowExtensionArray):
-            return series.array.__arrow_array__()
+            return _arrow_stream(series.array.__arrow_array__())
         if isinstance(series.dtype, self.pandas.PeriodDtype):
             series = series.dt.to_timestamp()
         dtype = series.dtype
         if dtype.kind in "mM":
-            kind = f"{'Timestamp' if dtype.kind == 'M' else 'Duration'}({series.dt.unit})"
-            ticks = series.to_numpy(dtype.base).view(np.int64)
-            return _parts(ticks, np.asarray(series.isna()), kind.replace("us", "µs"))
+            times = without_zone(series)
+            unit = np.datetime_data(times.dtype)[0].replace("us", "µs")
+            kind = f"{'Timestamp' if dtype.kind == 'M' else 'Duration'}({unit})"
+            return _parts(times.view(np.int64), np.isnat(times), kind)
         if dtype.kind in "biuf" and isinstance(dtype, np.dtype):
             return _parts(series.to_numpy())
         if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
@@ -88,9 +93,14 @@ class Pandas:
         for position, name in reversed(result.keys):
             # A level of an index that is kept is there already.
             if index is None or position < self.table.shape[1]:
-                keys = self._array(position).take(rows)
-                frame.insert(0, name, keys.set_axis(frame.index))
+                frame.insert(0, name, self._take(self._array(position), rows).set_axis(frame.index))
         return frame
+
+    def _take(self, series: Any, rows: Array) -> Any:
+        if not isinstance(series.dtype, self.pandas.ArrowDtype):
+            return series.take(rows)
+        cells = _arrow_take(series.array.__arrow_array__(), rows)
+        return self.pandas.Series(self.pandas.arrays.ArrowExtensionArray(cells))
 
 
 class Polars:
@@ -101,11 +111,14 @@ class Polars:
 
     def column(self, position: int) -> object:
         series = self.table.to_series(position)
-        # Arrow has no such types.
-        is_foreign = str(series.dtype) in ("Int128", "UInt128")
+        # Arrow has no such integers, and polars gives its nulls a buffer that Arrow forbids.
+        is_foreign = str(series.dtype) in ("Int128", "UInt128", "Null")
         if str(series.dtype) == "Object":
             raise TypeError(f"the column {series.name!r} holds Python objects; give it a type")
-        return series.cast(self.polars.String) if is_foreign else series
+        if series.dtype.is_nested():
+            raise TypeError(f"the column {series.name!r} holds {series.dtype}, not single values")
+        series = series.cast(self.polars.String) if is_foreign else series
+        return _stream(series.to_frame(), "polars")
 
     def build(self, result: Result) -> Any:
         series = self.polars.Series
@@ -131,11 +144,11 @@ class Arrow:
         self.arrow, self.table, self.names = sys.modules["pyarrow"], table, table.column_names
 
     def column(self, position: int) -> object:
-        return self.table.column(position)
+        return _arrow_stream(self.table.column(position))
 
     def build(self, result: Result) -> Any:
         array = self.arrow.array
-        columns = [self._take(self.table.column(at), result.rows) for at, _ in result.keys]
+        columns = [_arrow_take(self.table.column(at), result.rows) for at, _ in result.keys]
         if result.words is None:
             nulls = np.isnan(result.values[:1]).any(axis=0)
             mask = nulls if nulls.any() else None
@@ -146,12 +159,6 @@ class Arrow:
         return type(self.table).from_arrays(
             columns, [name for _, name in result.keys] + result.names
         )
-
-    def _take(self, column: Any, rows: Array) -> Any:
-        if str(column.type) == "string_view":
-            # pyarrow cannot take from views.
-            return column.cast(self.arrow.large_string()).take(rows).cast(column.type)
-        return column.take(rows)
 
 
 def adapt(table: Any, wanted: Collection[str]) -> Pandas | Polars | Arrow:
@@ -174,6 +181,37 @@ def adapt(table: Any, wanted: Collection[str]) -> Pandas | Polars | Arrow:
 def as_label(value: object) -> str:
     """A value as Arrow would write it."""
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
+def _stream(table: Any, package: str) -> object:
+    """The Arrow stream of a table of one column. Older versions give none for a column alone."""
+    if not hasattr(table, "__arrow_c_stream__"):
+        raise TypeError(
+            f"sigpath needs {package} {FIRST_WITH_STREAMS[package]} or later to read this table, "
+            f"not {sys.modules[package].__version__}; upgrade it"
+        )
+    return table.__arrow_c_stream__(None)
+
+
+def _arrow_stream(column: Any) -> object:
+    return _stream(sys.modules["pyarrow"].table([column], ["column"]), "pyarrow")
+
+
+def _arrow_take(column: Any, rows: Array) -> Any:
+    """Some cells of a pyarrow column. Its own ``take`` knows neither runs nor views."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_run_end_encoded(column.type):
+        column = pc.run_end_decode(column)
+    plain = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+    if str(column.type) not in plain:
+        return column.take(rows)
+    try:
+        return column.cast(plain[str(column.type)]).take(rows).cast(column.type)
+    except pa.ArrowNotImplementedError:
+        # Before version 18, pyarrow cannot cast views either.
+        return pa.array([column[row].as_py() for row in rows.tolist()], column.type)
 
 
 def _parts(

@@ -7,8 +7,8 @@ use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, DictionaryArray, LargeStringArray, make_array, new_empty_array};
 use arrow_data::ArrayData;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
-use pyo3_arrow::PyChunkedArray;
+use pyo3::types::PyCapsule;
+use pyo3_arrow::PyTable;
 use sigpath_table::{AnyRecipe, Table};
 
 use crate::Object;
@@ -36,13 +36,13 @@ pub(crate) fn find_column(names: Vec<String>, name: &str) -> PyResult<usize> {
     sigpath_table::find_column(&names, name).or_raise()
 }
 
-/// Takes an Arrow stream, or the parts of an array: its type, its length, its bytes, the bits that
-/// mark its valid cells, and any texts that its cells are the positions of.
+/// Takes the Arrow stream of a table of one column, or the parts of an array: its type, its length,
+/// its bytes, the bits that mark its valid cells, and any texts that its cells are the positions of.
 fn chunks(column: &Object) -> PyResult<Vec<ArrayRef>> {
-    if !column.is_instance_of::<PyTuple>() {
-        let (mut chunks, field) = column.extract::<PyChunkedArray>()?.into_inner();
-        chunks.push(new_empty_array(field.data_type()));
-        return Ok(chunks);
+    if let Ok(stream) = column.cast::<PyCapsule>() {
+        let (batches, schema) = PyTable::from_arrow_pycapsule(stream)?.into_inner();
+        let chunks = batches.iter().map(|batch| batch.column(0).clone());
+        return Ok(chunks.chain([new_empty_array(schema.field(0).data_type())]).collect());
     }
     let (data_type, len, bytes, valid, texts): (
         String,

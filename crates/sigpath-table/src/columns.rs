@@ -78,12 +78,9 @@ impl<'a> Column<'a> {
         names.iter().map(find).collect()
     }
 
-    /// The type of the values, whether or not they are stored in a dictionary.
+    /// The type of the values, however they are encoded.
     pub(crate) fn data_type(&self) -> DataType {
-        match self.source.data_type(self.index) {
-            DataType::Dictionary(_, values) => *values,
-            plain => plain,
-        }
+        decoded(&self.source.data_type(self.index)).clone()
     }
 
     pub(crate) fn is_text(&self) -> bool {
@@ -103,10 +100,18 @@ impl<'a> Column<'a> {
     }
 }
 
+/// The type of the values in a dictionary or in runs.
+fn decoded(data_type: &DataType) -> &DataType {
+    match data_type {
+        DataType::Dictionary(_, values) => decoded(values),
+        DataType::RunEndEncoded(_, values) => decoded(values.data_type()),
+        plain => plain,
+    }
+}
+
 /// The type of a copy that keeps none of a column's buffers alive.
 pub(crate) fn standalone(data_type: &DataType) -> DataType {
-    match data_type {
-        DataType::Dictionary(_, values) => standalone(values),
+    match decoded(data_type) {
         DataType::Utf8View => DataType::Utf8,
         DataType::BinaryView => DataType::Binary,
         plain => plain.clone(),

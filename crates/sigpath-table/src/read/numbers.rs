@@ -179,12 +179,13 @@ impl Numbers<'_> {
         row: usize,
         marks: &mut Marks,
     ) -> Result<(ScalarBuffer<f64>, Remainders)> {
-        let (values, remainders) =
-            if self.column.is_text() || matches!(array.data_type(), DataType::Decimal128(_, 0)) {
-                self.parse(array, row, marks)?
-            } else {
-                self.convert(array)?
-            };
+        let (values, remainders) = if self.column.is_text()
+            || matches!(self.column.data_type(), DataType::Decimal128(_, 0))
+        {
+            self.parse(array, row, marks)?
+        } else {
+            self.convert(array)?
+        };
         if !sigpath::is_finite(&values) {
             for (row, value) in (row..).zip(values.iter()) {
                 if value.is_infinite() {
@@ -223,6 +224,8 @@ impl Numbers<'_> {
         if !(data_type.is_numeric() || matches!(data_type, DataType::Boolean | DataType::Null)) {
             return Err(self.column.wrong_type("numbers"));
         }
+        // Out of any dictionary or runs, so that large integers can be read exactly.
+        let array = &arrow_cast::cast(array, &data_type)?;
         let floats = arrow_cast::cast(array, &DataType::Float64)?;
         let floats = floats.as_primitive::<Float64Type>();
         let values = match floats.null_count() {

@@ -3,6 +3,7 @@
 mod bases;
 mod events;
 mod gradients;
+mod gram;
 mod laws;
 mod oracle;
 mod pieces;

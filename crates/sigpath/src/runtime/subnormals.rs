@@ -114,8 +114,9 @@ mod tests {
     use super::control;
     use crate::{Execution, Paths, Transform};
 
+    /// The boxes keep the compiler from moving the division across a change of mode.
     fn is_flushing() -> bool {
-        (black_box(f32::MIN_POSITIVE) / 2.0).to_bits() == 0
+        black_box(black_box(f32::MIN_POSITIVE) / 2.0).to_bits() == 0
     }
 
     #[test]

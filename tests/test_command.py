@@ -1,5 +1,6 @@
 """The command that the wheel installs, against the Python calls. Rust tests cover the dialects."""
 
+import functools
 import io
 import os
 import shlex
@@ -12,11 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import sigpath as sp
 from helpers import assert_close
-from test_tables import sample
+from test_tables import ENCODINGS, encoded_table, sample
 
 COMMAND = Path(sys.executable).with_name("sigpath")
 
@@ -24,6 +26,18 @@ COMMAND = Path(sys.executable).with_name("sigpath")
 def run(arguments, folder, **options):
     command = [COMMAND, *shlex.split(arguments)]
     return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, **options).stdout
+
+
+def write(table, path):
+    # The lowest polars misaligns the metadata of string views, which makes the file invalid.
+    level = pl.CompatLevel.oldest() if pl.__version__.startswith("1.3.") else None
+    writers = {
+        ".csv": table.write_csv,
+        ".parquet": table.write_parquet,
+        ".arrow": functools.partial(table.write_ipc, compat_level=level),
+        ".arrows": functools.partial(table.write_ipc_stream, compat_level=level),
+    }
+    writers[path.suffix](path)
 
 
 def read(path):
@@ -69,8 +83,7 @@ def test_flags_recipes_and_python_give_the_same_bits(
     tmp_path, order, source, target, flags, recipe
 ):
     table = pl.from_pandas(sample(20_000, 300, order))
-    writers = {"csv": table.write_csv, "parquet": table.write_parquet, "arrow": table.write_ipc}
-    writers.get(source, table.write_ipc_stream)(tmp_path / f"in.{source}")
+    write(table, tmp_path / f"in.{source}")
     run(
         f"{flags} in.{source} --depth 3 --by id --time at -o out.{target} --save-recipe r.json",
         tmp_path,
@@ -193,3 +206,20 @@ def test_files_that_would_be_confused_are_refused(tmp_path, capfd, arguments, me
     with pytest.raises(subprocess.CalledProcessError):
         run(f"features {arguments} --depth 1 --channels x --by id", tmp_path)
     assert message in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_encoded_columns_are_read_as_their_values(encoding, tmp_path):
+    table = encoded_table(ENCODINGS[encoding], ("b", "a"))
+    with pa.ipc.new_file(tmp_path / "in.arrow", table.schema) as file:
+        file.write(table)
+    printed = run("features in.arrow --depth 1 --channels x --by id --time at", tmp_path, text=True)
+    assert printed.split() == ["id,S(x)", "b,8.0", "a,7.0"]
+
+
+def test_parquet_names_only_the_column_order_that_every_reader_knows(tmp_path):
+    (tmp_path / "in.csv").write_text("id,x\na,1\na,4\n")
+    run("features in.csv --depth 2 --channels x --by id -o out.parquet", tmp_path)
+    assert read(tmp_path / "out.parquet").rows() == [("a", 3, 4.5)]
+    # In Thrift, before the footer's length and the mark of the format: the order, for 3 columns.
+    assert (tmp_path / "out.parquet").read_bytes()[:-8].endswith(b"\x3c" + b"\x1c\0\0" * 3 + b"\0")

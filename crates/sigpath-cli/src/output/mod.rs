@@ -1,6 +1,7 @@
 //! Writes batches in any format.
 
 mod destination;
+mod footer;
 pub(crate) mod svg;
 mod text;
 
@@ -116,12 +117,12 @@ impl Output {
             Some(delimiter) => text::write(&mut sink, &schema, delimiter, threads, produce)?,
             None if self.format == Format::Parquet => {
                 let mut writer = ArrowWriter::try_new(
-                    &mut sink,
+                    footer::FooterHolder::new(&mut sink),
                     schema.clone(),
                     Some(parquet_settings(&schema)),
                 )?;
                 produce(&mut |batch| Ok(writer.write(&batch)?))?;
-                writer.close()?;
+                footer::close(writer, schema.fields().len())?;
             }
             None if self.is_arrow_stream => {
                 let mut writer = StreamWriter::try_new(&mut sink, &schema)?;

@@ -186,7 +186,7 @@ def test_the_receipt_log(spark, data):
 
 def test_odd_names_survive_to_parquet_and_back(spark, load, log, tmp_path_factory):
     names = {"id": "a.b", "at": "when, `UTC`", "x": "p[0].bid", "y": "c0", "serial": "piece"}
-    table = log.select(list(names)).rename_columns(names)
+    table = log.select(list(names)).rename_columns(list(names.values()))
     recipe = sp.Recipe(
         2, channels="all", exclude="piece", by="A.B", time="when, `UTC`", window=sp.Rolling("1m")
     )

@@ -327,9 +327,9 @@ def test_float32_stays_float32():
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_empty_table_has_the_columns_and_no_rows(kind):
     table = KINDS[kind](sample().iloc[:0])
-    assert sp.features(table, 2, channels="x", by="id", time="at").shape == (0, 3)
-    assert sp.event_features(table, 2, event="kind", by="id").shape == (0, 1)
-    assert sp.event_features(table, 2, event="kind", by="id", long=True).shape == (0, 3)
+    assert as_pandas(sp.features(table, 2, channels="x", by="id", time="at")).shape == (0, 3)
+    assert as_pandas(sp.event_features(table, 2, event="kind", by="id")).shape == (0, 1)
+    assert as_pandas(sp.event_features(table, 2, event="kind", by="id", long=True)).shape == (0, 3)
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def on_events(
 def on_two_sides(framework: str, function: str, sides: list[Any], options: dict[str, Any]) -> Any:
     """A kernel of one or two batches of paths, each of which may come as a list."""
     adapter, variables, lengths = _adapter(framework), {}, []
-    for name, side in zip("xy", sides, strict=False):
+    for name, side in zip("xy"[: len(sides)], sides, strict=True):
         is_list = (
             isinstance(side, (list, tuple)) and len(side) > 0 and getattr(side[0], "ndim", 0) == 2
         )

@@ -85,11 +85,8 @@ class Intervals:
     intervals: tuple[tuple[int, int], ...]
 
     def __init__(self, intervals: Iterable[Iterable[SupportsIndex | None]]) -> None:
-        def bound(value: SupportsIndex | None, default: int) -> int:
-            return default if value is None else max(-_END, min(operator.index(value), _END))
-
         try:
-            pairs = tuple((bound(start, 0), bound(stop, _END)) for start, stop in intervals)
+            pairs = tuple((_bound(start, 0), _bound(stop, _END)) for start, stop in intervals)
         except (TypeError, ValueError) as error:
             message = f"intervals are pairs of whole numbers, as in [(0, 10), (5, 50)]: {error}"
             raise TypeError(message) from None
@@ -99,6 +96,10 @@ class Intervals:
     @property
     def _native(self) -> _core.Window:
         return _core.Window.intervals(self.intervals)
+
+
+def _bound(value: SupportsIndex | None, default: int) -> int:
+    return default if value is None else max(-_END, min(operator.index(value), _END))
 
 
 Window: TypeAlias = Rolling | Expanding | Dyadic | Intervals

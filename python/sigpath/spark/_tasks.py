@@ -38,7 +38,7 @@ class Tasks:
         native = self.recipe._native
         for batch in filter(len, batches):
             moments = self.shard(native, pa.table(batch)).moments()
-            yield batch.append_column("moment", pa.array(moments))
+            yield pa.record_batch([*batch.columns, moments], [*batch.schema.names, "moment"])
 
     def groups(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         """The features of whole groups."""

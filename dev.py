@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 
@@ -18,8 +19,8 @@ def run(*command: str | Path, folder: Path = ROOT) -> None:
         sys.exit(status)
 
 
-def environment(name: str, group: str, *, with_sigpath: bool = True) -> Path:
-    """The Python of a virtual environment that has a dependency group and a fresh sigpath."""
+def environment(name: str, group: str, *pins: str, with_sigpath: bool = True) -> Path:
+    """The Python of a virtual environment with a dependency group, any pins and a fresh sigpath."""
     home = ROOT / name
     python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not python.exists():
@@ -27,7 +28,7 @@ def environment(name: str, group: str, *, with_sigpath: bool = True) -> Path:
     install = (python, "-m", "pip", "install", "--quiet")
     run(*install, "pip>=25.1")
     run(*install, "--group", "build")
-    run(*install, "--no-build-isolation", "--group", group)
+    run(*install, "--no-build-isolation", "--group", group, *pins)
     # Cargo and maturin both look for a Python, and for each other, on the path.
     os.environ["PATH"] = f"{python.parent}{os.pathsep}{os.environ['PATH']}"
     if with_sigpath:
@@ -45,6 +46,21 @@ def test(arguments: list[str]) -> None:
 def quick(arguments: list[str]) -> None:
     """Runs the Python tests that need no Spark, browser, framework or long example."""
     run(environment(".venv", "test"), "-m", "pytest", "-m", "not slow", *arguments)
+
+
+def lowest(arguments: list[str]) -> None:
+    """Runs the Python tests on the lowest versions that are allowed. Options go to pytest."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    groups = (project["dependencies"], *project["optional-dependencies"].values())
+    pins = [name.replace(">=", "==") for group in groups for name in group if ">=" in name]
+    # JAX needs a later NumPy and SciPy than the rest do, so it is installed and tested last.
+    (jax,) = (pin for pin in pins if pin.startswith("jax=="))
+    pins.remove(jax)
+    need_jax = ("tests/test_jax.py", "docs/gradients.md", "python/sigpath/_jax.py")
+    python = environment(".venv-lowest", "lowest", *pins)
+    run(python, "-m", "pytest", *(f"--ignore={file}" for file in need_jax), *arguments)
+    run(python, "-m", "pip", "install", "--quiet", "--no-warn-conflicts", jax)
+    run(python, "-m", "pytest", *need_jax, *arguments)
 
 
 def packages(arguments: list[str]) -> None:
@@ -81,7 +97,7 @@ def bench(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (test, quick, lint, bench, docs, packages)}
+    tasks = {task.__name__: task for task in (test, quick, lowest, lint, bench, docs, packages)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "task",

@@ -8,11 +8,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
+
+from sigpath._frames import FIRST_WITH_STREAMS
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -179,6 +182,15 @@ def test_links_resolve(page: Path) -> None:
 def test_the_readme_lists_every_page() -> None:
     readme, *others = PAGES
     assert {page.relative_to(ROOT).as_posix() for page in others} <= set(links(readme))
+
+
+def test_the_readme_and_errors_give_the_lowest_versions_that_are_allowed() -> None:
+    project = tomllib.loads(read(ROOT / "pyproject.toml"))["project"]
+    groups = [project["dependencies"], *project["optional-dependencies"].values()]
+    allowed = dict(re.findall(r"([\w-]+)(?:\[\w+\])?>=([\d.]+)", str(groups)))
+    section = read(ROOT / "README.md").partition("## Python")[2].partition("```")[0]
+    assert dict(re.findall(r"([\w-]+) ([\d.]+)\+", section.lower())) == allowed
+    assert FIRST_WITH_STREAMS.items() <= allowed.items()
 
 
 @pytest.mark.slow

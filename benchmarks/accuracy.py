@@ -1,11 +1,17 @@
-"""Measures the worst error over many random walks, against NumPy's extended precision."""
+"""Measures the worst errors, by level and by column, against NumPy's extended precision."""
 
+import argparse
 import itertools
+import sys
+from pathlib import Path
 
 import numpy as np
 
 import sigpath as sp
 from harness import header, row, walks
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+from families import FAMILIES, family, outer, recurrence, running_levels, share_of_bound
 
 Levels = list[np.ndarray]
 
@@ -17,7 +23,7 @@ WORK = 5e6
 MAX_PATHS = 2_000
 
 
-def families(paths: np.ndarray) -> dict[str, list[np.ndarray]]:
+def kinds_of_walk(paths: np.ndarray) -> dict[str, list[np.ndarray]]:
     """Walks with and without drift, and the nearly one-dimensional ones that round worst."""
     count, points, channels = paths.shape
     heading = np.random.default_rng(1).standard_normal((count, 1, channels))
@@ -28,25 +34,10 @@ def families(paths: np.ndarray) -> dict[str, list[np.ndarray]]:
     }
 
 
-def outer(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The tensor product along the last axis."""
-    return (a[..., :, None] * b[..., None, :]).reshape(*a.shape[:-1], -1)
-
-
 def reference(paths: np.ndarray, depth: int) -> tuple[Levels, Levels]:
     """Each level of the signatures, and its largest term over all prefixes."""
-    steps = np.diff(paths.astype(np.longdouble), axis=1)
-    before: Levels = []
-    levels, scales = [], []
-    for level in range(1, depth + 1):
-        change = steps / level
-        for lower, terms in enumerate(before, start=1):
-            change = outer(change + terms, steps) / (level - lower)
-        prefixes = change.cumsum(axis=1)
-        before.append(prefixes - change)
-        levels.append(prefixes[:, -1])
-        scales.append(np.abs(prefixes).max(axis=(1, 2)))
-    return levels, scales
+    running = running_levels(paths, depth, np.longdouble)
+    return [terms[:, -1] for terms in running], [np.abs(x).max(axis=(1, 2)) for x in running]
 
 
 def cross(a: Levels, b: Levels, level: int) -> np.ndarray:
@@ -104,12 +95,36 @@ def errors(paths: np.ndarray, depth: int) -> np.ndarray:
     )
 
 
-def main() -> None:
-    """Prints a row for each shape and family."""
-    if np.finfo(np.longdouble).eps > 2e-19:
-        raise SystemExit("NumPy has no extended precision on this machine")
-    columns = ["float64", "float64 log", "float32", "float32 log"]
-    header("Worst error, as a share of the level's scale", "channels, depth", "paths", *columns)
+def columns() -> None:
+    """Prints a row for each family: its worst column over all shapes."""
+    titles = ["float64", "its bound", "float32", "its bound"]
+    header("Worst column's error, over its deviation and over its bound", "paths", *titles)
+    for name in FAMILIES:
+        found = []
+        for (channels, depth), points in itertools.product(SHAPES[:-1], [30, 100, 1000]):
+            paths = family(name, 64, points, channels, seed=points)
+            exact = recurrence(paths, depth, np.longdouble)
+            found.append([*column_errors(paths, exact, depth, "f8")])
+            found[-1] += column_errors(paths, exact, depth, "f4")
+        worst = np.max(found, axis=0)
+        row(name, *(f"{x:.2f}" if at % 2 else f"{x:.0e}" for at, x in enumerate(worst)))
+
+
+def column_errors(
+    paths: np.ndarray, exact: np.ndarray, depth: int, dtype: str
+) -> tuple[float, float]:
+    """The worst error over the deviation, in the columns that that bounds, and over the bound."""
+    rows, plain = sp.signature(paths.astype(dtype), depth), recurrence(paths, depth, dtype)
+    spread, bound = exact.std(axis=0), 1e-3 if dtype == "f4" else 1e-8
+    is_judged = 100 * np.abs(plain - exact).max(axis=0) < bound * spread
+    error = np.abs(rows - exact).max(axis=0)[is_judged] / spread[is_judged]
+    return float(error.max(initial=0)), float(share_of_bound(rows, exact, plain).max())
+
+
+def levels() -> None:
+    """Prints a row for each shape and kind of walk."""
+    titles = ["float64", "float64 log", "float32", "float32 log"]
+    header("Worst error, as a share of the level's scale", "channels, depth", "paths", *titles)
     for channels, depth in SHAPES:
         worst: dict[str, np.ndarray] = {}
         for points in LENGTHS:
@@ -117,12 +132,18 @@ def main() -> None:
             if work > 16 * WORK:
                 continue
             paths = walks(int(np.clip(WORK / work, 1, MAX_PATHS)), points, channels, seed=points)
-            for family, batches in families(paths).items():
+            for kind, batches in kinds_of_walk(paths).items():
                 found = [errors(batch, depth) for batch in batches]
-                worst[family] = np.max([worst.get(family, found[0]), *found], axis=0)
-        for family, found in worst.items():
-            row(f"{channels}, {depth}", family, *(f"{error:.0e}" for error in found))
+                worst[kind] = np.max([worst.get(kind, found[0]), *found], axis=0)
+        for kind, found in worst.items():
+            row(f"{channels}, {depth}", kind, *(f"{error:.0e}" for error in found))
 
 
 if __name__ == "__main__":
-    main()
+    parts = {part.__name__: part for part in (columns, levels)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=parts, help=" or ".join(parts))
+    if np.finfo(np.longdouble).eps > 2e-19:
+        raise SystemExit("NumPy has no extended precision on this machine")
+    for part in parser.parse_args().parts:
+        parts[part]()

@@ -130,6 +130,8 @@ def test_a_kernel_near_overflow_is_right_and_one_beyond_asks_for_scaling():
         "sp.logsignature(path, 26)",
         "sp.augment(np.zeros(100_000), ['lead_lag'] * 6)",
         "sp.Stream(2, 27).signature()",
+        "sp.Stream(700_000, 1, augment='count')",
+        "sp.Stream.from_bytes(sp.Stream(2, 2).to_bytes().replace(b'ls\":2', b'ls\":1000000'))",
         "sp.signature_kernel(np.zeros((17_000, 2, 1)))",
         "sp.EventRecipe(1, event='kind', window=sp.Dyadic(24)).apply(table())",
     ],
@@ -142,6 +144,12 @@ def test_what_fits_a_machine_but_not_the_cap_is_an_error_and_not_an_abort(call):
 
 def test_a_result_may_take_most_of_what_the_cap_leaves():
     assert capped("sp.signature(np.zeros((1400, 2, 10)), 5, threads=1).nbytes") == ["1244432000"]
+
+
+@pytest.mark.parametrize("steps", ["'time'", "['time', 'basepoint', 'invisibility_reset']"])
+def test_augmenting_takes_no_multiple_of_the_results_memory(steps):
+    [size] = capped(f"sp.signature(np.ones((3, 100)), 4, augment={steps}, threads=1).nbytes")
+    assert 8e8 < int(size) < CAP / 2
 
 
 @pytest.fixture(scope="module")

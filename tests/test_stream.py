@@ -176,6 +176,7 @@ def test_a_stream_saved_in_format_1_goes_on():
         (SAVED.replace(b'"version":1', b'"version":2'), "newer"),
         (SAVED.replace(b'"channels":2', b'"channels":2,"start":0'), "damaged"),
         (SAVED.replace(b'"positions":[', b'"positions":[0,'), "damaged"),
+        (SAVED.replace(b'"channels":2', b'"channels":1000000'), "damaged"),
     ],
 )
 def test_bad_state_gets_an_error_that_says_so(state, message):

@@ -60,6 +60,44 @@ def test_windows_of_a_series_that_takes_many_slabs(window):
         )
 
 
+@pytest.mark.parametrize("missing", ["raise", "drop", "ffill"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["cumsum", "invisibility_reset"],
+        ["time", "cumsum(0)", "lead_lag", "cumsum", "basepoint"],
+        ["log(1)", "invisibility_reset(0)", "cumsum", "count", "invisibility_reset", "time"],
+        ["time", "rectilinear(0)", "cumsum", "cumsum(1)"],
+    ],
+)
+def test_expanding_rows_whose_steps_depend_on_every_earlier_point(steps, missing):
+    values, times = reference.series(1, 200, 2, gaps=missing != "raise")
+    options, window = {"augment": steps, "missing": missing}, sp.Expanding()
+    rows = sp.signature(values, 3, window=window, times=times, **options)
+    stream, grad = sp.Stream(2, 3, **options), np.cos(np.arange(rows.size)).reshape(rows.shape)
+    gradient = np.zeros_like(values)
+    for end, cut in enumerate(reference.slices(window, times)):
+        path = reference.window_path(values, times, cut, steps, missing)
+        stream.push(values[end], times[end])
+        reference.assert_features(rows[end], path, 3)
+        reference.assert_features(stream.signature(), path, 3)
+        gradient[cut] += sp.signature_vjp(values[cut], 3, grad[end], times=times[cut], **options)
+    assert np.array_equal(sp.Stream.from_bytes(stream.to_bytes()).signature(), stream.signature())
+    found = sp.signature_vjp(values, 3, grad, window=window, times=times, **options)
+    assert_close(found, gradient, 1e-10)
+
+
+def test_expanding_rows_of_running_totals_take_one_pass():
+    # Window by window, these would be 45 billion steps.
+    printed = run_script("""
+        import numpy as np, sigpath as sp
+        options = {"augment": ["cumsum", "invisibility_reset"], "window": sp.Expanding()}
+        rows = sp.signature(np.ones(300_000), 2, **options)
+        print(rows[-1].tolist(), sp.signature_vjp(np.ones(300_000), 2, rows * 0, **options).shape)
+    """)
+    assert printed == "[-1.0, 0.0, 0.5, 300000.0, -300000.0, 0.0] (300000,)\n"
+
+
 def test_many_overlapping_intervals():
     path = walks(20_000, 3)
     intervals = np.sort(np.random.default_rng(0).choice(20_000, (300, 2), replace=False))

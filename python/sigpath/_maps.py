@@ -154,7 +154,6 @@ class _OfPaths(Map):
             raise ValueError(f"there are {times.shape[-1]} times for {paths.shape[-2]} points")
         if times.size > times.shape[-1]:
             times = np.ascontiguousarray(np.broadcast_to(times, paths.shape[:-1]))
-        times = times.astype(np.float64) if times.dtype == np.float32 else times
         return self._split(paths), (
             [times] if self.lengths is None else self._split(times),
             self.tick,

@@ -77,7 +77,9 @@ def _of_one_type(rows: Sequence[Array]) -> list[Array]:
             cast = [row.astype(dtype, copy=False) for row in rows]
         if all(new is row or np.array_equal(new, row) for new, row in zip(cast, rows, strict=True)):
             return cast
-    return [row.astype(np.float64, copy=False) for row in rows]
+    # float32 stays, since the edge of a window allows for its rounding.
+    is_single = all(row.dtype.kind == "f" and row.itemsize == 4 for row in rows)
+    return [row.astype(np.float32 if is_single else np.float64, copy=False) for row in rows]
 
 
 def _as_ticks(rows: Sequence[Array]) -> Timing:

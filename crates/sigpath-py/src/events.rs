@@ -82,12 +82,14 @@ pub(crate) fn event_signature<'py>(
         (
             Plain::<i64>::new(times.clone()),
             Plain::<u64>::new(times.clone()),
+            Plain::<f32>::new(times.clone()),
             Plain::<f64>::new(times),
         )
     });
     let events = match &times {
         Some((Some(times), ..)) => events.times(times.values(), unit),
-        Some((_, Some(times), _)) => events.times(times.values(), unit),
+        Some((_, Some(times), ..)) => events.times(times.values(), unit),
+        Some((.., Some(times), _)) => events.times(times.values(), unit),
         Some((.., Some(times))) => events.times(times.values(), unit),
         _ => Ok(events),
     };

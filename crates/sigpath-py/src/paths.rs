@@ -46,6 +46,7 @@ pub(crate) fn with_paths<'py>(
     };
     let Some(timing) = timing else { return run(None) };
     (with_times::<f64, _>(timing, run))
+        .or_else(|| with_times::<f32, _>(timing, run))
         .or_else(|| with_times::<i64, _>(timing, run))
         .or_else(|| with_times::<u64, _>(timing, run))
         .unwrap_or_else(|| Err(PyTypeError::new_err("the times must be plain arrays of one type")))

@@ -22,6 +22,7 @@ pub(crate) struct Stream {
 /// Numbers copied out of Python.
 enum Numbers {
     Floats(Vec<f64>),
+    Singles(Vec<f32>),
     Integers(Vec<i64>),
     Unsigned(Vec<u64>),
 }
@@ -45,6 +46,7 @@ impl Numbers {
             _ if is_number(object) => vec![object.clone()],
             _ => {
                 return array(object, Self::Floats)
+                    .or_else(|| array(object, Self::Singles))
                     .or_else(|| array(object, Self::Integers))
                     .or_else(|| array(object, Self::Unsigned));
             }
@@ -109,12 +111,14 @@ impl Stream {
         let unit = tick.map_or(TimeUnit::Number, |_| TimeUnit::Nanoseconds(1));
         let times = times.as_ref().map(|times| match times {
             Numbers::Floats(times) => Times::new([&times[..]], unit),
+            Numbers::Singles(times) => Times::new([&times[..]], unit),
             Numbers::Integers(times) => Times::new([&times[..]], unit),
             Numbers::Unsigned(times) => Times::new([&times[..]], unit),
         });
         let times = times.transpose().or_raise()?;
         match &values {
             Numbers::Floats(values) => self.push_values(points.py(), values, width, times)?,
+            Numbers::Singles(values) => self.push_values(points.py(), values, width, times)?,
             Numbers::Integers(values) => self.push_values(points.py(), values, width, times)?,
             Numbers::Unsigned(values) => self.push_values(points.py(), values, width, times)?,
         }

@@ -136,6 +136,7 @@ impl EventJob {
         let events = match &stamps {
             Some((Stamps::Whole(times), unit)) => events.times(times, *unit)?,
             Some((Stamps::Real(times), unit)) => events.times(times, *unit)?,
+            Some((Stamps::Single(times), unit)) => events.times(times, *unit)?,
             None => events,
         };
         work(&events)

@@ -270,6 +270,9 @@ fn with_paths<T>(
         Some((Stamps::Real(times), unit)) => {
             paths.times(Times::new(spans(sizes).map(|own| &times[own]), *unit)?)?
         }
+        Some((Stamps::Single(times), unit)) => {
+            paths.times(Times::new(spans(sizes).map(|own| &times[own]), *unit)?)?
+        }
         None => paths,
     };
     work(&paths).map_err(|error| locate(error, groups, &points.rows, sizes))

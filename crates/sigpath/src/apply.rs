@@ -11,7 +11,7 @@ use crate::missing::{is_finite, overflow};
 use crate::number::Row;
 use crate::number::sealed::Float as _;
 use crate::runtime::memory;
-use crate::window::{Features, Input, Zeros};
+use crate::window::{Constants, Features, Input};
 use crate::{Error, Execution, Missing, Paths, Result, Sample, Shape, Transform, Window, Word};
 
 impl Transform {
@@ -106,7 +106,8 @@ impl Transform {
             )?;
             let features =
                 Features { transform: self, pipeline, clocks: &input.clocks, shape, row_len };
-            let zeros = Zeros::get(&features, input.is_timed, context)?;
+            let constants =
+                Constants::get(&features, input.is_timed, || input.window_lengths(), context)?;
             input.for_each_slab(
                 features.terms(),
                 row_len,
@@ -114,7 +115,7 @@ impl Transform {
                 context,
                 &|slab, mut rows, context| {
                     features.compute(slab, rows.reborrow(), context)?;
-                    zeros.apply(&features, slab, rows);
+                    constants.write(&features, slab, rows);
                     Ok(())
                 },
             )
@@ -156,7 +157,7 @@ impl Transform {
             && matches!(self.window, None | Some(Window::Dyadic(_)))
             && !self.chords_suffice(shape)
             && paths.lone_points().all(is_finite)
-            && (self.augment.is_empty() || self.pipeline(paths.channels())?.stencil.is_some()))
+            && (self.augment.is_empty() || self.pipeline(paths.channels())?.stencil().is_some()))
     }
 
     /// With one channel or one level only the chord counts, and stepping would cancel digits.

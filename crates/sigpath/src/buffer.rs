@@ -25,9 +25,17 @@ impl Buffer {
         }
     }
 
-    /// Appends values. The buffer holds integers for as long as it can, so that they stay exact.
+    /// Appends values. The buffer holds integers for as long as it can, so that they stay exact,
+    /// and likewise float32, so that its rounding stays known.
     #[inline]
     pub(crate) fn extend(&mut self, more: Values) {
+        match (&mut *self, more) {
+            (Self::F32(values), Values::F32(more)) => return values.extend_from_slice(more),
+            (held, Values::F32(more)) if held.values().len() == 0 => {
+                return *held = Self::F32(more.to_vec());
+            }
+            _ => {}
+        }
         let whole = |at: usize| match more {
             Values::I64(more) => Some(i128::from(more[at])),
             Values::U64(more) => Some(i128::from(more[at])),

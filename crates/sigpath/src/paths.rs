@@ -247,4 +247,9 @@ impl<E: Sample> Batch for Paths<'_, E> {
     fn increments(&self, path: usize, steps: Range<usize>, out: Row) {
         E::erase(&self.get(path).0[steps.start * self.channels..]).differences(self.channels, out);
     }
+
+    fn chord(&self, path: usize, channel: usize) -> Option<f64> {
+        let values = self.get(path).0;
+        Some(values[values.len() - self.channels + channel].since(values[channel]))
+    }
 }

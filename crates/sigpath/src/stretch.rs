@@ -47,7 +47,7 @@ impl Transform {
     /// Whether a series can be computed in pieces: there is no window, no value is carried forward,
     /// and each augmented step depends on neighbouring points alone.
     pub fn can_join(&self, channels: usize) -> Result<bool> {
-        let is_local = self.pipeline(channels)?.stencil.is_some();
+        let is_local = self.pipeline(channels)?.stencil().is_some();
         Ok(is_local && self.window.is_none() && self.missing != Missing::Ffill && !self.terms.areas)
     }
 

@@ -70,10 +70,14 @@ impl Duration {
         Ok(())
     }
 
-    /// This length in the unit of some times, and the same rounded up to a whole number, exactly.
+    /// This length in the unit of some times, and the same rounded up to a whole number.
     pub(crate) fn in_unit(self, unit: TimeUnit) -> Result<(f64, u128)> {
         match (self, unit) {
-            (Self::Number(number), TimeUnit::Number) => Ok((number, number.ceil() as u128)),
+            (Self::Number(number), TimeUnit::Number) => {
+                // A length such as 0.1 * 30 means 3, though it is a little more.
+                let is_whole = (number - number.round()).abs() <= 2.0 * f64::EPSILON * number;
+                Ok((number, if is_whole { number.round() } else { number.ceil() } as u128))
+            }
             (Self::Nanoseconds(length), TimeUnit::Nanoseconds(tick)) => {
                 Ok((length as f64 / tick as f64, length.div_ceil(tick.into())))
             }

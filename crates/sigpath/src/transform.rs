@@ -136,9 +136,8 @@ impl Transform {
     /// must round large integers to floats can then subtract the first of them beforehand.
     pub fn ignores_offsets(&self, channels: usize) -> Result<Vec<bool>> {
         let pipeline = self.pipeline(channels)?;
-        let ignores = |channel| {
-            pipeline.stencil.as_ref().is_some_and(|stencil| stencil.only_differences(channel))
-        };
+        let ignores =
+            |channel| pipeline.stencil().is_some_and(|stencil| stencil.only_differences(channel));
         Ok((0..channels).map(ignores).collect())
     }
 

@@ -29,6 +29,8 @@ const EPOCHS: [(&str, u64); 5] = [
 pub(crate) enum Stamps {
     Whole(Vec<i64>),
     Real(Vec<f64>),
+    /// Kept apart, since the edge of a window allows for their rounding.
+    Single(Vec<f32>),
 }
 
 enum Form {
@@ -187,6 +189,9 @@ impl<'a> TimeReader<'a> {
     pub(crate) fn stamps(&self, times: Vec<i64>) -> Stamps {
         let real = |time| f64::from_bits(reorder(time).cast_unsigned());
         match self.form {
+            Form::Real if self.column.data_type() == DataType::Float32 => {
+                Stamps::Single(times.into_iter().map(|time| real(time) as f32).collect())
+            }
             Form::Real => Stamps::Real(times.into_iter().map(real).collect()),
             _ => Stamps::Whole(times),
         }

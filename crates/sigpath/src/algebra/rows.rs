@@ -71,7 +71,9 @@ impl Rows<'_> {
             OperationKind::Inverse => Prepared::Inverse(support),
             OperationKind::SignatureToLog(basis) => {
                 let terms = Terms { basis: Some(basis), ..Terms::default() };
-                Prepared::Logarithm(Readout::get(&ReadoutKey { shape, terms, lean: false }, watch)?)
+                // The rows may be strict sums, or averages of signatures.
+                let key = ReadoutKey { shape, terms, lean: false, shuffles: false };
+                Prepared::Logarithm(Readout::get(&key, watch)?)
             }
             OperationKind::LogToSignature(basis) => Prepared::Exponential(
                 support,

@@ -117,6 +117,16 @@ impl Support {
         level.checked_sub(self.dense_depth + 1).map(|index| &self.listed[index])
     }
 
+    /// The position of the word of this `level` that adds `letter` to the one at `parent`.
+    pub(crate) fn child(&self, level: usize, parent: usize, letter: usize) -> Option<usize> {
+        let Some(listed) = self.listed(level) else {
+            return Some((parent + 1) * self.shape.channels + letter);
+        };
+        let order = |&(letter, parent): &(u32, u32)| (parent as usize, letter as usize);
+        let index = listed.endings.binary_search_by_key(&(parent, letter), order).ok()?;
+        Some(self.level(level).start + index)
+    }
+
     /// Each word's last letter and, unless that is all of it, the position of the rest.
     pub(crate) fn endings(&self) -> impl Iterator<Item = (usize, Option<usize>)> {
         let channels = self.shape.channels;

@@ -29,16 +29,29 @@ impl Form {
         Self(sum)
     }
 
-    /// The same combination, `points` points later.
-    fn shifted(&self, points: usize) -> Self {
-        Self(
-            self.0
-                .iter()
-                .map(|(symbol, &coefficient)| {
-                    (symbol.map(|(column, point)| (column, point + points)), coefficient)
-                })
-                .collect(),
-        )
+    /// The same combination, with each point moved to `place(point)`.
+    fn moved(&self, place: impl Fn(usize) -> usize) -> Self {
+        self.0.iter().fold(Self::constant(0.0), |sum, (symbol, &coefficient)| {
+            let symbol = symbol.map(|(column, point)| (column, place(point)));
+            sum.add(coefficient, &Self([(symbol, 1.0)].into()))
+        })
+    }
+
+    /// A form in the points 0 and 1, as multiples of quantities.
+    fn quantities(&self) -> impl Iterator<Item = (f64, Quantity)> {
+        self.0.iter().filter_map(|(&symbol, &coefficient)| {
+            let cancels = |column, point: usize| {
+                self.0.get(&Some((column, 1 - point))) == Some(&-coefficient)
+            };
+            let quantity = match symbol {
+                None => Quantity::One,
+                // Taken as one difference, which is exact for integers and close values.
+                Some((column, 0)) if cancels(column, 0) => return None,
+                Some((column, 1)) if cancels(column, 1) => Quantity::Change(column),
+                Some((column, offset)) => Quantity::Value(column, offset),
+            };
+            Some((coefficient, quantity))
+        })
     }
 }
 
@@ -49,6 +62,10 @@ impl Value for Form {
 
     fn plus(&self, other: &Self) -> Self {
         self.add(1.0, other)
+    }
+
+    fn minus(&self, other: &Self) -> Self {
+        self.add(-1.0, other)
     }
 
     fn ln(&self) -> Option<Self> {
@@ -82,7 +99,7 @@ fn symbolic(pipeline: &Pipeline, rows: Rows, points: usize) -> Option<Steps> {
         path.apply(stage).ok()?;
     }
     let point = |at: usize| path.channels.iter().map(move |values| &values[at]);
-    let step = |to: usize| point(to).zip(point(to - 1)).map(|(a, b)| a.add(-1.0, b)).collect();
+    let step = |to: usize| point(to).zip(point(to - 1)).map(|(a, b)| a.minus(b)).collect();
     Some(match rows {
         Rows::Increments => (1..path.clock.len()).map(step).collect(),
         Rows::Points => (0..path.clock.len()).map(|at| point(at).cloned().collect()).collect(),
@@ -102,7 +119,7 @@ pub(super) fn compile(pipeline: &Pipeline, rows: Rows) -> Option<Stencil> {
                 .chain([(tail, last)]);
             let steps = placed.flat_map(|(steps, point)| {
                 steps.iter().map(move |step| {
-                    step.iter().map(|form| form.shifted(point)).collect::<Vec<_>>()
+                    step.iter().map(|form| form.moved(|at| at + point)).collect::<Vec<_>>()
                 })
             });
             steps.eq(path.iter().cloned())
@@ -113,27 +130,26 @@ pub(super) fn compile(pipeline: &Pipeline, rows: Rows) -> Option<Stencil> {
             head: part(head),
             body: part(body),
             tail: part(tail),
+            chords: (0..pipeline.roles.len()).map(|letter| chord(&paths, letter)).collect(),
         })
     })
+}
+
+/// The sum of a channel's increments, if in all of `paths` it is one form in their two ends.
+fn chord(paths: &[Steps], letter: usize) -> Option<Vec<(f64, Quantity)>> {
+    let total =
+        |path: &Steps| path.iter().fold(Form::constant(0.0), |sum, step| sum.plus(&step[letter]));
+    let of_ends = total(&paths[1]);
+    let predicts = |(last, path)| of_ends.moved(|end| end * last) == total(path);
+    paths.iter().enumerate().all(predicts).then(|| of_ends.quantities().collect())
 }
 
 fn part(steps: &[Vec<Form>]) -> Part {
     let mut terms = Vec::new();
     for (step, forms) in steps.iter().enumerate() {
-        for (letter, Form(form)) in forms.iter().enumerate() {
-            for (&symbol, &coefficient) in form {
-                let cancels = |column, point: usize| {
-                    form.get(&Some((column, 1 - point))) == Some(&-coefficient)
-                };
-                let quantity = match symbol {
-                    None => Quantity::One,
-                    // Taken as one difference, which is exact for integers and close values.
-                    Some((column, 0)) if cancels(column, 0) => continue,
-                    Some((column, 1)) if cancels(column, 1) => Quantity::Change(column),
-                    Some((column, offset)) => Quantity::Value(column, offset),
-                };
-                terms.push(Term { step, letter, coefficient, quantity });
-            }
+        for (letter, form) in forms.iter().enumerate() {
+            let term = |(coefficient, quantity)| Term { step, letter, coefficient, quantity };
+            terms.extend(form.quantities().map(term));
         }
     }
     Part { steps: steps.len(), terms }

@@ -11,6 +11,7 @@ mod pull;
 mod rules;
 mod staged;
 mod stencil;
+mod unrolled;
 
 use std::fmt;
 use std::str::FromStr;
@@ -20,6 +21,7 @@ pub use points::Augmented;
 pub(crate) use pull::pull_differences;
 use serde::{Deserialize, Serialize};
 pub(crate) use stencil::{Clock, Part, Stencil};
+pub(crate) use unrolled::Unroller;
 
 use crate::error::{choose, require};
 use crate::{Duration, Error, Result};

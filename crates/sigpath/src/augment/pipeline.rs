@@ -1,8 +1,10 @@
 //! A list of augmentations, checked against the input's channels and followed through them.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::compile::{Rows, compile};
+use super::staged::points_after;
 use super::{Augmentation, Channel, Stencil};
 use crate::error::require;
 use crate::runtime::cache::{self, Table};
@@ -28,6 +30,7 @@ pub(crate) enum Role {
 }
 
 /// One step, with the channels that it acts on marked among those that it receives.
+#[derive(Clone)]
 pub(super) struct Stage {
     pub step: Augmentation,
     pub chosen: Vec<bool>,
@@ -41,10 +44,10 @@ pub(crate) struct Pipeline {
     /// The channels that come out.
     pub names: Vec<String>,
     pub roles: Vec<Role>,
-    /// The increments in closed form, unless they depend on more than neighbouring points.
-    pub stencil: Option<Stencil>,
-    /// The same for the points, which few calls need.
+    /// These are made on first use, so that a call that is too large is refused before then.
+    stencil: OnceLock<Option<Stencil>>,
     of_points: OnceLock<Option<Stencil>>,
+    unrolled: OnceLock<Box<Self>>,
 }
 
 impl Pipeline {
@@ -73,9 +76,10 @@ impl Pipeline {
              rectilinear"
         );
         if !steps.is_empty() {
-            memory::check(inputs as f64 * 4_f64.powi(doublings as i32) * 2e3, || {
-                format!("augmenting {inputs} channels")
-            })?;
+            // Deriving a stencil holds a few symbols for each value of a path of four points.
+            let lagged = steps.iter().filter(|step| matches!(step, Augmentation::LeadLag(_)));
+            let values = inputs as f64 * (points_after(steps.iter(), 4) << lagged.count()) as f64;
+            memory::check(2e3 * values, || format!("augmenting {inputs} channels"))?;
         }
         let input_names =
             names.map_or_else(|| channel_names(inputs), |names| Ok(names.to_vec()))?;
@@ -90,8 +94,9 @@ impl Pipeline {
             inputs,
             names: input_names.clone(),
             roles,
-            stencil: None,
+            stencil: OnceLock::new(),
             of_points: OnceLock::new(),
+            unrolled: OnceLock::new(),
         };
         for step in steps {
             step.check()?;
@@ -100,17 +105,43 @@ impl Pipeline {
             pipeline.follow(step, &chosen);
             pipeline.stages.push(Stage { step: step.clone(), chosen, origin });
         }
-        pipeline.stencil = if steps.is_empty() {
-            Some(Stencil::identity(inputs))
-        } else {
-            compile(&pipeline, Rows::Increments)
-        };
         Ok(pipeline)
+    }
+
+    /// The increments in closed form, unless they depend on more than neighbouring points.
+    #[inline]
+    pub(crate) fn stencil(&self) -> Option<&Stencil> {
+        let make = || match self.is_identity() {
+            true => Some(Stencil::identity(self.inputs)),
+            false => compile(self, Rows::Increments),
+        };
+        self.stencil.get_or_init(make).as_ref()
     }
 
     /// A stencil whose steps are the augmented points of a whole series.
     pub(super) fn stencil_of_points(&self) -> Option<&Stencil> {
         self.of_points.get_or_init(|| compile(self, Rows::Points)).as_ref()
+    }
+
+    /// The pipeline that gives the same path from the [unrolled](super::unrolled) series.
+    pub(crate) fn unrolled(&self) -> &Self {
+        self.unrolled.get_or_init(|| {
+            let (stencil, inputs) = self.unrolled_stencil();
+            // Any logarithms are taken by then.
+            let role = |&role: &Role| match role {
+                Role::Data { source, .. } => Role::Data { source, logged: false },
+                added => added,
+            };
+            Box::new(Self {
+                stages: self.stages.clone(),
+                inputs,
+                names: self.names.clone(),
+                roles: self.roles.iter().map(role).collect(),
+                stencil: Some(stencil).into(),
+                of_points: OnceLock::new(),
+                unrolled: OnceLock::new(),
+            })
+        })
     }
 
     /// Marks the channels that a step acts on.
@@ -250,6 +281,34 @@ impl Pipeline {
         if let Role::Data { source, .. } = self.roles[letter] { Some(source) } else { None }
     }
 
+    /// The number of added channels, which come first.
+    pub(crate) fn added_count(&self) -> usize {
+        self.roles.partition_point(|role| !matches!(role, Role::Data { .. }))
+    }
+
+    /// The added channels, and those from the first `count` of each kind of input channel. Inputs
+    /// are of one kind if every stage treats them alike.
+    pub(crate) fn typical_letters(&self, count: usize) -> Vec<usize> {
+        let mut treatments = vec![Vec::new(); self.inputs];
+        for (index, stage) in self.stages.iter().enumerate() {
+            // Later stages add channels at both ends, and move none.
+            let later = self.stages[index..].iter().filter_map(|stage| stage.step.added_channel());
+            for (letter, treatment) in (later.count()..).zip(stage.chosen.iter().zip(&stage.origin))
+            {
+                if let Some(source) = self.source(letter) {
+                    treatments[source].push((*treatment.0, treatment.1.to_bits()));
+                }
+            }
+        }
+        let mut seen = BTreeMap::new();
+        let is_typical =
+            |treatment| *seen.entry(treatment).and_modify(|seen| *seen += 1).or_insert(1) <= count;
+        let is_typical: Vec<_> = treatments.iter().map(is_typical).collect();
+        (0..self.roles.len())
+            .filter(|&letter| self.source(letter).is_none_or(|source| is_typical[source]))
+            .collect()
+    }
+
     pub(crate) fn is_identity(&self) -> bool {
         self.stages.is_empty()
     }
@@ -282,7 +341,7 @@ impl Pipeline {
             if let Role::Data { source, logged: true } = *role { Some(source) } else { None }
         });
         let mut first: Option<Place> = None;
-        for channel in logged.filter(|_| self.stencil.is_some()) {
+        for channel in logged.filter(|_| self.stencil().is_some()) {
             let point = (0..series.len())
                 .find(|point| series.values.get(point * self.inputs + channel) <= 0.0);
             first = first

@@ -114,6 +114,10 @@ impl Value for Traced<'_> {
         Self::record(self.0 + other.0, [(self, 1.0), (other, 1.0)])
     }
 
+    fn minus(&self, other: &Self) -> Self {
+        Self::record(self.0 - other.0, [(self, 1.0), (other, -1.0)])
+    }
+
     fn ln(&self) -> Option<Self> {
         Some(Self::record(Value::ln(&self.0)?, [(self, self.0.recip()), (self, 0.0)]))
     }
@@ -127,7 +131,7 @@ impl Pipeline {
         series: &Series,
         points: Range<usize>,
         bar: Values,
-        mut gradient: Row,
+        gradient: Row,
         watch: &Watch,
     ) -> Result<()> {
         if points.is_empty() {
@@ -143,30 +147,60 @@ impl Pipeline {
         };
         self.run(&mut path, |traced| traced.0, watch)?;
 
-        let mut sums = vec![0.0; tape.borrow().len()];
         let is_known = |letter: &usize| {
             self.source(*letter).is_some_and(|source| !series.is_unknown(source, points.end))
         };
-        for letter in (0..path.channels.len()).filter(is_known) {
-            for (point, Traced(_, place)) in path.channels[letter].iter().enumerate() {
-                place.inspect(|&(_, place)| {
-                    sums[place] += bar.get(point * path.channels.len() + letter)
-                });
-            }
-        }
-        for (place, slopes) in tape.borrow().iter().enumerate().skip(count).rev() {
-            slopes
-                .iter()
-                .filter(|(_, slope)| *slope != 0.0)
-                .for_each(|&(source, slope)| sums[source] += slope * sums[place]);
-        }
-        with_row!(&mut gradient, gradient => {
-            for (total, &sum) in gradient[first..].iter_mut().zip(&sums[..count]) {
-                add(total, sum);
-            }
+        let (channels, letters) = (&path.channels, path.channels.len());
+        let results = (0..letters).filter(is_known).flat_map(|letter| {
+            channels[letter].iter().zip((letter..).step_by(letters).map(|at| bar.get(at)))
         });
+        play_back(&tape, results, gradient, first..first + count);
         Ok(())
     }
+
+    /// The transpose of [`Self::unroll`], for as many points as `bar` has.
+    pub(crate) fn pull_unrolled(
+        &self,
+        series: &Series,
+        bar: &[f64],
+        gradient: Row,
+        watch: &Watch,
+    ) -> Result<()> {
+        let points = bar.len() / self.unrolled().inputs;
+        let tape = Tape::new(vec![[(0, 0.0); 2]; points * self.inputs]);
+        let traced = |at| Traced(series.values.get(at), Some((&tape, at)));
+        let unrolled = self.unroll(series, points, traced, watch)?;
+        play_back(
+            &tape,
+            unrolled.iter().zip(bar.iter().copied()),
+            gradient,
+            0..points * self.inputs,
+        );
+        Ok(())
+    }
+}
+
+/// Takes results with their cotangents back to the tape's first values, which are those at `inputs`
+/// of the series, and adds to their `gradient`.
+fn play_back<'a>(
+    tape: &Tape,
+    results: impl Iterator<Item = (&'a Traced<'a>, f64)>,
+    mut gradient: Row,
+    inputs: Range<usize>,
+) {
+    let mut sums = vec![0.0; tape.borrow().len()];
+    for (Traced(_, place), bar) in results {
+        place.inspect(|&(_, place)| sums[place] += bar);
+    }
+    for (place, slopes) in tape.borrow().iter().enumerate().skip(inputs.len()).rev() {
+        slopes
+            .iter()
+            .filter(|(_, slope)| *slope != 0.0)
+            .for_each(|&(source, slope)| sums[source] += slope * sums[place]);
+    }
+    with_row!(&mut gradient, gradient => {
+        gradient[inputs].iter_mut().zip(sums).for_each(|(total, sum)| add(total, sum));
+    });
 }
 
 fn add<T: Float>(total: &mut T, change: f64) {

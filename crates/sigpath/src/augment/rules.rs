@@ -4,9 +4,10 @@ use super::Augmentation;
 use super::pipeline::Stage;
 
 /// What the rules need of a coordinate: a number, or a symbol that stands for one.
-pub(super) trait Value: Clone {
+pub(crate) trait Value: Clone {
     fn constant(value: f64) -> Self;
     fn plus(&self, other: &Self) -> Self;
+    fn minus(&self, other: &Self) -> Self;
     fn ln(&self) -> Option<Self>;
 }
 
@@ -17,6 +18,10 @@ impl Value for f64 {
 
     fn plus(&self, other: &Self) -> Self {
         self + other
+    }
+
+    fn minus(&self, other: &Self) -> Self {
+        self - other
     }
 
     fn ln(&self) -> Option<Self> {

@@ -62,6 +62,9 @@ pub(crate) struct Stencil {
     pub head: Part,
     pub body: Part,
     pub tail: Part,
+    /// For each channel, the multiples of quantities that add up to its last value less its first,
+    /// with the window's last point as "the next". A count or a running total has none.
+    pub(super) chords: Vec<Option<Vec<(f64, Quantity)>>>,
 }
 
 /// A time channel, and the time that makes it advance by 1 unless that is the whole window's.
@@ -102,6 +105,7 @@ impl Stencil {
             head: Part::default(),
             body,
             tail: Part::default(),
+            chords: Vec::new(),
         }
     }
 
@@ -124,6 +128,50 @@ impl Stencil {
         points
             .checked_sub(1)
             .map_or(0, |pairs| self.head.steps + pairs * self.body.steps + self.tail.steps)
+    }
+
+    /// A channel's last value less its first in the window over `points`, if its ends tell that.
+    #[inline(always)]
+    pub(crate) fn chord(
+        &self,
+        series: &Series,
+        points: Range<usize>,
+        clocks: &[Clock],
+        letter: usize,
+    ) -> Option<f64> {
+        let ends = [points.start, points.last()?];
+        let at = |end: usize, channel: usize| ends[end] * series.channels + channel;
+        if self.is_identity {
+            return Some(series.values.change(at(0, letter), at(1, letter)));
+        }
+        let mut sum = 0.0;
+        for &(coefficient, quantity) in self.chords[letter].as_ref()? {
+            sum += coefficient
+                * match quantity {
+                    Quantity::One => 1.0,
+                    Quantity::Value(Column::Raw(channel), end) => {
+                        series.values.get(at(end, channel))
+                    }
+                    Quantity::Value(Column::Log(channel), end) => {
+                        series.values.get(at(end, channel)).ln()
+                    }
+                    Quantity::Change(Column::Raw(channel)) => {
+                        series.values.change(at(0, channel), at(1, channel))
+                    }
+                    Quantity::Change(Column::Log(channel)) => {
+                        with_values!(series.values, values => {
+                            log_ratio(values[at(1, channel)], values[at(0, channel)])
+                        })
+                    }
+                    Quantity::Change(Column::Time) => {
+                        let clock = clocks.iter().find(|clock| clock.letter == letter)?;
+                        let elapsed = series.elapsed(ends[0], ends[1]);
+                        elapsed / clock.divisor(elapsed)
+                    }
+                    Quantity::Value(Column::Time, _) => return None,
+                };
+        }
+        Some(sum)
     }
 
     /// Writes some of the steps of the augmented window over `points`.

@@ -117,12 +117,15 @@ impl Cost {
             |level: usize| 6.0 + 2.0 * level as f64 * power(1.2, level.min(reach + 2) - 1);
         let completion: f64 =
             (1..=depth).map(|level| (stored(level) - walked(level)) * equation(level)).sum();
+        let outline = if reach > 1 { channels * 1.5 } else { 0.0 };
         let crowding = if channels > CACHED_CHANNELS { 1.3 } else { 1.0 };
         let streaming = spill((1..=depth).map(walked).sum::<f64>()).sqrt();
         let product = terms * (1.0 + depth as f64) * spill(2.0 * terms);
         let readout = job.terms.basis.map_or(0.0, |_| product * logarithm_products(job));
         Self {
-            step: feed(channels, width) + crowding * streaming * step_of_trie(depth, walked),
+            step: feed(channels, width)
+                + outline
+                + crowding * streaming * step_of_trie(depth, walked),
             chunk: (1.5 * terms + completion) * spill(terms),
             product,
             output: 50.0 * width + readout + 5.0 * job.out_len as f64 * spill(terms),

@@ -39,7 +39,7 @@ impl Job<'_> {
     }
 
     pub(crate) fn readout_key(&self, lean: bool) -> ReadoutKey {
-        ReadoutKey { shape: self.shape, terms: self.terms.clone(), lean }
+        ReadoutKey { shape: self.shape, terms: self.terms.clone(), lean, shuffles: !self.strict }
     }
 }
 
@@ -65,7 +65,7 @@ struct Cheapest;
 
 impl Planner for Cheapest {}
 
-/// Walks every word, so that a small term keeps its own digits.
+/// Walks every word, so that terms with few digits, such as counts, come out exact.
 pub(crate) struct Unpruned;
 
 impl Planner for Unpruned {

@@ -39,7 +39,7 @@ pub(crate) enum Method {
     /// Paths, over every word that is needed.
     Paths,
     /// Paths, over the words whose first `reach` letters start a Lyndon word, completed by the
-    /// shuffle identity.
+    /// shuffle identity. Where that would lose a term's digits, the kernel walks it after all.
     PrunedPaths { reach: usize },
     /// The words of `stem` letters of one path.
     Words { stem: usize },

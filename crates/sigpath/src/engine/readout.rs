@@ -5,6 +5,7 @@ use std::sync::Arc;
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
+use super::powers::Powers;
 use crate::algebra::{Logarithm, Support};
 use crate::basis::{Dynkin, FromLyndon};
 use crate::runtime::Watch;
@@ -12,7 +13,7 @@ use crate::runtime::cache::{self, Table};
 use crate::simd::Lanes;
 use crate::transform::Terms;
 use crate::words::lyndon;
-use crate::{Basis, Result, Shape};
+use crate::{Basis, Result, Shape, Word};
 
 /// Everything that decides a [`Readout`].
 #[derive(Clone, PartialEq)]
@@ -22,12 +23,17 @@ pub(crate) struct ReadoutKey {
     /// Whether the support may leave out the words that no feature needs: the non-Lyndon words of
     /// the top level, or with chosen words, those that only a product would read.
     pub lean: bool,
+    /// Whether the terms obey the shuffle identity, as a signature's do and strict sums do not.
+    pub shuffles: bool,
 }
 
 /// The words to compute, and the way from their terms to the features.
 pub(crate) struct Readout {
     pub support: Support,
+    pub powers: Powers,
     logarithm: Option<Logarithm>,
+    /// The positions where the logarithm of any path is zero, and that are read out.
+    vanishing: Vec<usize>,
     selection: Selection,
     change: Option<FromLyndon>,
 }
@@ -46,7 +52,10 @@ impl Readout {
         cache::get(key, || Self::new(key, watch))
     }
 
-    fn new(ReadoutKey { shape, terms, lean }: &ReadoutKey, watch: &Watch) -> Result<Self> {
+    fn new(
+        ReadoutKey { shape, terms, lean, shuffles }: &ReadoutKey,
+        watch: &Watch,
+    ) -> Result<Self> {
         let shape = *shape;
         let mut change = None;
         let (support, selection) = if let Some(words) = &terms.words {
@@ -76,7 +85,14 @@ impl Readout {
             (Support::all_words(shape), if terms.areas { Selection::Areas } else { Selection::All })
         };
         let logarithm = terms.basis.map(|_| Logarithm::new(support.shape.depth));
-        Ok(Self { support, logarithm, selection, change })
+        let powers = Powers::new(&support, if *shuffles { support.shape.depth } else { 1 });
+        let mut vanishing = Vec::new();
+        if *shuffles && terms.basis == Some(Basis::Expanded) {
+            // No bracket has a power, or a palindrome of even length, among its words.
+            vanishing.extend_from_slice(powers.positions());
+            vanishing.extend(even_palindromes(shape, terms, &selection));
+        }
+        Ok(Self { support, powers, logarithm, vanishing, selection, change })
     }
 
     /// Whether the features are the support's terms as they stand.
@@ -95,7 +111,8 @@ impl Readout {
         selected.max(self.logarithm.as_ref().map_or(0, |_| Logarithm::scratch_len(&self.support)))
     }
 
-    /// The features, left in `terms` or in `scratch`. Both are overwritten.
+    /// The features, left in `terms` or in `scratch`. Both are overwritten. Callers first set level
+    /// 1 from the paths' ends, by [`Powers::set_chord`].
     #[simd]
     pub(crate) fn apply<'a, S: Simd, V: Lanes<S>>(
         &self,
@@ -104,8 +121,10 @@ impl Readout {
         scratch: &'a mut [V],
         watch: &Watch,
     ) -> Result<&'a [V]> {
+        self.powers.write(simd, terms);
         if let Some(logarithm) = &self.logarithm {
             logarithm.apply(simd, &self.support, terms, scratch, watch)?;
+            self.vanishing.iter().for_each(|&position| terms[position] = V::zero(simd));
         }
         match &self.selection {
             Selection::All => Ok(terms),
@@ -134,6 +153,24 @@ impl Readout {
             }
         }
     }
+}
+
+/// The positions of the words of even length that read the same backwards, among those read out.
+fn even_palindromes(shape: Shape, terms: &Terms, selection: &Selection) -> Vec<usize> {
+    if let (Some(words), Selection::Chosen(chosen)) = (&terms.words, selection) {
+        let is_one =
+            |word: &Word| word.len().is_multiple_of(2) && word.iter().eq(word.iter().rev());
+        return words
+            .iter()
+            .zip(chosen)
+            .filter_map(|(word, &at)| at.filter(|_| is_one(word)))
+            .collect();
+    }
+    let of_halves = |half: usize| {
+        let (start, len) = (shape.level_start(2 * half), shape.level_len(half));
+        shape.reversed_ranks(half).enumerate().map(move |(rank, back)| start + rank * len + back)
+    };
+    (1..=shape.depth / 2).flat_map(of_halves).collect()
 }
 
 /// The same way backwards, from the cotangent of the features to that of the terms.
@@ -196,6 +233,7 @@ impl Readout {
                 }
             }
         }
+        self.vanishing.iter().for_each(|&position| bar[position] = V::zero(simd));
         match &self.logarithm {
             Some(logarithm) => logarithm.pull(simd, &self.support, terms, bar, scratch, watch),
             None => watch.spend(bar.len()),
@@ -210,6 +248,7 @@ impl Table for Readout {
             Selection::Chosen(chosen) => size_of_val(chosen.as_slice()),
             Selection::Projected(dynkin) => dynkin.bytes(),
         };
-        self.support.bytes() + chosen + self.change.as_ref().map_or(0, FromLyndon::bytes)
+        let exact = self.powers.bytes() + size_of_val(self.vanishing.as_slice());
+        self.support.bytes() + chosen + exact + self.change.as_ref().map_or(0, FromLyndon::bytes)
     }
 }

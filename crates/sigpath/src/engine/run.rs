@@ -10,9 +10,9 @@ use super::plan::Method;
 use super::store::{check_finite, store};
 use super::{Context, Job, Plan, Readout};
 use crate::algebra::{Support, concatenate};
-use crate::kernel::{Completion, Kernel, PathLanes, Span, Trie, WordLanes};
+use crate::kernel::{Completion, Kernel, PathLanes, PrunedLanes, Span, Tolerance, Trie, WordLanes};
 use crate::number::Row;
-use crate::number::sealed::Float as _;
+use crate::number::sealed::{Float as _, Sample as _};
 use crate::runtime::{Queue, Scratch, Watch, cache, run_workers};
 use crate::simd::Lanes;
 use crate::{Float, Result};
@@ -23,8 +23,7 @@ const TASK_CYCLES: f64 = 20e3;
 
 /// The tables of one kernel.
 enum Tables {
-    Paths(Arc<Trie>),
-    PrunedPaths(Arc<Completion>),
+    Paths(Arc<Trie>, Option<Arc<Completion>>),
     Words(Arc<Trie>),
 }
 
@@ -47,14 +46,12 @@ impl Job<'_> {
         let Context { watch, threads, level, .. } = context;
         let key = self.readout_key(plan.is_lean(self));
         let readout = &*Readout::get(&key, watch)?;
+        let every_word = || cache::get(&key, || Ok(Trie::of_support(&readout.support)));
         let tables = &match plan.method {
-            Method::Paths => {
-                Tables::Paths(cache::get(&key, || Ok(Trie::of_support(&readout.support)))?)
-            }
+            Method::Paths => Tables::Paths(every_word()?, None),
             Method::PrunedPaths { reach } => {
-                Tables::PrunedPaths(cache::get(&(key, reach), || {
-                    Completion::new(&readout.support, reach, watch)
-                })?)
+                let build = || Completion::new(&readout.support, reach, watch);
+                Tables::Paths(every_word()?, Some(cache::get(&(key.clone(), reach), build)?))
             }
             Method::Words { stem } => {
                 let rest = self.shape.with_depth(self.shape.depth - stem);
@@ -94,14 +91,15 @@ impl Job<'_> {
 
         let join_cycles = (parts.len() * self.shape.depth) as f64;
         let mut parts = &mut parts[..];
-        let cut_paths = Queue::new(counts().filter_map(|count| {
+        let cut_paths = Queue::new(counts().enumerate().filter_map(|(path, count)| {
             let mut row = out.split_off(self.out_len);
             row.split_off(self.constant_len);
-            Some((parts.split_off_mut(..(count > 1).then_some(count * part_len)?)?, row))
+            Some((path, parts.split_off_mut(..(count > 1).then_some(count * part_len)?)?, row))
         }));
         run_workers(watch, threads, join_cycles, &|watch| {
-            while let Some((parts, row)) = cut_paths.take() {
-                dispatch!(level, simd => join(simd, readout, parts, row, watch))?;
+            while let Some((path, parts, row)) = cut_paths.take() {
+                let chord = &|letter| self.batch.chord(path, letter);
+                dispatch!(level, simd => join(simd, readout, parts, chord, row, watch))?;
             }
             Ok(())
         })
@@ -126,22 +124,27 @@ impl Worker<'_> {
     ) -> Result<()> {
         let Job { batch, shape, strict, .. } = *self.job;
         let steps = self.plan.max_chunk.min(self.plan.piece);
-        let (trie, completion) = match tables {
+        match tables {
             Tables::Words(trie) => {
-                return self.work(
-                    simd,
-                    WordLanes::<S, T>::new(simd, batch, shape, trie, strict, steps),
-                    tasks,
-                );
+                let kernel = WordLanes::<S, T>::new(simd, batch, shape, trie, strict, steps);
+                self.work(simd, kernel, tasks)
             }
-            Tables::Paths(trie) => (&**trie, None),
-            Tables::PrunedPaths(completion) => (&completion.trie, Some(&**completion)),
-        };
-        self.work(
-            simd,
-            PathLanes::<S, T>::new(simd, batch, trie, completion, shape.channels, strict, steps),
-            tasks,
-        )
+            Tables::Paths(trie, completion) => {
+                let kernel =
+                    PathLanes::<S, T>::new(simd, batch, trie, shape.channels, strict, steps);
+                match completion {
+                    Some(completion) => {
+                        let tolerance = Tolerance::new(self.job.single, self.plan.single);
+                        self.work(
+                            simd,
+                            PrunedLanes::new(simd, kernel, completion, tolerance),
+                            tasks,
+                        )
+                    }
+                    None => self.work(simd, kernel, tasks),
+                }
+            }
+        }
     }
 
     #[inline(always)]
@@ -164,6 +167,10 @@ impl Worker<'_> {
                     && let Some(terms) = K::Term::in_place(row)
                 {
                     self.signature(simd, &mut kernel, &[*span], terms, &mut scratch)?;
+                    if *is_whole {
+                        self.set_chord(simd, span, 0, terms);
+                        readout.apply(simd, terms, &mut scratch, self.watch)?;
+                    }
                     check_finite(simd, terms, self.job.single)?;
                     continue;
                 }
@@ -177,6 +184,11 @@ impl Worker<'_> {
                     )?;
                 }
                 if !self.plan.cuts || group.iter().any(|piece| piece.is_whole) {
+                    for (lane, piece) in
+                        group.iter().enumerate().filter(|(_, piece)| piece.is_whole)
+                    {
+                        self.set_chord(simd, &piece.span, lane, terms);
+                    }
                     let features = readout.apply(simd, terms, &mut scratch, self.watch)?;
                     store(
                         simd,
@@ -187,6 +199,19 @@ impl Worker<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Sets level 1 of a whole path from its ends, without asking the batch if they are at hand.
+    #[inline(always)]
+    fn set_chord<S: Simd, V: Lanes<S>>(&self, simd: S, span: &Span, lane: usize, terms: &mut [V]) {
+        let (powers, last) = (&self.readout.powers, span.steps * self.job.shape.channels);
+        match span.points.and_then(V::Scalar::restore).filter(|_| last > 0) {
+            Some(points) => {
+                powers.set_chord(simd, terms, lane, |at| Some(points[last + at].since(points[at])))
+            }
+            None => powers
+                .set_chord(simd, terms, lane, |letter| self.job.batch.chord(span.path, letter)),
+        }
     }
 
     /// The signatures of spans that are sorted longest first. Taken a chunk at a time, rounding
@@ -220,6 +245,7 @@ fn join<S: Simd, T: Float>(
     simd: S,
     readout: &Readout,
     parts: &mut [T],
+    chord: &dyn Fn(usize) -> Option<f64>,
     mut row: Row,
     watch: &Watch,
 ) -> Result<()> {
@@ -228,5 +254,6 @@ fn join<S: Simd, T: Float>(
         concatenate(simd, &readout.support, terms, part, watch)?;
     }
     let mut scratch = vec![T::ZERO; readout.scratch_len()];
+    readout.powers.set_chord(simd, terms, 0, chord);
     store(simd, readout.apply(simd, terms, &mut scratch, watch)?, [Some(&mut row)].into_iter())
 }

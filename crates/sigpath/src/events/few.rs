@@ -36,6 +36,10 @@ impl Batch for Job<'_> {
         let (codes, types) = (&self.events.codes[self.cuts[path].clone()], self.shape.channels);
         with_row!(out, out => one_hot(&codes[steps], types, out));
     }
+
+    fn chord(&self, _: usize, _: usize) -> Option<f64> {
+        None
+    }
 }
 
 fn one_hot<T: Float>(codes: &[usize], types: usize, out: &mut [T]) {

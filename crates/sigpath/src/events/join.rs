@@ -1,8 +1,9 @@
 //! Chen's product of the sparse signatures of a sequence's pieces.
 
 use super::listing::Listing;
-use super::product::{Entries, Rule};
+use super::product::{Entries, Product, Rule};
 use super::rows::Job;
+use super::track::Reading;
 use super::{EventTransform, Events};
 use crate::engine::Context;
 use crate::error::require;
@@ -58,13 +59,18 @@ impl EventTransform<'_> {
             }
             Ok::<(), crate::Error>(())
         })?;
+        let (letters, multiples) =
+            (&Vec::from_iter(0..shape.channels), &vec![1.0; shape.depth + 1]);
+        let reading = Reading {
+            shape,
+            letters,
+            multiples,
+            first_factor: 1.0,
+            time: unit.map(|unit| ends.elapsed(0..len) / unit),
+            factorials: job.factorials.as_ref(),
+        };
         let mut entries = Entries::default();
-        for (level, terms) in whole.levels.iter().enumerate().skip(1) {
-            for (rank, &term) in terms.iter().filter(|(_, term)| **term != 0.0) {
-                entries.columns.push(shape.level_start(level) + rank);
-                entries.values.push(term);
-            }
-        }
+        whole.list(&reading, &mut entries);
         job.selection.iter().for_each(|selection| selection.apply(&mut entries));
         job.check_finite(&entries.values)?;
         Ok((entries.columns, entries.values))

@@ -75,9 +75,17 @@ impl Product for Listing {
         let local = crate::Shape { channels: self.letters, ..reading.shape };
         for (level, terms) in self.levels.iter().enumerate().skip(1) {
             for (&rank, term) in terms {
-                let word = local.word(level, rank).into_iter();
-                let (rank, factor) = word.fold((0, 1.0), |prefix, at| reading.append(prefix, at));
-                let value = term / reading.multiples[level] * factor;
+                let word = local.word(level, rank);
+                let (rank, factor) =
+                    word.iter().fold((0, 1.0), |prefix, &at| reading.append(prefix, at));
+                let value = word
+                    .iter()
+                    .all(|&place| place == word[0])
+                    .then(|| {
+                        reading.power(word[0], level, *self.levels[1].get(&word[0]).unwrap_or(&0.0))
+                    })
+                    .flatten()
+                    .unwrap_or(term / reading.multiples[level] * factor);
                 if value != 0.0 {
                     entries.columns.push(reading.shape.level_start(level) + rank);
                     entries.values.push(value);

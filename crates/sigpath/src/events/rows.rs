@@ -12,7 +12,7 @@ use super::tensor::Tensor;
 use super::track::{Reading, Track};
 use super::{EventTransform, Events};
 use crate::augment::Clock;
-use crate::engine::Context;
+use crate::engine::{Context, Factorials};
 use crate::error::require;
 use crate::missing::is_finite;
 use crate::runtime::{Queue, memory, run_workers};
@@ -31,6 +31,8 @@ pub(super) struct Job<'a> {
     pub clock: Option<Clock>,
     pub strict: bool,
     pub rule: Rule,
+    /// See [`Reading::factorials`].
+    pub factorials: Option<Factorials>,
     pub selection: Option<Selection>,
     /// Lists every word over the chosen words' letters, by its position.
     pub keeps_every_word: bool,
@@ -62,6 +64,8 @@ impl<'a> Job<'a> {
             clock,
             strict: inner.strict,
             rule: Rule::new(shape.depth, inner.strict),
+            factorials: (!inner.strict && (clock.is_some() || events.is_weighted()))
+                .then(|| Factorials::new(shape.depth)),
             selection: words.map(|words| Selection::new(words, shape)),
             keeps_every_word: false,
         })
@@ -209,7 +213,8 @@ impl<'a> Job<'a> {
     }
 
     fn reading<'b>(&'b self, track: &'b Track, cut: Range<usize>) -> Reading<'b> {
-        let unit = self.clock.map(|clock| clock.unit.unwrap_or_else(|| self.events.elapsed(cut)));
+        let elapsed = self.clock.map_or(0.0, |_| self.events.elapsed(cut));
+        let unit = self.clock.map(|clock| clock.unit.unwrap_or(elapsed));
         let scaled_unit = unit.zip(track.time_scale).map(|(unit, scale)| unit * scale);
         Reading {
             shape: self.shape,
@@ -217,6 +222,8 @@ impl<'a> Job<'a> {
             multiples: &self.rule.multiples,
             // Where no time passes, its terms are zero already.
             first_factor: scaled_unit.filter(|&unit| unit > 0.0).map_or(1.0, f64::recip),
+            time: self.clock.map(|clock| elapsed / clock.divisor(elapsed)),
+            factorials: self.factorials.as_ref(),
         }
     }
 }

@@ -96,6 +96,8 @@ impl Tensor {
         let (mut first, mut count) = (0, 1);
         for level in 1..=self.levels.len() {
             let multiple = reading.multiples[level];
+            // The next letter whose power is to be set, and the line of that power.
+            let (mut place, mut power_line) = (0, prefixes.len() - count);
             for (index, line) in lines.by_ref().take(count) {
                 let (rank, factor) = prefixes[index];
                 if level < self.levels.len() {
@@ -106,6 +108,12 @@ impl Tensor {
                 }
                 if reading.first_factor != 1.0 {
                     values[0][0] = line[0].0[0] / multiple * (factor * reading.first_factor);
+                }
+                while index == power_line && place < self.letters && reading.has_powers() {
+                    let summed = self.blocks[place / LANES].0[place % LANES];
+                    let value = &mut values[place / LANES][place % LANES];
+                    *value = reading.power(place, level, summed).unwrap_or(*value);
+                    (place, power_line) = (place + 1, power_line + self.levels[level - 1].ones);
                 }
                 each(first + rank * reading.shape.channels, &values.as_flattened()[..self.letters]);
             }

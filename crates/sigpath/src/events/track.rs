@@ -6,6 +6,7 @@ use super::Events;
 use super::rows::Job;
 use crate::Shape;
 use crate::algebra::End;
+use crate::engine::Factorials;
 use crate::series::Series;
 
 /// Marks an event that changes no wanted term.
@@ -105,9 +106,27 @@ pub(super) struct Reading<'a> {
     pub multiples: &'a [f64],
     /// The factor for each use of the first letter, which brings time to its unit.
     pub first_factor: f64,
+    /// If the first letter is time, how far it moves.
+    pub time: Option<f64>,
+    /// Present if the powers of each letter are to come from level 1. Counts are exact as they are.
+    pub factorials: Option<&'a Factorials>,
 }
 
 impl Reading<'_> {
+    /// Whether [`Self::power`] changes any term.
+    #[inline(always)]
+    pub(super) fn has_powers(&self) -> bool {
+        self.time.is_some() || self.factorials.is_some()
+    }
+
+    /// The term of the letter at this place repeated `level` times, unless that is to be read like
+    /// any other. `summed` is the product's term for the letter alone.
+    #[inline(always)]
+    pub(super) fn power(&self, place: usize, level: usize, summed: f64) -> Option<f64> {
+        let change = self.time.filter(|_| place == 0).unwrap_or(summed);
+        if level == 1 { Some(change) } else { Some(self.factorials?.term(change, level)) }
+    }
+
     /// The rank and the factor of a word, after the letter at this place is appended to it.
     #[inline(always)]
     pub(super) fn append(&self, (rank, factor): (usize, f64), place: usize) -> (usize, f64) {

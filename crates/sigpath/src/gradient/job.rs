@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse as Descending;
 use std::ops::Range;
-use std::sync::Arc;
 
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
@@ -10,7 +9,7 @@ use fearless_simd_macros::simd;
 use super::ReversePlan;
 use crate::algebra::{LetterCounts, Support, concatenate, pull_concatenation};
 use crate::engine::{Context, Job, Readout, ReadoutKey};
-use crate::kernel::{BLOCK, Completion, Reverse, Span, Trie, Tries};
+use crate::kernel::{BLOCK, Completion, PrunedReverse, Span, Trie, Tries};
 use crate::number::{Values, with_values};
 use crate::runtime::{InOrder, Queue, Scratch, Watch, cache, memory, run_workers};
 use crate::simd::{Lanes, MAX_WIDTH, Wide, load_rows, scatter, width};
@@ -70,7 +69,6 @@ impl Pullback<'_> {
         }
         let mean = total / order.len().max(1) / (1 + usize::from(self.middles.is_some()));
         let reach = self.plan.reach.filter(|_| mean >= self.plan.pruned_from);
-        let key = (self.key.clone(), reach);
         let completion = reach
             .map(|reach| {
                 cache::get(&(self.key.clone(), reach), || {
@@ -78,32 +76,38 @@ impl Pullback<'_> {
                 })
             })
             .transpose()?;
-        let unpruned: Option<Arc<Trie>> = reach
-            .is_none()
-            .then(|| cache::get(self.key, || Ok(Trie::of_support(support))))
-            .transpose()?;
-        let whole = unpruned
+        let without_top = |trie: &Trie, reach: Option<usize>| {
+            cache::get(&(self.key.clone(), reach), || Ok(trie.without_top()))
+        };
+        let whole = &*cache::get(self.key, || Ok(Trie::of_support(support)))?;
+        let lower = &*without_top(whole, None)?;
+        let pruned_lower =
+            completion.as_ref().map(|pruned| without_top(&pruned.trie, reach)).transpose()?;
+        let tries = Tries { whole, lower, completion: None };
+        let pruned = completion
             .as_deref()
-            .or(completion.as_ref().map(|completion| &completion.trie))
-            .expect("there is one of the two");
-        let lower = cache::get(&key, || Ok(whole.without_top()))?;
-        let tries = Tries { whole, lower: &lower, completion: completion.as_deref() };
+            .zip(pruned_lower.as_deref())
+            .map(|(pruned, lower)| Tries { whole: &pruned.trie, lower, completion: Some(pruned) });
 
         let single = self.plan.single && self.middles.is_none() && longest[0] <= MAX_SINGLE_STEPS;
         let lanes = if single { width::<f32>(context.level) } else { width::<f64>(context.level) };
         let vector_bytes = 8 * width::<f64>(context.level);
-        let segments = longest.map(|steps| {
-            tries.segment(self.job.shape.channels, steps, self.plan.checkpoint_bytes / vector_bytes)
-        });
-        let vectors = 4 * support.len() + (2 * segments[0] + 3) * lower.len();
+        let budget = self.plan.checkpoint_bytes / vector_bytes;
+        let checkpoints = |tries: &Tries| {
+            (2 * tries.segment(self.job.shape.channels, longest[0], budget) + 3) * tries.lower.len()
+        };
+        let vectors =
+            5 * support.len() + checkpoints(&tries) + pruned.as_ref().map_or(0, checkpoints);
         memory::check(vectors as f64 * vector_bytes as f64, || {
             format!("the gradient of {}", self.job.shape.describe())
         })?;
 
-        let work = (mean + BLOCK) * (whole.len() + 4 * self.job.shape.channels);
+        let work =
+            (mean + BLOCK) * (pruned.unwrap_or(tries).whole.len() + 4 * self.job.shape.channels);
         let tasks = Queue::new(order.chunks(lanes * TASK_WORK.div_ceil(work)).enumerate());
         let cycles = 3.0 * work as f64 * order.len().div_ceil(lanes) as f64;
-        let (worker, level) = (Worker { pullback: self, tries, longest, segments }, context.level);
+        let (worker, level) =
+            (Worker { pullback: self, tries: (tries, pruned), longest, budget }, context.level);
         if single {
             let done = InOrder::new(|part: Part<f32>| part.deliver(sink));
             run_workers(
@@ -176,10 +180,12 @@ impl<T: Float> Part<T> {
 
 struct Worker<'a> {
     pullback: &'a Pullback<'a>,
-    tries: Tries<'a>,
-    /// For the fronts and for the backs: the most steps, and the blocks in a segment.
+    /// Those of every word, and any pruned ones.
+    tries: (Tries<'a>, Option<Tries<'a>>),
+    /// The most steps in a front and in a back.
     longest: [usize; 2],
-    segments: [usize; 2],
+    /// The vectors for a kernel's checkpoints.
+    budget: usize,
 }
 
 /// The next paths to take, with the number of their task.
@@ -199,14 +205,14 @@ impl Worker<'_> {
             (&readout.support, job.shape.channels, Wide::<S, T>::zero(simd));
         let (len, lanes) = (support.len(), Wide::<S, T>::WIDTH);
         let kernel = |side: usize| {
-            Reverse::<S, T>::new(
+            PrunedReverse::<S, T>::new(
                 simd,
                 job.batch,
                 self.tries,
                 channels,
                 job.strict,
                 self.longest[side],
-                self.segments[side],
+                self.budget,
             )
         };
         let (mut front_kernel, mut back_kernel) = (kernel(0), middles.map(|_| kernel(1)));

@@ -11,6 +11,8 @@ mod plan;
 mod slab;
 mod tangent;
 
+use std::collections::BTreeSet;
+
 pub(crate) use plan::ReversePlan;
 pub use tangent::Tangent;
 
@@ -19,7 +21,7 @@ use crate::error::require;
 use crate::missing::is_finite;
 use crate::number::Row;
 use crate::number::sealed::{Float as _, Sample as _};
-use crate::window::{Features, Input, Zeros};
+use crate::window::{Constants, Features, Input};
 use crate::{Error, Execution, Float, Paths, Result, Sample, Transform, Window};
 
 impl Transform {
@@ -78,21 +80,14 @@ impl Transform {
                     .split_off(..slab.cuts.len() * row_len)
                     .expect("each window has a row");
                 let gradients = &mut gradients[slab.first_path..];
-                let is_lone_logarithm = shape.channels == 1 && self.terms.basis.is_some();
-                if !is_lone_logarithm
-                    && slab.series.iter().all(|series| series.known_from.is_empty())
-                {
+                if !slab.has_unknown_channels() {
                     features.pull(&slab, E::Float::erase(rows), gradients, context)?;
                     continue;
                 }
-                // Some features are zeros whatever the values: those of a channel with no value yet,
-                // and a lone channel's logarithm past level 1.
+                // The features of a channel with no value yet are zeros whatever the values.
                 let mut rows = rows.to_vec();
-                Zeros::get(&features, input.is_timed, context)?.apply(
-                    &features,
-                    &slab,
-                    E::Float::erase_row(&mut rows),
-                );
+                let constants = Constants::get(&features, input.is_timed, BTreeSet::new, context)?;
+                constants.clear(&features, &slab, E::Float::erase_row(&mut rows));
                 features.pull(&slab, E::Float::erase(&rows), gradients, context)?;
             }
             Ok(())

@@ -1,5 +1,5 @@
 //! The one place where the backward pass chooses its ways. As for the forward pass, neither the
-//! values nor the number of threads has a say.
+//! values nor the number of threads has a say in a plan.
 
 use crate::engine::{Job, Method, Plan, fewest_parts, is_accurate};
 use crate::kernel::BLOCK;
@@ -67,8 +67,8 @@ impl ReversePlan {
         Self {
             single,
             reach: methods.filter_map(reach).max(),
-            // With few channels, most of the words that are spared have rows to compute.
-            pruned_from: if job.shape.channels <= 3 { 0 } else { BLOCK + 1 },
+            // Phases of a step or two are often unbalanced by chance, by float32's standard.
+            pruned_from: if single { BLOCK * job.shape.depth } else { BLOCK + 1 },
             checkpoint_bytes: 4 << 20,
             grid: grid.or((longest_atom < longest).then_some(1)),
             longest_atom,

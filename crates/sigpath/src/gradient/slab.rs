@@ -24,8 +24,11 @@ impl Features<'_> {
         gradients: &mut [Row],
         context: Context,
     ) -> Result<()> {
-        let Some(stencil) = &self.pipeline.stencil else {
-            return self.pull_staged(slab, rows, gradients, context);
+        let Some(stencil) = self.pipeline.stencil() else {
+            return match self.points_to_unroll(slab, context) {
+                Some(points) => self.pull_unrolled(slab, &points, rows, gradients, context),
+                None => self.pull_staged(slab, rows, gradients, context),
+            };
         };
         if self.transform.chords_suffice(self.shape) && self.shape.depth > 1 {
             return self.pull_chords(slab, rows, gradients, context);
@@ -165,6 +168,27 @@ impl Features<'_> {
         Pullback { job, plan, key, readout, cotangents: rows, reads_out: true, middles: None }
             .run(&mut bars, context)?;
         totals.pull(slab, Values::F64(&bars), gradients, context)
+    }
+
+    /// Goes back to the unrolled series, and from there to the series themselves.
+    fn pull_unrolled(
+        &self,
+        slab: &Slab,
+        points: &[usize],
+        rows: Values,
+        gradients: &mut [Row],
+        context: Context,
+    ) -> Result<()> {
+        let width = self.pipeline.unrolled().inputs;
+        let mut bars: Vec<_> = points.iter().map(|points| vec![0.0; points * width]).collect();
+        self.with_unrolled(slab, points, context, |features, slab| {
+            let mut bars: Vec<_> = bars.iter_mut().map(|bar| Row::F64(bar)).collect();
+            features.pull(slab, rows, &mut bars, context)
+        })?;
+        for ((series, bar), gradient) in slab.series.iter().zip(&bars).zip(gradients) {
+            self.pipeline.pull_unrolled(series, bar, gradient.reborrow(), context.watch)?;
+        }
+        Ok(())
     }
 
     /// Goes back through the augmentations of each window stage by stage.

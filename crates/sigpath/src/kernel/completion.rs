@@ -10,33 +10,56 @@
 //! so the equations can be solved one after another. That amplifies rounding, more at each level.
 //! For a deep signature the planner therefore sets a shorter *reach*: only the words that stray
 //! from a Lyndon prefix within that many letters are solved for, each with a short `u`.
+//!
+//! A solved term that is far smaller than its anagrams loses its digits, so the kernels that use
+//! this check each path first: see [`PrunedLanes`](super::PrunedLanes).
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::Trie;
-use crate::Result;
+use super::suspects::{Suspects, Test};
 use crate::algebra::Support;
 use crate::number::TABLE_LEN;
 use crate::number::sealed::Float as _;
 use crate::runtime::Watch;
 use crate::runtime::cache::Table;
-use crate::simd::Lanes;
+use crate::simd::{LaneSet, Lanes};
 use crate::sparse::{Entry, merge};
 use crate::words::{for_each_interleaving, lyndon};
+use crate::{Result, Shape};
 
 /// The trie of Lyndon prefixes, and the way from its terms to all those of a support.
 pub(crate) struct Completion {
     pub trie: Trie,
+    /// The levels that have solved words.
+    pub(super) shape: Shape,
     /// The position in the support of each word of the trie.
     positions: Vec<u32>,
     /// Each equation is the positions of `u` and `v`, then `w` and the earlier words as [`pack`]ed
     /// terms. The table is read for every group of paths, so it is worth keeping small.
     equations: Vec<u32>,
-    /// Consecutive equations of one length: that length, and how many there are.
-    runs: Vec<(usize, usize)>,
+    runs: Vec<Run>,
     /// The runs below the top level.
     lower_runs: usize,
+}
+
+/// Consecutive equations of one level that are alike.
+#[derive(Clone, Copy)]
+struct Run {
+    form: Form,
+    count: usize,
+    /// `1 / k!` for the level.
+    per_order: f64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Form {
+    len: usize,
+    /// Whether every multiplicity is 1.
+    is_plain: bool,
+    /// Whether the word is one letter repeated. Its term is then a product, and needs no check.
+    is_power: bool,
 }
 
 /// The low bits of a packed term, which hold its multiplicity.
@@ -63,7 +86,7 @@ impl Completion {
             prefixes[shape.depth - 1].retain(|prefix| lyndon.binary_search(&prefix.rank).is_ok());
         }
         let (mut positions, mut lower_runs) = (Vec::new(), 0);
-        let (mut equations, mut runs) = (Vec::new(), Vec::<(usize, usize)>::new());
+        let (mut equations, mut runs) = (Vec::new(), Vec::<Run>::new());
         for (prefixes, level) in prefixes.iter().zip(1..) {
             let start = support.level(level).start;
             lower_runs = runs.len();
@@ -92,25 +115,33 @@ impl Completion {
                 });
                 watch.spend(64 * product.len())?;
                 merge(&mut product);
+                let is_power = word.iter().all(|&letter| letter == word[0]);
+                let is_plain = product.iter().all(|&(_, multiplicity)| multiplicity == 1.0);
                 let word = product.pop().expect("a word is in the shuffle of its parts");
                 let earlier = product.iter().map(|&(word, _)| waits[word as usize - start]);
                 waits[rank] = 1 + earlier.max().unwrap_or(0);
-                order.push((waits[rank], 3 + product.len(), unordered.len()));
+                order.push((
+                    waits[rank],
+                    Form { len: 3 + product.len(), is_plain, is_power },
+                    unordered.len(),
+                ));
                 unordered.extend([shape.position(u) as u32, shape.position(v) as u32, pack(word)]);
                 unordered.extend(product.iter().copied().map(pack));
             }
-            // Independent equations of one length run back to back, for the CPU to overlap them.
+            // Independent equations of one form run back to back, for the CPU to overlap them.
             order.sort_unstable();
-            for (_, len, start) in order {
-                equations.extend_from_slice(&unordered[start..][..len]);
+            let per_order = (1..=level).fold(1.0, |share, k| share / k as f64);
+            for (_, form, start) in order {
+                equations.extend_from_slice(&unordered[start..][..form.len]);
                 match runs[lower_runs..].last_mut() {
-                    Some((run_len, count)) if *run_len == len => *count += 1,
-                    _ => runs.push((len, 1)),
+                    Some(run) if run.form == form => run.count += 1,
+                    _ => runs.push(Run { form, count: 1, per_order }),
                 }
             }
         }
         Ok(Self {
             trie: Trie::of_lyndon_prefixes(shape, &prefixes),
+            shape: shape.with_depth(support.dense_depth),
             positions,
             equations,
             runs,
@@ -118,24 +149,31 @@ impl Completion {
         })
     }
 
-    /// Fills `terms` from the terms of the trie, or both but for their top level.
+    /// Fills `terms` from the terms of the trie, or both but for their top level, and looks for any
+    /// `suspects`.
     #[simd]
-    pub(crate) fn apply<S: Simd, V: Lanes<S>>(&self, simd: S, known: &[V], terms: &mut [V]) {
+    pub(super) fn apply<S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        known: &[V],
+        terms: &mut [V],
+        mut suspects: Option<&mut Suspects<V>>,
+    ) {
         for (&position, &term) in self.positions.iter().zip(known) {
             terms[position as usize] = term;
         }
         let mut equations = &self.equations[..];
         let runs = if known.len() < self.trie.len() { self.lower_runs } else { self.runs.len() };
-        for &(len, count) in &self.runs[..runs] {
-            // A constant length unrolls the sum.
-            equations = match len {
-                3 => solve(simd, equations, 3, count, terms),
-                4 => solve(simd, equations, 4, count, terms),
-                5 => solve(simd, equations, 5, count, terms),
-                6 => solve(simd, equations, 6, count, terms),
-                7 => solve(simd, equations, 7, count, terms),
-                _ => solve(simd, equations, len, count, terms),
+        for &Run { form, count, per_order } in &self.runs[..runs] {
+            let mut run = equations.split_off(..form.len * count).unwrap_or_default();
+            let Some(suspects) = suspects.as_deref_mut().filter(|_| !form.is_power) else {
+                solve_run(simd, &mut run, form, terms, None);
+                continue;
             };
+            let (test, found) = suspects.test(simd, per_order);
+            while let Some(suspect) = solve_run(simd, &mut run, form, terms, Some(test)) {
+                found.push(suspect);
+            }
         }
     }
 
@@ -150,7 +188,7 @@ impl Completion {
         known: &mut [V],
     ) {
         let mut equations = &self.equations[..];
-        for &(len, count) in self.runs.iter().rev() {
+        for &Run { form: Form { len, .. }, count, .. } in self.runs.iter().rev() {
             let run;
             (equations, run) = equations.split_at(equations.len() - len * count);
             for equation in run.rchunks_exact(len) {
@@ -171,40 +209,62 @@ impl Completion {
     }
 }
 
-/// Solves the first `count` equations, each of `len` numbers, and returns the rest.
+/// [`solve`], with the commonest forms as constants, which unrolls their sums.
 #[inline(always)]
-fn solve<'a, S: Simd, V: Lanes<S>>(
+fn solve_run<S: Simd, V: Lanes<S>>(
     simd: S,
-    mut equations: &'a [u32],
-    len: usize,
-    count: usize,
+    run: &mut &[u32],
+    form: Form,
     terms: &mut [V],
-) -> &'a [u32] {
-    let zero = V::zero(simd);
-    let noise = V::constant(simd, noise_level(V::Scalar::EPSILON));
-    for _ in 0..count {
-        let equation;
-        (equation, equations) = equations.split_at(len);
-        let product = terms[equation[0] as usize] * terms[equation[1] as usize];
-        let (mut rest, mut size) = (product, product.abs());
-        for &earlier in &equation[3..] {
-            let (word, multiplicity) = unpack(earlier);
-            let term = terms[word] * V::splat(simd, V::Scalar::INTEGERS[multiplicity]);
-            (rest, size) = (rest - term, size + term.abs());
-        }
-        let (word, multiplicity) = unpack(equation[2]);
-        let term = rest * V::splat(simd, V::Scalar::RECIPROCALS[multiplicity]);
-        // What should be zero must not come out as noise that a scaler would blow up into a
-        // feature. Multiplying by zero, unlike storing it, lets an overflow through.
-        terms[word] = rest.abs().at_most(noise * size, size * zero, term);
+    test: Option<Test<V>>,
+) -> Option<(usize, LaneSet)> {
+    macro_rules! lengths {
+        ($($len:literal)*) => {
+            match (form.len, form.is_plain) {
+                $(($len, true) => solve::<S, V, true>(simd, run, $len, terms, test),
+                ($len, false) => solve::<S, V, false>(simd, run, $len, terms, test),)*
+                (len, true) => solve::<S, V, true>(simd, run, len, terms, test),
+                (len, false) => solve::<S, V, false>(simd, run, len, terms, test),
+            }
+        };
     }
-    equations
+    lengths!(4 5 6 7 8)
 }
 
-/// The share of an equation's size below which its result is taken for rounding noise. Flushing
-/// is itself an error of up to this share, and float32 has less room for that.
-fn noise_level(epsilon: f64) -> f64 {
-    epsilon * if epsilon > f64::EPSILON { 2.0 } else { 16.0 }
+/// Takes equations of `len` numbers off `run` and solves them, until `test` finds a suspect.
+#[inline(always)]
+fn solve<S: Simd, V: Lanes<S>, const IS_PLAIN: bool>(
+    simd: S,
+    run: &mut &[u32],
+    len: usize,
+    terms: &mut [V],
+    test: Option<Test<V>>,
+) -> Option<(usize, LaneSet)> {
+    while let Some(equation) = run.split_off(..len) {
+        let (u, v) = (equation[0] as usize, equation[1] as usize);
+        // Adding zero turns −0 into 0.
+        let product = terms[u].mul_add(terms[v], V::zero(simd));
+        // Two short chains overlap better than one long one.
+        let (mut term, mut other) = (product, V::zero(simd));
+        for (word, multiplicity) in equation[3..].iter().map(|&earlier| unpack(earlier)) {
+            let multiple = V::splat(simd, V::Scalar::INTEGERS[multiplicity]);
+            (term, other) =
+                (other, term - if IS_PLAIN { terms[word] } else { terms[word] * multiple });
+        }
+        term = term + other;
+        let (word, multiplicity) = unpack(equation[2]);
+        if !IS_PLAIN {
+            term = term * V::splat(simd, V::Scalar::RECIPROCALS[multiplicity]);
+        }
+        terms[word] = term;
+        if let Some(test) = test {
+            let lanes = test.lanes([u, v], product, term);
+            if !lanes.is_empty() {
+                return Some((word, lanes));
+            }
+        }
+    }
+    None
 }
 
 impl Table for Completion {

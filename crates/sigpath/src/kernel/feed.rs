@@ -20,6 +20,8 @@ pub(crate) trait Batch: Sync {
     fn span(&self, path: usize) -> Span<'_>;
     /// Writes the increments of some of a path's steps, one step after another.
     fn increments(&self, path: usize, steps: Range<usize>, out: Row);
+    /// A channel's last value less its first, unless only the sum of its increments tells that.
+    fn chord(&self, path: usize, channel: usize) -> Option<f64>;
 }
 
 /// Consecutive steps of one path.
@@ -40,9 +42,9 @@ impl<'a> AsRef<Span<'a>> for Span<'a> {
 
 /// Room for the increments of some blocks, by block and then by channel.
 pub(super) struct Feed<'b, S: Simd, V: Lanes<S>> {
-    batch: &'b dyn Batch,
+    pub batch: &'b dyn Batch,
     pub increments: Scratch<Block<V>>,
-    channels: usize,
+    pub channels: usize,
     /// Where each value goes, taken step by step as a path stores them.
     places: Vec<u32>,
     /// One row per lane, for spans that cannot be read in place.

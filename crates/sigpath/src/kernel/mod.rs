@@ -1,14 +1,18 @@
 //! From points to the signature of a stretch of steps.
 //!
 //! There is one kernel, in [`walk`], and two ways to fill its SIMD lanes: with one path each
-//! ([`PathLanes`]), or with the words of a single path ([`WordLanes`]). [`Reverse`] runs it
-//! backwards, for gradients.
+//! ([`PathLanes`]), or with the words of a single path ([`WordLanes`]). [`PrunedLanes`]
+//! walks few of the words and solves for the rest. [`PrunedReverse`] runs it backwards, for gradients.
 
 mod completion;
 mod feed;
+mod outline;
 mod path_lanes;
+mod pruned_lanes;
+mod pruned_reverse;
 mod pull;
 mod reverse;
+mod suspects;
 mod tile;
 mod trie;
 mod walk;
@@ -22,7 +26,10 @@ use fearless_simd::Simd;
 pub(crate) use completion::Completion;
 pub(crate) use feed::{Batch, Span};
 pub(crate) use path_lanes::PathLanes;
-pub(crate) use reverse::{Reverse, Tries};
+pub(crate) use pruned_lanes::PrunedLanes;
+pub(crate) use pruned_reverse::PrunedReverse;
+pub(crate) use reverse::Tries;
+pub(crate) use suspects::Tolerance;
 pub(crate) use trie::Trie;
 pub(crate) use walk::BLOCK;
 pub(crate) use word_lanes::WordLanes;

@@ -6,21 +6,19 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::feed::Feed;
+use super::outline::Outline;
 use super::walk::{BLOCK, Block, Blocks, Walk, rows_below};
 use super::workspace::Workspace;
-use super::{Batch, Completion, Kernel, Span, Trie, blocks_per_pass};
+use super::{Batch, Kernel, Span, Trie, blocks_per_pass};
 use crate::runtime::Watch;
 use crate::simd::{Lanes, Wide};
 use crate::{Float, Result};
 
 pub(crate) struct PathLanes<'a, S: Simd, T: Float> {
-    trie: &'a Trie,
-    /// Present when `trie` holds only the Lyndon prefixes.
-    completion: Option<&'a Completion>,
+    pub(super) trie: &'a Trie,
     strict: bool,
-    channels: usize,
     blocks: usize,
-    feed: Feed<'a, S, Wide<S, T>>,
+    pub(super) feed: Feed<'a, S, Wide<S, T>>,
     workspace: Workspace<Wide<S, T>>,
 }
 
@@ -31,12 +29,10 @@ impl<'a, S: Simd, T: Float> PathLanes<'a, S, T> {
         simd: S,
         batch: &'a dyn Batch,
         trie: &'a Trie,
-        completion: Option<&'a Completion>,
         channels: usize,
         strict: bool,
         steps: usize,
     ) -> Self {
-        let rows = rows_below(trie.depth);
         let blocks = blocks_per_pass::<Wide<S, T>>(
             channels * size_of::<Block<Wide<S, T>>>(),
             trie.depth,
@@ -44,25 +40,48 @@ impl<'a, S: Simd, T: Float> PathLanes<'a, S, T> {
         );
         Self {
             trie,
-            completion,
             strict,
-            channels,
             blocks,
             feed: Feed::new(simd, batch, channels, blocks),
-            workspace: Workspace::new(
-                simd,
-                trie.depth,
-                blocks * rows,
-                completion.map_or(0, |_| trie.len()),
-            ),
+            workspace: Workspace::new(simd, trie.depth, blocks * rows_below(trie.depth), 0),
         }
+    }
+
+    /// Writes the terms of any `trie` that is no deeper than its own, and draws any `outline`.
+    #[simd]
+    #[expect(clippy::too_many_arguments, reason = "they are the kernel's own, and those two")]
+    pub(super) fn walk<'b>(
+        &mut self,
+        simd: S,
+        trie: &Trie,
+        spans: &[impl AsRef<Span<'b>>],
+        steps: Range<usize>,
+        terms: &mut [Wide<S, T>],
+        mut outline: Option<&mut Outline<Wide<S, T>>>,
+        watch: &Watch,
+    ) -> Result<()> {
+        let (root, rows, _) = self.workspace.split();
+        terms.fill(Wide::zero(simd));
+        for start in steps.clone().step_by(self.blocks * BLOCK) {
+            let pass = start..steps.end.min(start + self.blocks * BLOCK);
+            self.feed.load(simd, spans, pass.clone());
+            if let Some(outline) = &mut outline {
+                outline.follow(simd, &self.feed, pass.len());
+            }
+            let increments = Blocks { entries: &self.feed.increments, stride: self.feed.channels };
+            let blocks = pass.len().div_ceil(BLOCK);
+            let walk = Walk { trie, increments, blocks, strict: self.strict };
+            walk.run(simd, Blocks { entries: root, stride: 0 }, rows, terms);
+            watch.spend(pass.len() * (trie.len() + self.feed.channels))?;
+        }
+        watch.spend(terms.len())
     }
 }
 
 impl<S: Simd, T: Float> Kernel<S> for PathLanes<'_, S, T> {
     type Term = Wide<S, T>;
 
-    #[simd]
+    #[inline(always)]
     fn signature<'a>(
         &mut self,
         simd: S,
@@ -71,25 +90,6 @@ impl<S: Simd, T: Float> Kernel<S> for PathLanes<'_, S, T> {
         terms: &mut [Self::Term],
         watch: &Watch,
     ) -> Result<()> {
-        let (root, rows, pruned_terms) = self.workspace.split();
-        let walked = if self.completion.is_some() { &mut *pruned_terms } else { &mut *terms };
-        walked.fill(Wide::zero(simd));
-        for start in steps.clone().step_by(self.blocks * BLOCK) {
-            let pass = start..steps.end.min(start + self.blocks * BLOCK);
-            self.feed.load(simd, spans, pass.clone());
-            let increments = Blocks { entries: &self.feed.increments, stride: self.channels };
-            let walk = Walk {
-                trie: self.trie,
-                increments,
-                blocks: pass.len().div_ceil(BLOCK),
-                strict: self.strict,
-            };
-            walk.run(simd, Blocks { entries: root, stride: 0 }, rows, walked);
-            watch.spend(pass.len() * (self.trie.len() + self.channels))?;
-        }
-        if let Some(completion) = self.completion {
-            completion.apply(simd, pruned_terms, terms);
-        }
-        watch.spend(terms.len())
+        self.walk(simd, self.trie, spans, steps, terms, None, watch)
     }
 }

@@ -19,7 +19,7 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::trie::Node;
-use super::walk::{BLOCK, Block, Increment, advance, twig_row};
+use super::walk::{BLOCK, Block, advance, twig_row};
 use crate::number::sealed::Float as _;
 use crate::simd::{Lanes, registers};
 
@@ -50,7 +50,7 @@ impl<V: Copy> Pull<'_, V> {
         bars: &mut [Block<V>],
         spare: &mut [Block<V>],
     ) where
-        V: Lanes<S> + Increment<S, V>,
+        V: Lanes<S>,
     {
         let (nodes, zeros) = (self.nodes, [V::zero(simd); BLOCK]);
         while let Some(word) = words.next() {
@@ -90,7 +90,7 @@ impl<V: Copy> Pull<'_, V> {
         bars: &mut [Block<V>],
         spare: &mut [Block<V>],
     ) where
-        V: Lanes<S> + Increment<S, V>,
+        V: Lanes<S>,
     {
         let (node, (own, spare)) = (&self.nodes[word], spare.split_at_mut(2 * count));
         let (dx, (rows, own)) =
@@ -109,7 +109,7 @@ impl<V: Copy> Pull<'_, V> {
         parent: &[Block<V>],
     ) -> Block<V>
     where
-        V: Lanes<S> + Increment<S, V>,
+        V: Lanes<S>,
     {
         let (rows, dx) = (
             [&parent[0], &parent[usize::from(!STRICT)]],
@@ -127,7 +127,7 @@ impl<V: Copy> Pull<'_, V> {
         parent: &[Block<V>],
         bars: &mut [Block<V>],
     ) where
-        V: Lanes<S> + Increment<S, V>,
+        V: Lanes<S>,
     {
         let (mut one, mut other) = (self.nodes[word].children(), self.nodes[word + 1].children());
         let shared = one.len().min(other.len());

@@ -10,12 +10,13 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::feed::Feed;
+use super::outline::Outline;
 use super::pull::{Pull, spare_rows};
 use super::walk::{BLOCK, Block, Blocks, Walk};
 use super::workspace::Workspace;
 use super::{Batch, Completion, Span, Trie};
 use crate::runtime::{Scratch, Watch};
-use crate::simd::{Lanes, MAX_WIDTH, Wide, scatter};
+use crate::simd::{LaneSet, Lanes, MAX_WIDTH, Wide, scatter};
 use crate::{Float, Result};
 
 /// The words that a [`Reverse`] kernel walks.
@@ -37,13 +38,15 @@ impl Tries<'_> {
     }
 }
 
-pub(crate) struct Reverse<'a, S: Simd, T: Float> {
+pub(super) struct Reverse<'a, S: Simd, T: Float> {
     tries: Tries<'a>,
     strict: bool,
     channels: usize,
     /// The blocks in a segment.
     segment: usize,
     feed: Feed<'a, S, Wide<S, T>>,
+    /// Whether the feed holds the first segment already.
+    is_loaded: bool,
     /// The lower terms at the start of each segment, and at each edge of the current one's blocks.
     outer: Scratch<Wide<S, T>>,
     inner: Scratch<Wide<S, T>>,
@@ -53,7 +56,7 @@ pub(crate) struct Reverse<'a, S: Simd, T: Float> {
 impl<'a, S: Simd, T: Float> Reverse<'a, S, T> {
     /// A kernel for spans of at most `steps` steps.
     #[inline(always)]
-    pub(crate) fn new(
+    pub(super) fn new(
         simd: S,
         batch: &'a dyn Batch,
         tries: Tries<'a>,
@@ -70,6 +73,7 @@ impl<'a, S: Simd, T: Float> Reverse<'a, S, T> {
             channels,
             segment,
             feed: Feed::new(simd, batch, channels, segment),
+            is_loaded: false,
             outer: Scratch::new(steps.div_ceil(segment * BLOCK) * lower, zero),
             inner: Scratch::new((segment + 1) * lower, zero),
             workspace: Workspace::new(
@@ -81,9 +85,28 @@ impl<'a, S: Simd, T: Float> Reverse<'a, S, T> {
         }
     }
 
+    /// Draws the outline of the spans that [`Self::forward`] may take next.
+    #[inline(always)]
+    pub(super) fn draw(
+        &mut self,
+        simd: S,
+        spans: &[Span],
+        outline: &mut Outline<Wide<S, T>>,
+        watch: &Watch,
+    ) -> Result<()> {
+        let segments = self.segments(spans);
+        self.is_loaded = segments.len() == 1;
+        for steps in segments {
+            self.feed.load(simd, spans, steps.clone());
+            outline.follow(simd, &self.feed, steps.len());
+            watch.spend(steps.len() * self.channels)?;
+        }
+        Ok(())
+    }
+
     /// Writes the terms of the spans below the top level, and leaves the others as they are.
     #[simd]
-    pub(crate) fn forward(
+    pub(super) fn forward(
         &mut self,
         simd: S,
         spans: &[Span],
@@ -100,22 +123,23 @@ impl<'a, S: Simd, T: Float> Reverse<'a, S, T> {
         }
         let walked = &self.inner[reached * len..][..len];
         match self.tries.completion {
-            Some(completion) => completion.apply(simd, walked, terms),
+            Some(completion) => completion.apply(simd, walked, terms, None),
             None => terms[..len].copy_from_slice(walked),
         }
         Ok(())
     }
 
-    /// After [`Self::forward`] has given `terms`, writes the gradient of each span's increments to
-    /// its row, which has room for whole blocks of the longest. `cotangents` is overwritten.
+    /// After [`Self::forward`] has given `terms`, writes the gradient of the increments of each
+    /// span in `lanes` to its row, which has room for whole blocks of the longest. `cotangents` is
+    /// overwritten.
     #[simd]
-    pub(crate) fn backward(
+    pub(super) fn backward(
         &mut self,
         simd: S,
         spans: &[Span],
         terms: &[Wide<S, T>],
         cotangents: &mut [Wide<S, T>],
-        rows: &mut [&mut [T]; MAX_WIDTH],
+        (rows, lanes): (&mut [&mut [T]; MAX_WIDTH], LaneSet),
         watch: &Watch,
     ) -> Result<()> {
         let (Tries { whole, lower, completion }, channels) = (self.tries, self.channels);
@@ -154,8 +178,10 @@ impl<'a, S: Simd, T: Float> Reverse<'a, S, T> {
                 }
                 let start = (steps.start + block * BLOCK) * channels;
                 let mut places: [&mut [T]; MAX_WIDTH] = Default::default();
-                for (place, row) in places.iter_mut().zip(&mut rows[..spans.len()]) {
-                    *place = &mut row[start..];
+                for (lane, row) in rows[..spans.len()].iter_mut().enumerate() {
+                    if lanes.contains(lane) {
+                        places[lane] = &mut row[start..];
+                    }
                 }
                 scatter(simd, columns, &mut places);
                 watch.spend(4 * BLOCK * (whole.len() + channels))?;
@@ -177,7 +203,9 @@ impl<'a, S: Simd, T: Float> Reverse<'a, S, T> {
     #[simd]
     fn walk(&mut self, simd: S, spans: &[Span], steps: Range<usize>, watch: &Watch) -> Result<()> {
         let (trie, len) = (self.tries.lower, self.tries.lower.len());
-        self.feed.load(simd, spans, steps.clone());
+        if !std::mem::take(&mut self.is_loaded) {
+            self.feed.load(simd, spans, steps.clone());
+        }
         let (root, spare, _) = self.workspace.split();
         for block in 0..steps.len().div_ceil(BLOCK) {
             self.inner.copy_within(block * len..(block + 1) * len, (block + 1) * len);

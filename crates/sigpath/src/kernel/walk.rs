@@ -38,7 +38,7 @@ pub(crate) trait Increment<S: Simd, V>: Copy {
     fn spread(self, simd: S) -> V;
 }
 
-impl<S: Simd, T: Float> Increment<S, Wide<S, T>> for Wide<S, T> {
+impl<S: Simd, V: Lanes<S>> Increment<S, V> for V {
     #[inline(always)]
     fn spread(self, _: S) -> Self {
         self

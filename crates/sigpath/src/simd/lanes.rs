@@ -1,10 +1,11 @@
 //! One arithmetic for scalars and SIMD vectors, so that each formula is written once.
 
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, Div, Mul, Sub};
 
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::LaneSet;
 use crate::Float;
 use crate::number::sealed::Float as _;
 
@@ -13,7 +14,7 @@ pub(crate) const MAX_WIDTH: usize = 16;
 
 /// `WIDTH` independent numbers, operated on together.
 pub(crate) trait Lanes<S: Simd>:
-    Copy + 'static + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self>
+    Copy + 'static + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
 {
     type Scalar: Float;
     const WIDTH: usize;
@@ -22,11 +23,17 @@ pub(crate) trait Lanes<S: Simd>:
     /// The first `WIDTH` of `values`.
     fn load(simd: S, values: &[Self::Scalar]) -> Self;
     fn lanes(&self) -> &[Self::Scalar];
+    fn lanes_mut(&mut self) -> &mut [Self::Scalar];
     /// A row as values of this type, if that takes no transposing.
     fn in_place(row: &mut [Self::Scalar]) -> Option<&mut [Self]>;
     /// `self * factor + term`, fused where the CPU can.
     fn mul_add(self, factor: Self, term: Self) -> Self;
     fn abs(self) -> Self;
+    /// With a NaN, these give either operand.
+    fn min(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    /// The lanes where `self < bound`.
+    fn below(self, bound: Self) -> LaneSet;
     /// `below` in the lanes where `self <= bound`, and `above` in the others, NaN included.
     fn at_most(self, bound: Self, below: Self, above: Self) -> Self;
     /// Whether `self <= bound` in every lane.
@@ -71,6 +78,10 @@ impl<S: Simd, T: Float> Lanes<S> for T {
         std::slice::from_ref(self)
     }
     #[inline(always)]
+    fn lanes_mut(&mut self) -> &mut [T] {
+        std::slice::from_mut(self)
+    }
+    #[inline(always)]
     fn in_place(row: &mut [T]) -> Option<&mut [Self]> {
         Some(row)
     }
@@ -82,6 +93,18 @@ impl<S: Simd, T: Float> Lanes<S> for T {
     #[inline(always)]
     fn abs(self) -> Self {
         self.magnitude()
+    }
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        if self < other { self } else { other }
+    }
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        if self > other { self } else { other }
+    }
+    #[inline(always)]
+    fn below(self, bound: Self) -> LaneSet {
+        LaneSet((self < bound).into())
     }
     #[inline(always)]
     fn at_most(self, bound: Self, below: Self, above: Self) -> Self {
@@ -115,6 +138,7 @@ macro_rules! operator {
 operator!(Add, add);
 operator!(Sub, sub);
 operator!(Mul, mul);
+operator!(Div, div);
 
 impl<S: Simd, T: Float> Lanes<S> for Wide<S, T> {
     type Scalar = T;
@@ -133,6 +157,10 @@ impl<S: Simd, T: Float> Lanes<S> for Wide<S, T> {
         self.0.as_slice()
     }
     #[inline(always)]
+    fn lanes_mut(&mut self) -> &mut [T] {
+        self.0.as_mut_slice()
+    }
+    #[inline(always)]
     fn in_place(_: &mut [T]) -> Option<&mut [Self]> {
         None
     }
@@ -143,6 +171,18 @@ impl<S: Simd, T: Float> Lanes<S> for Wide<S, T> {
     #[inline(always)]
     fn abs(self) -> Self {
         Self(self.0.abs())
+    }
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        Self(self.0.min(other.0))
+    }
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        Self(self.0.max(other.0))
+    }
+    #[inline(always)]
+    fn below(self, bound: Self) -> LaneSet {
+        LaneSet(self.0.simd_lt(bound.0).to_bitmask())
     }
     #[inline(always)]
     fn at_most(self, bound: Self, below: Self, above: Self) -> Self {

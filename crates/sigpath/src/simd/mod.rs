@@ -1,11 +1,13 @@
 //! Values that are one number or a vector of them, and the moves between rows and vectors.
 
+mod lane_set;
 mod lanes;
 mod transpose;
 
 use std::sync::LazyLock;
 
 use fearless_simd::Level;
+pub(crate) use lane_set::LaneSet;
 pub(crate) use lanes::{Lanes, MAX_WIDTH, Wide, all_within, prefetch, registers, width};
 pub(crate) use transpose::{gather, load_rows, scatter};
 

@@ -9,13 +9,16 @@ mod piece;
 mod piecewise;
 mod products;
 mod state;
+mod unrolled;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(crate) use piece::Piece;
 pub use piecewise::Piecewise;
 use products::Products;
 use state::State;
+use unrolled::Unrolled;
 
 use crate::augment::Pipeline;
 use crate::engine::{Context, Readout, ReadoutKey};
@@ -24,7 +27,7 @@ use crate::missing::{is_finite, overflow};
 use crate::number::{Row, with_values};
 use crate::runtime::memory;
 use crate::transform::Terms;
-use crate::window::{Cut, Features, Slab, Zeros};
+use crate::window::{Constants, Cut, Features, Slab};
 use crate::{Basis, Error, Execution, Paths, Result, Sample, Shape, Stretch, Transform, Window};
 
 /// The most points that a stream with no window holds before it multiplies them in.
@@ -34,7 +37,8 @@ const MAX_PENDING: usize = 4096;
 ///
 /// The cost per point does not depend on the window, and memory follows the window. The exception
 /// is a list of augmentations whose steps depend on more than neighbouring points, such as a
-/// `cumsum` of a `cumsum`: then each read starts afresh, and with no window every point is kept.
+/// `cumsum` of a `cumsum`: then each read of a rolling window starts afresh, and with no window
+/// every point is kept.
 ///
 /// ```
 /// use sigpath::{Execution, Paths, Stream, Transform, Window};
@@ -53,6 +57,9 @@ pub struct Stream {
     pipeline: Arc<Pipeline>,
     shape: Shape,
     products: Products,
+    /// Whether a list of augmentations with no stencil is unrolled, which many reads repay.
+    unrolls: bool,
+    unrolled: Option<Unrolled>,
     /// What each kind of read needs, once it has been made.
     views: Vec<View>,
 }
@@ -60,7 +67,7 @@ pub struct Stream {
 struct View {
     transform: Transform,
     readout: Arc<Readout>,
-    zeros: Zeros,
+    constants: Constants,
     row_len: usize,
 }
 
@@ -81,7 +88,9 @@ impl Stream {
         transform.shape(channels)?;
         let mut signature = transform.clone().window(None);
         signature.terms.basis = None;
-        Self::new(channels, &signature)
+        let stream = Self::new(channels, &signature)?;
+        // Any other window is read once, at its end.
+        Ok(Self { unrolls: transform.window == Some(Window::Expanding), ..stream })
     }
 
     fn from_state(state: State) -> Result<Self> {
@@ -107,7 +116,8 @@ impl Stream {
         memory::check(8.0 * kept as f64 * products.len() as f64, || {
             format!("a stream of {kept} points with {}", shape.describe())
         })?;
-        Ok(Self { state, pipeline, shape, products, views: Vec::new() })
+        let unrolls = !state.slides();
+        Ok(Self { state, pipeline, shape, products, unrolls, unrolled: None, views: Vec::new() })
     }
 
     /// The number of values in a point.
@@ -132,10 +142,11 @@ impl Stream {
         Context::enter(execution, |context| {
             for (channel, first) in self.state.push(points, &self.pipeline, context.watch)? {
                 self.products.replace_placeholder(&mut self.state, &self.pipeline, channel, first);
+                self.unrolled = None;
             }
             if !self.state.slides()
                 && self.state.held() > MAX_PENDING
-                && self.pipeline.stencil.is_some()
+                && self.pipeline.stencil().is_some()
             {
                 self.products.catch_up(&mut self.state, &self.pipeline, context)?;
                 self.state.forget_multiplied();
@@ -217,32 +228,45 @@ impl Stream {
             let transform = transform(&self.state);
             let row_len = transform.feature_count(pipeline.inputs)?;
             let features = Features { transform: &transform, pipeline, clocks, shape, row_len };
-            let zeros = Zeros::get(&features, self.state.is_unevenly_timed(), context)?;
-            let key = ReadoutKey { shape, terms: transform.terms.clone(), lean: false };
+            let lengths = || match transform.window {
+                Some(Window::Rolling { points, .. }) => [points].into(),
+                _ => BTreeSet::new(),
+            };
+            let constants =
+                Constants::get(&features, self.state.is_unevenly_timed(), lengths, context)?;
+            let (terms, shuffles) = (transform.terms.clone(), !transform.strict);
+            let key = ReadoutKey { shape, terms, lean: false, shuffles };
             self.views.push(View {
                 readout: Readout::get(&key, context.watch)?,
-                zeros,
+                constants,
                 transform,
                 row_len,
             });
         }
-        let View { transform, readout, zeros, row_len } =
+        let View { transform, readout, constants, row_len } =
             &self.views[known.unwrap_or(self.views.len() - 1)];
         let features = Features { transform, pipeline, clocks, shape, row_len: *row_len };
 
         let mut row = vec![transform.constant_term(); *row_len];
         let terms = Row::F64(&mut row[usize::from(transform.constant)..]);
         let is_chord = pipeline.is_identity() && transform.chords_suffice(shape);
-        let outcome = match pipeline.stencil {
+        let outcome = match pipeline.stencil() {
             Some(_) if !is_chord => {
                 self.products.read(&mut self.state, pipeline, clocks, readout, terms, context)
+            }
+            None if self.unrolls => {
+                let start = || Unrolled::new(&self.state, shape, pipeline, context);
+                let behind = self.unrolled.take().map_or_else(start, Ok)?;
+                let Unrolled { state, products, .. } =
+                    self.unrolled.insert(behind.catch_up(&self.state, pipeline, context)?);
+                products.read(state, pipeline.unrolled(), clocks, readout, terms, context)
             }
             _ => features.compute(&self.state.slab(), Row::F64(&mut row), context),
         };
         if let Err(Error::Overflow { float, .. }) = outcome {
             return Err(self.state.overflow(float));
         }
-        zeros.apply(&features, &self.state.slab(), Row::F64(&mut row));
+        constants.write(&features, &self.state.slab(), Row::F64(&mut row));
         outcome.map(|()| row)
     }
 

@@ -70,8 +70,9 @@ impl Products {
         context: Context,
     ) -> Result<Self> {
         let terms = transform.terms.of_support();
-        let readout =
-            Readout::get(&ReadoutKey { shape, terms: terms.clone(), lean: false }, context.watch)?;
+        let key =
+            ReadoutKey { shape, terms: terms.clone(), lean: false, shuffles: !transform.strict };
+        let readout = Readout::get(&key, context.watch)?;
         let (support, strict) = (&readout.support, transform.strict);
         let is_time = |&letter: &usize| matches!(pipeline.roles[letter], Role::Time(_));
         let time_counts = (0..shape.channels)
@@ -130,7 +131,7 @@ impl Products {
         pipeline: &Pipeline,
         context: Context,
     ) -> Result<()> {
-        let (Some(stencil), last) = (&pipeline.stencil, state.held() - 1) else { return Ok(()) };
+        let (Some(stencil), last) = (pipeline.stencil(), state.held() - 1) else { return Ok(()) };
         self.follow_time(state);
         let (split, end) = state.multiplied.unwrap_or_else(|| {
             state.product = vec![0.0; self.len()];
@@ -253,7 +254,7 @@ impl Products {
         mut out: Row,
         context: Context,
     ) -> Result<()> {
-        let stencil = pipeline.stencil.as_ref().filter(|_| state.start < state.held());
+        let stencil = pipeline.stencil().filter(|_| state.start < state.held());
         if stencil.is_some() {
             self.catch_up(state, pipeline, context)?;
         }
@@ -265,6 +266,9 @@ impl Products {
                 None => self.window.fill(0.0),
             }
             let (terms, scratch) = (&mut self.window, &mut self.steps.scratch);
+            let (series, points) = (state.series(), state.start..state.held());
+            let chord = |letter| stencil?.chord(&series, points.clone(), clocks, letter);
+            readout.powers.set_chord(simd, terms, 0, chord);
             let features = readout.apply(simd, terms, scratch, context.watch)?;
             store(simd, features, [Some(&mut out)].into_iter())
         })

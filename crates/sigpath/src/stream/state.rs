@@ -18,6 +18,8 @@ use crate::{
 const FORMAT: &str = "sigpath-stream";
 const VERSION: u32 = 1;
 
+const DAMAGED: &str = "the saved state is damaged: its parts do not fit together";
+
 /// No stream is ever this long, so a larger count is damage, and a smaller one cannot overflow.
 const MAX_PUSHED: u64 = 1 << 60;
 
@@ -326,14 +328,17 @@ impl State {
             "the stream was saved in format {version}, which is newer than this sigpath's \
              {VERSION}; upgrade sigpath"
         );
-        serde_json::from_slice(bytes).map_err(unreadable)
+        let state: Self = serde_json::from_slice(bytes).map_err(unreadable)?;
+        // Checked first, since the number of channels decides how much is then allocated.
+        let values = state.held().checked_mul(state.channels);
+        require!(values == Some(state.values.values().len()), "{DAMAGED}");
+        Ok(state)
     }
 
     /// Fails unless a restored state's parts fit together, with signatures of `terms` terms.
     pub(super) fn check(&self, terms: usize, pipeline: &Pipeline) -> Result<()> {
         let held = self.held();
-        let fits = self.values.values().len() == held * self.channels
-            && self.times.values().len() == held
+        let fits = self.times.values().len() == held
             && self.time_scale.is_normal()
             && self.start <= held
             && if self.slides() { self.forgotten == 0 } else { self.start == 0 }
@@ -351,7 +356,7 @@ impl State {
             && self.multiplied.is_none_or(|(split, end)| {
                 self.start <= split && split <= end && end < held && self.product.len() == terms
             });
-        require!(fits, "the saved state is damaged: its parts do not fit together");
+        require!(fits, "{DAMAGED}");
         Ok(())
     }
 }

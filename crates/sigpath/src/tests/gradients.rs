@@ -8,7 +8,7 @@ use crate::gradient::ReversePlan;
 use crate::{Basis, Duration, Missing, Window};
 
 /// Changes the plan that looks best.
-struct Changed(fn(ReversePlan) -> ReversePlan);
+pub(super) struct Changed(fn(ReversePlan) -> ReversePlan);
 
 impl Planner for Changed {
     fn reverse(&self, plan: ReversePlan) -> ReversePlan {
@@ -16,7 +16,7 @@ impl Planner for Changed {
     }
 }
 
-const WAYS: [Changed; 7] = [
+pub(super) const WAYS: [Changed; 7] = [
     Changed(|plan| plan),
     Changed(|plan| ReversePlan { grid: None, reach: None, ..plan }),
     Changed(|plan| ReversePlan { grid: None, pruned_from: 0, single: false, ..plan }),
@@ -26,7 +26,7 @@ const WAYS: [Changed; 7] = [
     Changed(|plan| ReversePlan { grid: Some(3), shortest_core: 6, pruned_from: 0, ..plan }),
 ];
 
-fn cotangent(len: usize) -> Vec<f64> {
+pub(super) fn cotangent(len: usize) -> Vec<f64> {
     (0..len).map(|at| (at * 37 % 23) as f64 / 8.0 - 1.25).collect()
 }
 
@@ -61,29 +61,30 @@ fn check<T: Float>(
     }
 }
 
-/// The exact gradient of a path's terms at `words`, weighted. They are polynomials in the points, so
-/// a difference over 2⁻⁴⁰ either way, in rationals, is off by far less than a float can show.
-fn exact_gradient(
+/// The exact derivative of a path's terms at `words`, weighted, by its value `at`. They are
+/// polynomials in the points, so a difference over a tiny step either way, in rationals, is off by
+/// far less than a float can show.
+pub(super) fn exact_slope(
     path: &[f64],
+    at: usize,
     shape: Shape,
     (strict, logarithm): (bool, bool),
     words: &[crate::Word],
     weights: &[f64],
-) -> Vec<f64> {
-    const STEP: f64 = 1.0 / (1_u64 << 40) as f64;
-    let loss = |at: usize, change: f64| {
-        let mut path = path.to_vec();
-        path[at] += change;
-        let series = oracle::exact_signature(&path, shape, strict);
+) -> f64 {
+    let exact = |value: f64| BigRational::from_f64(value).unwrap();
+    let step = 0.5_f64.powi(60);
+    let loss = |change: f64| {
+        let mut path: Vec<_> = path.iter().copied().map(exact).collect();
+        path[at] += exact(change);
+        let series = oracle::signature_of(&path, shape, strict, |_| {});
         let series = if logarithm { oracle::logarithm(&series, shape) } else { series };
         let term = |(word, &weight): (&crate::Word, _)| {
-            &series[word.len()][shape.rank(word)] * BigRational::from_f64(weight).unwrap()
+            &series[word.len()][shape.rank(word)] * exact(weight)
         };
         words.iter().zip(weights).map(term).fold(BigRational::zero(), |sum, term| sum + term)
     };
-    (0..path.len())
-        .map(|at| (loss(at, STEP) - loss(at, -STEP)).to_f64().unwrap() / (2.0 * STEP))
-        .collect()
+    (loss(step) - loss(-step)).to_f64().unwrap() / (2.0 * step)
 }
 
 #[test]
@@ -110,7 +111,9 @@ fn gradients_equal_the_exact_ones() {
                 &some,
             ),
         ] {
-            let expected = exact_gradient(&path, shape, kind, words, &cotangent(words.len()));
+            let weights = &cotangent(words.len());
+            let slope = |at| exact_slope(&path, at, shape, kind, words, weights);
+            let expected: Vec<_> = (0..path.len()).map(slope).collect();
             check::<f64>(
                 &transform,
                 std::slice::from_ref(&path),

@@ -1,7 +1,9 @@
 //! Tests that need to choose the plan or the SIMD level. The Python suite covers the interfaces.
 
 mod bases;
+mod columns;
 mod events;
+mod families;
 mod gradients;
 mod gram;
 mod laws;
@@ -76,23 +78,46 @@ fn random_walk(seed: u64, points: usize, channels: usize, drift: f64) -> Vec<f64
     (0..points * channels).map(&mut next).collect()
 }
 
-/// Every kind of plan that the planner may pick for a job: each accurate method and float type,
-/// uncut, cut, and in several chunks.
-fn plans(job: &Job, level: Level) -> Vec<Plan> {
+type Plans = fn(&Job, Level) -> Vec<Plan>;
+
+/// The planner's own choice, and each accurate method and float type, uncut and cut.
+fn plannable(job: &Job, level: Level) -> Vec<Plan> {
     let longest = (0..job.batch.len()).map(|path| job.batch.span(path).steps).max().unwrap_or(0);
     let mut plans = vec![Plan::new(job, level)];
     for (single, lanes) in [(true, width::<f32>(level)), (false, width::<f64>(level))] {
         for method in Plan::methods(job, lanes).filter(|&method| is_accurate(job, method, single)) {
             let uncut = Plan::uncut(job, method, single, lanes, longest);
-            plans.extend([uncut, uncut.cut(3), Plan { max_chunk: longest / 3 + 1, ..uncut }]);
+            plans.extend([uncut, uncut.cut(3)]);
         }
     }
+    plans
+}
+
+/// Those, and each uncut one in three chunks, which the planner takes only on far longer paths.
+fn plans(job: &Job, level: Level) -> Vec<Plan> {
+    let mut plans = plannable(job, level);
+    let uncut = plans[1..].iter().filter(|plan| !plan.cuts);
+    let chunked: Vec<_> =
+        uncut.map(|&plan| Plan { max_chunk: plan.piece / 3 + 1, ..plan }).collect();
+    plans.extend(chunked);
     plans
 }
 
 /// Calls `check` with the rows of features under each plan at each level, and with a label for
 /// them.
 fn under_every_plan<T: Float>(
+    transform: &Transform,
+    paths: &[Vec<f64>],
+    channels: usize,
+    levels: &[Level],
+    check: impl FnMut(&[Vec<f64>], &str),
+) {
+    under_plans::<T>(plans, transform, paths, channels, levels, check);
+}
+
+/// The same under each of some plans.
+fn under_plans<T: Float>(
+    plans: Plans,
     transform: &Transform,
     paths: &[Vec<f64>],
     channels: usize,
@@ -109,7 +134,13 @@ fn under_every_plan<T: Float>(
     };
     let (rows, row_len) = transform.output_shape(&paths).unwrap();
     for &level in levels {
-        let mut forced = Forced::default();
+        let mut forced = Forced {
+            plans,
+            turn: 0,
+            choices: 0.into(),
+            has_windows: false.into(),
+            plan: None.into(),
+        };
         while forced.turn == 0 || forced.turn < forced.choices.load(Relaxed) {
             let mut out = vec![T::from_f64(f64::NAN); rows * row_len];
             let context =
@@ -133,9 +164,9 @@ fn under_every_plan<T: Float>(
     }
 }
 
-/// Takes each of a job's [`plans`] in turn, with windows sharing their work and not.
-#[derive(Default)]
+/// Takes each of a job's plans in turn, with windows sharing their work and not.
 struct Forced {
+    plans: Plans,
     turn: usize,
     choices: AtomicUsize,
     has_windows: AtomicBool,
@@ -144,7 +175,7 @@ struct Forced {
 
 impl Planner for Forced {
     fn plan(&self, job: &Job, level: Level) -> Plan {
-        let plans = plans(job, level);
+        let plans = (self.plans)(job, level);
         self.choices
             .fetch_max(plans.len() * (1 + usize::from(self.has_windows.load(Relaxed))), Relaxed);
         let turn = if self.has_windows.load(Relaxed) { self.turn / 2 } else { self.turn };

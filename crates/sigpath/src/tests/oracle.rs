@@ -7,6 +7,7 @@ use num_traits::{FromPrimitive, Num, ToPrimitive};
 use crate::Shape;
 
 pub(super) trait Field: Num + Clone + FromPrimitive + ToPrimitive {}
+impl Field for f32 {}
 impl Field for f64 {}
 impl Field for BigRational {}
 
@@ -68,14 +69,23 @@ pub(super) fn signature<F: Field>(
     path: &[f64],
     shape: Shape,
     strict: bool,
+    prefix: impl FnMut(&Series<F>),
+) -> Series<F> {
+    let path: Vec<_> = path.iter().map(|&value| F::from_f64(value).unwrap()).collect();
+    signature_of(&path, shape, strict, prefix)
+}
+
+pub(super) fn signature_of<F: Field>(
+    path: &[F],
+    shape: Shape,
+    strict: bool,
     mut prefix: impl FnMut(&Series<F>),
 ) -> Series<F> {
     let number = |value: f64| F::from_f64(value).unwrap();
     let mut signature = constant(F::one(), shape);
     prefix(&signature);
     for (from, to) in path.chunks(shape.channels).zip(path.chunks(shape.channels).skip(1)) {
-        let dx: Vec<F> =
-            to.iter().zip(from).map(|(&to, &from)| number(to) - number(from)).collect();
+        let dx: Vec<F> = to.iter().zip(from).map(|(to, from)| to.clone() - from.clone()).collect();
         let mut step = constant(F::one(), shape);
         for level in 1..=if strict { 1 } else { shape.depth } {
             let extend = |term: &F| {

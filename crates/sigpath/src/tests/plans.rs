@@ -38,6 +38,7 @@ fn check(paths: &[Vec<f64>], shape: Shape, strict: bool, chosen: Option<Vec<Word
         // Strict sums vanish above the number of steps, and their logarithm does not.
         let scales = if allowance > 1.0 { &plain_scales } else { &scales };
         let compare = |rows: &[Vec<f64>], label: &str, bound: f64| {
+            assert_eq!(rows.len(), paths.len());
             for ((row, expected), scales) in rows.iter().zip(&expected).zip(scales) {
                 assert_close(row, expected, &levels_of, scales, allowance * bound, label);
             }
@@ -121,21 +122,13 @@ fn long_walks_stay_within_the_bound() {
             let compare = |rows: &[Vec<f64>], label: &str, bound| {
                 assert_close(&rows[0], &expected, &lengths(&words), &scales, bound, label)
             };
-            // The forced chunks are a third of the path, so only the planner's own are held to the
-            // bound.
-            let own = |label: &str| {
-                ["max_chunk: 1024,", "max_chunk: 4096,"].iter().any(|chunk| label.contains(chunk))
-            };
+            // Chunks of a third of this path would be far longer than the planner ever takes.
             let best = [Level::new()];
-            under_every_plan::<f64>(&transform, &paths, channels, &best, |rows, label| {
-                if own(label) {
-                    compare(rows, label, bound::<f64>())
-                }
+            under_plans::<f64>(plannable, &transform, &paths, channels, &best, |rows, label| {
+                compare(rows, label, bound::<f64>())
             });
-            under_every_plan::<f32>(&transform, &paths, channels, &best, |rows, label| {
-                if own(label) {
-                    compare(rows, label, bound::<f32>())
-                }
+            under_plans::<f32>(plannable, &transform, &paths, channels, &best, |rows, label| {
+                compare(rows, label, bound::<f32>())
             });
         }
     }

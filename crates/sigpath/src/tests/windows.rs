@@ -118,7 +118,7 @@ proptest! {
 fn the_usual_lists_have_a_stencil_and_totals_of_totals_do_not() {
     let compiles = |list: &str| {
         let augment = list.split(' ').map(|name| name.parse().unwrap()).collect();
-        Transform::signature(2).augment(augment).pipeline(2).unwrap().stencil.is_some()
+        Transform::signature(2).augment(augment).pipeline(2).unwrap().stencil().is_some()
     };
     for list in [
         "time lead_lag basepoint",

@@ -65,4 +65,9 @@ impl Batch for Windows<'_> {
             None => stencil.unscaled(&stencil.body, series, points.start, steps, out),
         });
     }
+
+    fn chord(&self, path: usize, channel: usize) -> Option<f64> {
+        let Cut { series, points } = &self.cuts[path];
+        self.stencil.chord(&self.slab.series[*series], points.clone(), self.clocks?, channel)
+    }
 }

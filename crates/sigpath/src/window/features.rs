@@ -30,7 +30,12 @@ impl Features<'_> {
         {
             return self.of_chords(slab, out, context);
         }
-        let Some(stencil) = &self.pipeline.stencil else {
+        let Some(stencil) = self.pipeline.stencil() else {
+            if let Some(points) = self.points_to_unroll(slab, context) {
+                return self.with_unrolled(slab, &points, context, |features, slab| {
+                    features.compute(slab, out, context)
+                });
+            }
             return self.for_each_staged(slab, context, |paths| {
                 let rows = out.split_off(paths.len() * self.row_len);
                 self.job(paths, &rows).run(rows, context)

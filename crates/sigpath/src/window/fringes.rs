@@ -10,7 +10,7 @@ use crate::Result;
 use crate::algebra::{End, LetterCounts, Stepper, concatenate};
 use crate::augment::{Clock, Stencil};
 use crate::engine::{LaneRows, Readout};
-use crate::number::Row;
+use crate::number::{Row, Values};
 use crate::runtime::{Scratch, Watch};
 use crate::series::Series;
 use crate::simd::{Lanes, load_rows};
@@ -166,6 +166,35 @@ impl<V: Copy> Steps<V> {
 }
 
 impl Fringes<'_> {
+    /// Sets level 1 of the window in one lane from its ends.
+    #[inline(always)]
+    fn set_chord<S: Simd, V: Lanes<S>>(
+        &self,
+        simd: S,
+        series: &Series,
+        cut: &Cut,
+        lane: usize,
+        terms: &mut [V],
+    ) {
+        let (powers, points) = (&self.readout.powers, &cut.points);
+        match series.values {
+            // The commonest case is spelled out, since a small row takes only nanoseconds.
+            Values::F64(values) if self.stencil.is_identity && !points.is_empty() => {
+                let (first, last) = (points.start * series.channels, cut.last() * series.channels);
+                powers.set_chord(simd, terms, lane, |at| {
+                    Some(values[last + at] - values[first + at])
+                });
+            }
+            _ => powers.set_chord(
+                simd,
+                terms,
+                lane,
+                #[inline(always)]
+                |letter| self.stencil.chord(series, points.clone(), self.clocks, letter),
+            ),
+        }
+    }
+
     /// Finishes groups of up to one run per lane, longest first, until `take` gives no more.
     #[simd]
     pub(super) fn work<'a, S: Simd, V: Lanes<S, Scalar = f64>>(
@@ -233,6 +262,11 @@ impl Fringes<'_> {
                         )
                     };
                     counts.scale(simd, V::from_fn(simd, scale), terms, scratch);
+                }
+                for (index, lane) in lanes.iter().enumerate() {
+                    if let Some(cut) = lane.cuts.get(slot) {
+                        self.set_chord(simd, lane.series, cut, index, terms);
+                    }
                 }
                 rows.write(simd, self.readout.apply(simd, terms, scratch, watch)?)?;
                 rows.skip(V::WIDTH, self.out_len);

@@ -5,24 +5,27 @@
 //! undone, so nothing outside a window can touch its row.
 
 mod batch;
+mod constants;
 mod cores;
 mod features;
 mod fringes;
 mod input;
+mod letters;
 mod runs;
 mod shared;
 mod slab;
-mod zeros;
+mod unrolled;
+mod vanishing;
 
 use std::ops::Range;
 
 pub(crate) use batch::Windows;
+pub(crate) use constants::Constants;
 pub(crate) use cores::Cores;
 pub(crate) use features::Features;
 pub(crate) use input::Input;
 use serde::{Deserialize, Serialize};
 pub(crate) use slab::{Cut, Slab};
-pub(crate) use zeros::Zeros;
 
 use crate::error::require;
 use crate::number::Values;
@@ -52,7 +55,8 @@ pub enum Window {
         /// The points from one window's end to the next.
         step: usize,
     },
-    /// For a point at time `t`, the points up to it with a time in `(t − duration, t]`.
+    /// For a point at time `t`, the points up to it with a time in `(t − duration, t]`. A time
+    /// within rounding of that edge is on it.
     Recent {
         /// How far back a window reaches.
         duration: Duration,
@@ -226,9 +230,17 @@ pub(crate) fn first_recent(
         None => ((last - point) as u128) < ticks,
         Some(Values::I64(times)) => u128::from(times[last].abs_diff(times[point])) < ticks,
         Some(Values::U64(times)) => u128::from(times[last] - times[point]) < ticks,
-        // A tie is always recent, even where the subtraction rounds the duration away.
         Some(times) => {
-            times.get(point) > times.get(last) - length || times.get(point) == times.get(last)
+            let (then, now) = (times.get(point), times.get(last));
+            // Whole numbers were not rounded, and a stream holds them as integers.
+            if then.fract() == 0.0 && now.fract() == 0.0 {
+                return ((now - then) as u128) < ticks;
+            }
+            // A float32 time was rounded once. A float64 one may have been computed, as `k * 0.1`.
+            let is_single = matches!(times, Values::F32(_));
+            let epsilon = if is_single { f64::from(f32::EPSILON) / 2.0 } else { f64::EPSILON };
+            let rounding = epsilon * then.abs() + epsilon * now.abs() + f64::EPSILON * length;
+            now - then < length - rounding || then == now
         }
     };
     (from..last).find(is_recent).unwrap_or(last)

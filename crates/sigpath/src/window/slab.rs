@@ -42,6 +42,13 @@ pub(crate) struct Slab<'a> {
     pub first_path: usize,
 }
 
+impl Slab<'_> {
+    /// Whether some window may have a channel with no value yet.
+    pub(crate) fn has_unknown_channels(&self) -> bool {
+        self.series.iter().any(|series| !series.known_from.is_empty())
+    }
+}
+
 struct Slabs<'a> {
     input: &'a Input<'a>,
     windows_per_slab: usize,

@@ -18,6 +18,8 @@ from families import FAMILIES, family
 
 # Beyond this, a list of every word takes too long to pass.
 MAX_WORDS = 20_000
+# Fewer paths are cut or walked by stems, which chosen words do slowly, so the ratio would flatter.
+MIN_PATHS = 16
 
 
 def cost(call: Callable[..., object], paths: np.ndarray, depth: int) -> float:
@@ -55,6 +57,7 @@ if __name__ == "__main__":
     parser.add_argument("--each", action="store_true", help="print a row for each shape too")
     arguments = parser.parse_args()
     shapes = random_shapes(arguments.random, 0) if arguments.random else SHAPES
+    shapes = [shape for shape in shapes if shape[0] >= MIN_PATHS]
     shapes = [shape for shape in shapes if sp.signature_length(*shape[2:]) <= MAX_WORDS]
     title = "Time over that of walking every word: geometric mean, and highest"
     header(title, "paths", "float64", "float32", "backward")

@@ -93,6 +93,15 @@ def test_float32_gradients_of_standardised_columns_keep_their_digits():
     assert (np.abs(found - expected).max(axis=1) <= 1e-4 * np.abs(expected).max(axis=1)).all()
 
 
+def test_the_gradient_of_a_power_is_at_the_ends_alone():
+    paths, words = family("closed", 20, 100, 2), sp.words(2, 4)
+    paths[:, -1] += 2.0**-10
+    grad = np.tile([float(word == (1, 1, 1, 1)) for word in words], (20, 1))
+    expected = np.zeros_like(paths)
+    expected[:, [0, -1], 1] = np.array([-1, 1]) * 2.0**-30 / 6
+    np.testing.assert_allclose(sp.signature_vjp(paths, 4, grad), expected, rtol=1e-10, atol=0)
+
+
 @pytest.mark.parametrize("window", [None, sp.Rolling(30), sp.Expanding(), sp.Dyadic(3)])
 @pytest.mark.parametrize("steps", [[], ["time", "lead_lag"], ["basepoint"], ["invisibility_reset"]])
 def test_level_one_is_last_minus_first_in_every_window(window, steps):

@@ -58,14 +58,34 @@ impl Powers {
     /// Sets the powers from level 1.
     #[inline(always)]
     pub(super) fn write<S: Simd, V: Lanes<S>>(&self, simd: S, terms: &mut [V]) {
-        let mut positions = &self.positions[..];
-        for (first, &(_, count)) in self.letters.iter().enumerate() {
-            let (change, mut power, powers) = (terms[first], terms[first], &positions[..count]);
-            positions = &positions[count..];
+        for (first, powers) in self.of_each_letter() {
+            let (change, mut power) = (terms[first], terms[first]);
             for (&position, level) in powers.iter().zip(2..) {
                 terms[position] = self.factorials.raise(simd, &mut power, change, level);
             }
         }
+    }
+
+    /// The transpose of [`Self::write`]: moves the cotangents of the powers to level 1.
+    #[inline(always)]
+    pub(super) fn pull<S: Simd, V: Lanes<S>>(&self, simd: S, terms: &[V], bar: &mut [V]) {
+        for (first, powers) in self.of_each_letter() {
+            // The derivative of each power is the one before it.
+            let mut slope = terms[first];
+            for (&position, level) in powers.iter().zip(2..) {
+                let weight = std::mem::replace(&mut bar[position], V::zero(simd));
+                bar[first] = weight.mul_add(slope, bar[first]);
+                slope = slope * terms[first] * V::splat(simd, V::Scalar::RECIPROCALS[level]);
+            }
+        }
+    }
+
+    /// Each position of level 1, with those of its longer powers.
+    #[inline(always)]
+    fn of_each_letter(&self) -> impl Iterator<Item = (usize, &[usize])> {
+        let mut rest = &self.positions[..];
+        let next = move |&(_, count): &(usize, usize)| rest.split_off(..count).unwrap_or_default();
+        self.letters.iter().map(next).enumerate()
     }
 
     pub(super) fn bytes(&self) -> usize {

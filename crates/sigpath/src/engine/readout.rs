@@ -234,10 +234,11 @@ impl Readout {
             }
         }
         self.vanishing.iter().for_each(|&position| bar[position] = V::zero(simd));
-        match &self.logarithm {
-            Some(logarithm) => logarithm.pull(simd, &self.support, terms, bar, scratch, watch),
-            None => watch.spend(bar.len()),
+        if let Some(logarithm) = &self.logarithm {
+            logarithm.pull(simd, &self.support, terms, bar, scratch, watch)?;
         }
+        self.powers.pull(simd, terms, bar);
+        watch.spend(bar.len())
     }
 }
 

@@ -59,7 +59,7 @@ impl Job<'_> {
             .filter(|plan| plan.cycles + CYCLES_PER_WORD * (self.columns as f64) < self.cycles())
     }
 
-    /// Without pruning, a pattern that does not occur is exactly zero.
+    /// Without pruning, counts stay whole numbers.
     fn plan_as_paths(&self, level: Level) -> Plan {
         Unpruned.plan(&self.as_paths(&Terms::default()), level)
     }

@@ -94,11 +94,11 @@ def test_float32_gradients_of_standardised_columns_keep_their_digits():
 
 
 def test_the_gradient_of_a_power_is_at_the_ends_alone():
-    paths, words = family("closed", 20, 100, 2), sp.words(2, 4)
-    paths[:, -1] += 2.0**-10
+    paths, words = walks(20, 100, 2), sp.words(2, 4)
+    paths[:, 0], paths[:, -1] = 0, 2.0**-40
     grad = np.tile([float(word == (1, 1, 1, 1)) for word in words], (20, 1))
     expected = np.zeros_like(paths)
-    expected[:, [0, -1], 1] = np.array([-1, 1]) * 2.0**-30 / 6
+    expected[:, [0, -1], 1] = np.array([-1, 1]) * 2.0**-120 / 6
     np.testing.assert_allclose(sp.signature_vjp(paths, 4, grad), expected, rtol=1e-10, atol=0)
 
 
@@ -135,7 +135,9 @@ def test_no_bracket_has_a_power_or_an_even_palindrome():
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
-@pytest.mark.parametrize("window", [None, sp.Rolling(50), sp.Rolling(7), sp.Dyadic(4)])
+@pytest.mark.parametrize(
+    "window", [None, sp.Rolling(50), sp.Rolling(duration=20), sp.Expanding(), sp.Dyadic(4)]
+)
 @pytest.mark.parametrize(
     ("steps", "options"),
     [
@@ -144,6 +146,7 @@ def test_no_bracket_has_a_power_or_an_even_palindrome():
         (["time", "lead_lag"], {"times": np.random.default_rng(0).random((40, 300)).cumsum(1)}),
         (["time", "invisibility_reset"], {"times": np.random.default_rng(0).random(300).cumsum()}),
         (["time", "count"], {}),
+        ([sp.Time(3), "invisibility_reset"], {"times": 2 * np.arange(300)}),
         (["count", "cumsum", "invisibility_reset"], {}),
     ],
 )
@@ -152,15 +155,32 @@ def test_a_term_without_data_has_the_same_bits_for_every_path(dtype, window, ste
     names = sp.feature_names(["x", "y"], 4, augment=steps)
     has_no_data = np.array([not {"x", "y"} & set(name) for name in names])
     rows = sp.signature(paths, 4, augment=steps, window=window, **options)[..., has_no_data]
-    # Dyadic windows differ in length, and each is a column of its own.
-    first = rows[:1, :1] if isinstance(window, sp.Rolling) else rows[:1]
-    assert (rows == first).all()
+    assert rows.size > 0
+    if "times" not in options or options["times"].ndim == 1:
+        assert (rows == rows[:1]).all()
+    if isinstance(window, sp.Rolling):
+        assert (rows[:, 50:] == rows[0, -1]).all()
     if window is None:
-        times = options.get("times")
-        added = sp.augment(paths.astype(float), steps, times=times)[..., : len(steps)]
-        added = added[..., : sum(step in ("time", "count", "invisibility_reset") for step in steps)]
+        added = sp.augment(paths.astype(float), steps, times=options.get("times"))
+        added = added[..., : sum(step not in ("lead_lag", "cumsum") for step in steps)]
         expected = sp.signature(added, 4, strict=options.get("strict", False))
         np.testing.assert_allclose(rows, expected, rtol=1e-6, atol=1e-9)
+        assert (rows == rows[0]).all()
+
+
+@pytest.mark.parametrize("steps", [[], ["lead_lag"], ["time"], ["basepoint"]])
+@pytest.mark.parametrize("basis", ["lyndon", "hall"])
+def test_a_logarithm_that_a_short_window_makes_zero_is_exactly_zero(steps, basis):
+    path, options = walks(60, 2), {"augment": steps, "basis": basis}
+    pairs = np.stack([path[:-1], path[1:]], axis=1)
+    expected = sp.logsignature(sp.augment(pairs, steps), 4, basis=basis)
+    for rows in (
+        sp.logsignature(pairs, 4, **options),
+        sp.logsignature(path, 4, window=sp.Rolling(2), **options),
+    ):
+        assert_close(rows, expected)
+        assert np.array_equal(np.abs(rows).max(axis=0) < 1e-13, ~rows.any(axis=0))
+        assert steps == ["basepoint"] or not rows.any(axis=0).all()
 
 
 @pytest.mark.parametrize("basis", ["lyndon", "brackets", "hall", "expanded"])
@@ -202,7 +222,8 @@ def test_a_time_within_rounding_of_a_windows_edge_is_on_it(dtype):
     window, expected = sp.Rolling(duration=0.7), np.minimum(steps, 6)
     assert (sp.signature(steps, 1, times=times, window=window)[:, 0] == expected).all()
     stream = sp.Stream(1, 1, window=window)
-    for point in range(len(times)):
+    stream.push(0, times=0)
+    for point in range(1, len(times)):
         stream.push(steps[point : point + 1], times=times[point : point + 1])
         assert stream.signature() == expected[point]
     codes = np.zeros(len(times), int)
@@ -210,8 +231,25 @@ def test_a_time_within_rounding_of_a_windows_edge_is_on_it(dtype):
     assert (counts[:, 0] == expected + 1).all()
 
 
-def test_a_duration_within_rounding_of_a_whole_number_is_that_number():
-    assert sp.signature(np.arange(9), 1, window=sp.Rolling(duration=0.1 * 3 * 10))[-1] == 2
+@pytest.mark.parametrize(
+    ("times", "duration", "steps"),
+    [
+        (np.arange(9), 0.1 * 3 * 10, 2),
+        (np.linspace(-5, 5, 101), 0.2, 1),
+        (np.arange(-10, 10, 0.1), 0.3, 2),
+        (np.full(200, 0.1).cumsum(), 2, 19),
+        (np.arange(200) * 0.1, np.float32(0.3), 2),
+        # These times are exact, and as close together as their type allows.
+        (5e6 + np.arange(6, dtype="f4") / 2, 1, 1),
+        (70_000 + np.arange(50, dtype="f4") / 128, 1 / 16, 7),
+        (1.7e15 + np.arange(50) / 4, 1, 3),
+        (np.arange(9) * 2.0**130, 2.0**131, 1),
+    ],
+)
+def test_every_full_window_of_a_regular_grid_has_the_same_steps(times, duration, steps):
+    window = sp.Rolling(duration=duration)
+    rows = sp.signature(np.arange(len(times)), 1, times=times, window=window)
+    assert rows[:, 0].tolist() == np.minimum(np.arange(len(times)), steps).tolist()
 
 
 def test_a_time_just_inside_a_window_stays_in_it():

@@ -33,6 +33,9 @@ def as_duration(length: Duration) -> float | str:
         if tick is None or np.isnat(length):
             raise ValueError(f"{length!r} is not a fixed length of time; use days or less")
         return _spelled(int(length.view("i8")) * tick)
+    if isinstance(length, np.floating):
+        # As it is written: widening a float32 0.1 would add digits that nobody meant.
+        return float(str(length))
     return length
 
 

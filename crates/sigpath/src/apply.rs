@@ -93,7 +93,7 @@ impl Transform {
             );
         }
         let row = E::Float::erase_row(out);
-        let outcome = if !has_gaps && !paths.is_empty() && self.is_direct(shape) {
+        let outcome = if !has_gaps && !paths.is_empty() && self.is_direct(paths, shape) {
             self.job(paths, shape, row_len, &row).run(row, context)
         } else {
             let pipeline = &*self.pipeline(paths.channels())?;
@@ -106,8 +106,7 @@ impl Transform {
             )?;
             let features =
                 Features { transform: self, pipeline, clocks: &input.clocks, shape, row_len };
-            let constants =
-                Constants::get(&features, input.is_timed, || input.window_lengths(), context)?;
+            let constants = Constants::get(&features, input.is_timed, input.window_len(), context)?;
             input.for_each_slab(
                 features.terms(),
                 row_len,
@@ -115,8 +114,7 @@ impl Transform {
                 context,
                 &|slab, mut rows, context| {
                     features.compute(slab, rows.reborrow(), context)?;
-                    constants.write(&features, slab, rows);
-                    Ok(())
+                    constants.write(&features, slab, true, rows, context.watch)
                 },
             )
         };
@@ -145,8 +143,13 @@ impl Transform {
     }
 
     /// Whether the kernel can take paths without gaps as they stand.
-    fn is_direct(&self, shape: Shape) -> bool {
-        self.augment.is_empty() && self.window.is_none() && !self.chords_suffice(shape)
+    fn is_direct(&self, paths: &dyn Batch, shape: Shape) -> bool {
+        // The logarithm of a single step has zeros to be set.
+        let are_lines = self.terms.basis.is_some() && paths.even_steps() == Some(1);
+        self.augment.is_empty()
+            && self.window.is_none()
+            && !self.chords_suffice(shape)
+            && !are_lines
     }
 
     /// Whether any value that is not finite would both be an error and spoil the result. If so, the

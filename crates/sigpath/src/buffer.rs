@@ -29,12 +29,23 @@ impl Buffer {
     /// and likewise float32, so that its rounding stays known.
     #[inline]
     pub(crate) fn extend(&mut self, more: Values) {
-        match (&mut *self, more) {
-            (Self::F32(values), Values::F32(more)) => return values.extend_from_slice(more),
-            (held, Values::F32(more)) if held.values().len() == 0 => {
-                return *held = Self::F32(more.to_vec());
+        if let (Self::F32(_), _) | (_, Values::F32(_)) = (&*self, more) {
+            let narrow = |values: Values| {
+                // A larger integer may have been rounded on its way to float64.
+                let fits =
+                    |value: f64| f64::from(value as f32) == value && value.abs() < 2_f64.powi(53);
+                let exact = |at| fits(values.get(at)).then(|| values.get(at) as f32);
+                (0..values.len()).map(exact).collect::<Option<Vec<_>>>()
+            };
+            match (&mut *self, narrow(more)) {
+                (Self::F32(values), Some(more)) => return values.extend(more),
+                (held @ (Self::I64(_) | Self::U64(_)), Some(more)) => {
+                    if let Some(values) = narrow(held.values()) {
+                        return *held = Self::F32([values, more].concat());
+                    }
+                }
+                _ => {}
             }
-            _ => {}
         }
         let whole = |at: usize| match more {
             Values::I64(more) => Some(i128::from(more[at])),

@@ -52,6 +52,12 @@ impl<'a> Series<'a> {
         self.times.map_or((to - from) as f64, |times| times.change(from, to))
     }
 
+    /// Whether the same time passes between each of some points and the next.
+    pub(crate) fn is_evenly_timed(&self, points: Range<usize>) -> bool {
+        let mut gaps = points.skip(1).map(|point| self.elapsed(point - 1, point));
+        gaps.next().is_none_or(|first| gaps.all(|gap| gap == first))
+    }
+
     /// Whether a channel has no real value before the point `end`.
     pub(crate) fn is_unknown(&self, channel: usize, end: usize) -> bool {
         self.known_from.get(channel).is_some_and(|&first| first >= end as u64)

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::rules::{Points, Value};
 use super::{Augmentation, Clock, Pipeline};
-use crate::number::Values;
 use crate::runtime::{Watch, memory};
 use crate::series::Series;
 use crate::{Error, Result};
@@ -25,15 +24,12 @@ impl Pipeline {
         let values = len as f64 * self.roles.len() as f64;
         memory::check(24.0 * values, || format!("a window of {values} augmented values"))?;
         let column = |channel| {
-            points
-                .clone()
-                .map(|point| series.values.get(point * series.channels + channel))
-                .collect()
+            points.clone().map(|point| series.values.get(point * self.inputs + channel)).collect()
         };
         let clock: Vec<_> =
             points.clone().map(|point| series.elapsed(points.start, point)).collect();
         let elapsed = clock[clock.len() - 1];
-        let mut path = Points { channels: (0..series.channels).map(column).collect(), clock };
+        let mut path = Points { channels: (0..self.inputs).map(column).collect(), clock };
         self.run(&mut path, |&value| value, watch)?;
         for clock in clocks {
             path.channels[clock.letter].iter_mut().for_each(|time| *time /= clock.divisor(elapsed));
@@ -44,16 +40,6 @@ impl Pipeline {
             watch.spend(8 * path.channels.len())?;
         }
         Ok(values)
-    }
-
-    /// The same for just the added channels, over some evenly spaced points.
-    pub(crate) fn added_channels(
-        &self,
-        points: usize,
-        clocks: &[Clock],
-        watch: &Watch,
-    ) -> Result<Vec<f64>> {
-        self.apply(&Series::new(Values::F64(&[]), 0, None), 0..points, clocks, watch)
     }
 
     /// Applies every stage. `number` gives what a value stands for, for an error.

@@ -29,27 +29,34 @@ impl Pipeline {
         [settled - 1, two - one, one - settled]
     }
 
+    /// The increments of the added channels in the head, a body and the tail, step by step. They
+    /// are the same at every point, with time moving by 1 in a body.
+    pub(crate) fn added_increments(&self) -> [Vec<f64>; 3] {
+        let mut path = Points { channels: Vec::new(), clock: vec![0.0, 1.0] };
+        self.run(&mut path, |&value| value, &Watch::default()).expect("there is no data to log");
+        let step =
+            |from: usize| path.channels.iter().map(move |values| values[from + 1] - values[from]);
+        let mut steps = 0..;
+        self.part_steps().map(|count| steps.by_ref().take(count).flat_map(step).collect())
+    }
+
     /// The stencil that reads the unrolled series, and the number of values in its points.
     pub(super) fn unrolled_stencil(&self) -> (Stencil, usize) {
         let (letters, [head, body, tail]) = (self.roles.len(), self.part_steps());
-        // The added channels take the same steps at every point, so two points show them all.
-        let mut added = Points { channels: Vec::new(), clock: vec![0.0, 1.0] };
-        self.run(&mut added, |&value| value, &Watch::default()).expect("there is no data to log");
-        let data = letters - self.added_count();
+        let (added, increments) = (self.added_count(), self.added_increments().concat());
+        let data = letters - added;
         // `later` is 1 to read the next point, and `slot` counts the steps in an unrolled point.
         let quantity = |letter: usize, slot: usize, later: usize| match self.roles[letter] {
-            Role::Data { .. } => {
-                Quantity::Value(Column::Raw(slot * data + letter - self.added_count()), later)
-            }
+            Role::Data { .. } => Quantity::Value(Column::Raw(slot * data + letter - added), later),
             Role::Time(_) => Quantity::Change(Column::Time),
             Role::Count | Role::Visible => Quantity::One,
         };
         let part = |first: usize, steps: usize, later: usize| {
             let term = |(step, letter): (usize, usize)| {
                 let slot = first + step;
-                let moves =
-                    added.channels.get(letter).map(|values| values[slot + 1] - values[slot]);
-                let (coefficient, quantity) = (moves.unwrap_or(1.0), quantity(letter, slot, later));
+                let coefficient =
+                    if letter < added { increments[slot * added + letter] } else { 1.0 };
+                let quantity = quantity(letter, slot, later);
                 (coefficient != 0.0).then_some(Term { step, letter, coefficient, quantity })
             };
             let places = (0..steps).flat_map(|step| (0..letters).map(move |letter| (step, letter)));

@@ -305,7 +305,7 @@ impl Worker<'_> {
         &self,
         simd: S,
         path: impl Fn(usize) -> usize,
-        terms: &[V],
+        terms: &mut [V],
         bar: &mut [V],
         scratch: &mut [V],
         watch: &Watch,
@@ -318,6 +318,9 @@ impl Worker<'_> {
         };
         with_values!(cotangents, rows => load_rows(simd, |lane| &rows[path(lane) * job.out_len + job.constant_len..], features));
         if reads_out {
+            for lane in 0..V::WIDTH {
+                readout.powers.set_chord(simd, terms, lane, |at| job.batch.chord(path(lane), at));
+            }
             readout.pull(simd, terms, bar, scratch, watch)
         } else {
             watch.spend(bar.len())

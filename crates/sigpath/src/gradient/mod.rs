@@ -11,8 +11,6 @@ mod plan;
 mod slab;
 mod tangent;
 
-use std::collections::BTreeSet;
-
 pub(crate) use plan::ReversePlan;
 pub use tangent::Tangent;
 
@@ -86,7 +84,7 @@ impl Transform {
                 }
                 // The features of a channel with no value yet are zeros whatever the values.
                 let mut rows = rows.to_vec();
-                let constants = Constants::get(&features, input.is_timed, BTreeSet::new, context)?;
+                let constants = Constants::get(&features, input.is_timed, None, context)?;
                 constants.clear(&features, &slab, E::Float::erase_row(&mut rows));
                 features.pull(&slab, E::Float::erase(&rows), gradients, context)?;
             }

@@ -13,8 +13,11 @@ use crate::runtime::{Scratch, Watch};
 use crate::simd::{LaneSet, Lanes, MAX_WIDTH, Wide};
 use crate::{Float, Result};
 
+/// The kernel for the words that the identity needs, with what says where it is safe.
+type Pruned<'a, S, T> = (Reverse<'a, S, T>, Outline<Wide<S, T>>);
+
 pub(crate) struct PrunedReverse<'a, S: Simd, T: Float> {
-    pruned: Option<(Reverse<'a, S, T>, Outline<Wide<S, T>>)>,
+    pruned: Option<Pruned<'a, S, T>>,
     /// The kernel for every word, which is made when some span first needs it.
     whole: Option<Reverse<'a, S, T>>,
     make_whole: Box<dyn Fn() -> Reverse<'a, S, T> + 'a>,

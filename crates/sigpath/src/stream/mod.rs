@@ -11,7 +11,6 @@ mod products;
 mod state;
 mod unrolled;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub(crate) use piece::Piece;
@@ -228,12 +227,9 @@ impl Stream {
             let transform = transform(&self.state);
             let row_len = transform.feature_count(pipeline.inputs)?;
             let features = Features { transform: &transform, pipeline, clocks, shape, row_len };
-            let lengths = || match transform.window {
-                Some(Window::Rolling { points, .. }) => [points].into(),
-                _ => BTreeSet::new(),
-            };
+            let window_len = transform.window.as_ref().and_then(Window::rolling_points);
             let constants =
-                Constants::get(&features, self.state.is_unevenly_timed(), lengths, context)?;
+                Constants::get(&features, self.state.is_unevenly_timed(), window_len, context)?;
             let (terms, shuffles) = (transform.terms.clone(), !transform.strict);
             let key = ReadoutKey { shape, terms, lean: false, shuffles };
             self.views.push(View {
@@ -266,8 +262,11 @@ impl Stream {
         if let Err(Error::Overflow { float, .. }) = outcome {
             return Err(self.state.overflow(float));
         }
-        constants.write(&features, &self.state.slab(), Row::F64(&mut row));
-        outcome.map(|()| row)
+        outcome?;
+        // Searching a window's times for their spacing would make a read cost more as it grows.
+        let has_every_point = self.state.slides() && !self.state.is_unevenly_timed();
+        let (slab, rows) = (&self.state.slab(), Row::F64(&mut row));
+        constants.write(&features, slab, has_every_point, rows, context.watch).map(|()| row)
     }
 
     /// The stream's whole state, in a versioned format that later releases can read.

@@ -243,6 +243,7 @@ fn level_one_and_its_powers_come_from_the_ends() {
     fn check<T: Float>(paths: &[Vec<f64>], shape: Shape) {
         let round = |value: f64| T::from_f64(value).to_f64();
         under_every_plan::<T>(&Transform::signature(4), paths, 2, &levels(), |rows, label| {
+            assert_eq!(rows.len(), paths.len());
             for (channel, (row, path)) in
                 (0..2).flat_map(|at| rows.iter().zip(paths).map(move |pair| (at, pair)))
             {
@@ -282,6 +283,7 @@ fn a_term_whose_channels_never_move_in_its_order_is_exactly_zero() {
             shape.channels,
             &levels(),
             |rows, label| {
+                assert_eq!(rows.concat().len(), rising.len());
                 let mut terms = rows.iter().flatten().zip(&rising);
                 assert!(
                     terms.all(|(term, &rising)| rising != 0.0 || term.to_bits() == 0),
@@ -316,7 +318,11 @@ fn a_term_that_cancels_exactly_is_not_solved_for() {
             }
         }
         let check = |rows: &[Vec<f64>], label: &str| {
-            assert!(column(rows, shape.position(&[1, 0])).all(|term| term == 0.0), "{label}");
+            assert_eq!(
+                Vec::from_iter(column(rows, shape.position(&[1, 0]))),
+                [0.0; PATHS],
+                "{label}"
+            );
         };
         under_plans::<f64>(uncut, &transform, &paths, channels, &levels(), check);
         under_plans::<f32>(uncut, &transform, &paths, channels, &levels(), check);

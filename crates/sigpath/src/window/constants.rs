@@ -5,22 +5,23 @@
 //!
 //! - those that the augmentations make [vanish](super::vanishing);
 //! - those of a channel that has no value yet, which are zero too;
-//! - those of added channels alone, such as `S(t>visible)`. They come from a path of just those.
+//! - those of [added channels](super::added) alone, such as `S(t>visible)`.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
+use super::added::AddedChannels;
 use super::letters::fold_letters;
 use super::{Cut, Features, Slab, vanishing};
-use crate::augment::{Clock, Role};
+use crate::augment::Role;
 use crate::engine::Context;
 use crate::number::Row;
+use crate::runtime::Watch;
 use crate::runtime::cache::{self, Table};
-use crate::{Paths, Result, Transform};
+use crate::{Result, Transform};
 
 pub(crate) struct Constants {
     found: Arc<Found>,
-    by_length: Option<Arc<ByLength>>,
+    is_timed: bool,
     /// For each input channel, the features that it takes part in. Rarely needed.
     of_channel: Vec<OnceLock<Vec<usize>>>,
 }
@@ -29,79 +30,107 @@ pub(crate) struct Constants {
 #[derive(Default)]
 struct Found {
     vanishing: Vec<usize>,
-    /// The features of added channels alone, but for those that depend on uneven times.
-    added: Vec<Added>,
-}
-
-struct Added {
-    feature: usize,
-    needs: Needs,
-    /// Its place among the features of a path of the added channels, and its value for two points.
-    place: usize,
-    of_two_points: f64,
+    /// A short window's number of points, and the features that vanish for that many.
+    when_short: Option<(usize, Vec<usize>)>,
+    /// The features of added channels alone, each with what it depends on, and their values.
+    added: Option<(Vec<(usize, Needs)>, AddedChannels)>,
 }
 
 /// What a feature depends on.
 #[derive(Clone, Copy, Default)]
 struct Needs {
     data: bool,
-    /// Whether any time passes.
     time: bool,
     /// The number of points, and with `time`, their spacing.
     points: bool,
 }
 
-/// The features of a path of the added channels, by its number of points.
-struct ByLength(BTreeMap<usize, Vec<f64>>);
-
 impl Constants {
-    /// For points that are evenly spaced in time, unless `is_timed`. `lengths` gives the numbers of
-    /// points in the windows, if every path has the same ones.
+    /// For points that are evenly spaced in time, unless `is_timed`, and for windows that all have
+    /// `window_len` points, if that is known.
     pub(crate) fn get(
         features: &Features,
         is_timed: bool,
-        lengths: impl FnOnce() -> BTreeSet<usize>,
+        window_len: Option<usize>,
         context: Context,
     ) -> Result<Self> {
-        let inputs = features.pipeline.inputs;
-        let of_channel = vec![OnceLock::new(); inputs];
-        if features.pipeline.is_identity() {
-            return Ok(Self { found: Arc::default(), by_length: None, of_channel });
-        }
-        let key = (Transform { window: None, ..features.transform.clone() }, inputs, is_timed);
-        let found = cache::get(&key, || Found::new(features, is_timed, context))?;
-        let by_length = found.added.iter().any(|added| added.needs.points).then(|| {
-            let key = (key, lengths());
-            let row = |&points: &usize| {
-                Ok((points, of_added_channels(features, points, features.clocks, context)?))
-            };
-            cache::get(&key, || key.1.iter().map(row).collect::<Result<_>>().map(ByLength))
-        });
-        Ok(Self { found, by_length: by_length.transpose()?, of_channel })
+        let (inputs, short) = (
+            features.pipeline.inputs,
+            window_len.filter(|&len| vanishing::is_short(features, len)),
+        );
+        let found = if features.pipeline.is_identity() && short.is_none() {
+            Arc::default()
+        } else {
+            let transform = Transform { window: None, ..features.transform.clone() };
+            let build = || Found::new(features, is_timed, short, context);
+            cache::get(&(transform, inputs, is_timed, short), build)?
+        };
+        Ok(Self { found, is_timed, of_channel: vec![OnceLock::new(); inputs] })
     }
 
-    /// Sets those features in each of the slab's rows.
-    pub(crate) fn write(&self, features: &Features, slab: &Slab, mut rows: Row) {
-        let mut rest = rows.reborrow();
-        for cut in slab.cuts.iter().take_while(|_| !self.found.added.is_empty()) {
-            let (series, mut row) = (&slab.series[cut.series], rest.split_off(features.row_len));
-            let has_time = series.elapsed(cut.points.start, cut.last()) > 0.0;
-            let of_length = self.by_length.as_ref().and_then(|rows| rows.0.get(&cut.points.len()));
-            for Added { feature, needs, place, of_two_points } in &self.found.added {
-                let value = match needs {
-                    _ if cut.points.is_empty() || (needs.time && !has_time) => None,
-                    Needs { points: true, .. } => of_length.map(|row| row[*place]),
-                    _ => Some(*of_two_points),
+    /// Sets those features in each of the slab's rows. Those that depend on a window's points are
+    /// set only if the slab `has_every_point`, as that of a stream may not.
+    pub(crate) fn write(
+        &self,
+        features: &Features,
+        slab: &Slab,
+        has_every_point: bool,
+        mut rows: Row,
+        watch: &Watch,
+    ) -> Result<()> {
+        self.write_added(features, slab, has_every_point, rows.reborrow(), watch)?;
+        self.clear(features, slab, rows);
+        Ok(())
+    }
+
+    fn write_added(
+        &self,
+        features: &Features,
+        slab: &Slab,
+        has_every_point: bool,
+        mut rows: Row,
+        watch: &Watch,
+    ) -> Result<()> {
+        let Some((added, channels)) = &self.found.added else { return Ok(()) };
+        let by_points = has_every_point && added.iter().any(|(_, needs)| needs.points);
+        // Neighbouring windows nearly always have the same values.
+        let mut known = (None, Vec::new());
+        for cuts in slab.cuts.chunk_by(|a, b| a.series == b.series) {
+            let series = &slab.series[cuts[0].series];
+            let is_even = by_points && (!self.is_timed || series.is_evenly_timed(span(cuts)));
+            let is_settled =
+                |needs: &Needs| !needs.points || (by_points && (is_even || !needs.time));
+            for cut in cuts {
+                let mut row = rows.split_off(features.row_len);
+                let elapsed = series.elapsed(cut.points.start, cut.last());
+                let (points, elapsed) = match cut.points.len() {
+                    0 => continue,
+                    points if is_even => (points, elapsed),
+                    // Then only whether any time passes counts.
+                    points => {
+                        (if by_points { points } else { points.min(2) }, f64::from(elapsed > 0.0))
+                    }
                 };
-                value.inspect(|&value| row.set(*feature, value));
+                if known.0 != Some((points, elapsed)) {
+                    known = (
+                        Some((points, elapsed)),
+                        channels.features(points, elapsed, features.clocks, watch)?,
+                    );
+                }
+                for ((feature, _), &value) in
+                    added.iter().zip(&known.1).filter(|((_, needs), _)| is_settled(needs))
+                {
+                    row.set(*feature, value);
+                }
             }
         }
-        self.clear(features, slab, rows);
+        Ok(())
     }
 
     /// Sets just those that are zero.
     pub(crate) fn clear(&self, features: &Features, slab: &Slab, mut rows: Row) {
-        if self.found.vanishing.is_empty() && !slab.has_unknown_channels() {
+        let Found { vanishing, when_short, .. } = &*self.found;
+        if vanishing.is_empty() && when_short.is_none() && !slab.has_unknown_channels() {
             return;
         }
         for Cut { series, points } in &slab.cuts {
@@ -118,77 +147,70 @@ impl Constants {
                     (0..holds.len()).filter(|&feature| holds[feature]).collect()
                 })
             };
-            for &feature in self.found.vanishing.iter().chain(unknown.flat_map(of_channel)) {
+            let vanishing = match when_short {
+                Some((len, features)) if *len == points.len() => features,
+                _ => vanishing,
+            };
+            for &feature in vanishing.iter().chain(unknown.flat_map(of_channel)) {
                 row.set(feature, 0.0);
             }
         }
     }
 }
 
+/// From the first point of some windows to the last.
+fn span(cuts: &[Cut]) -> std::ops::Range<usize> {
+    let ends = |(start, end): (usize, usize), cut: &Cut| {
+        (start.min(cut.points.start), end.max(cut.points.end))
+    };
+    let (start, end) = cuts.iter().fold((usize::MAX, 0), ends);
+    start..end
+}
+
 impl Found {
-    fn new(features: &Features, is_timed: bool, context: Context) -> Result<Self> {
-        let Features { transform, pipeline, shape, .. } = *features;
-        let mut added = Vec::new();
+    fn new(
+        features: &Features,
+        is_timed: bool,
+        short: Option<usize>,
+        context: Context,
+    ) -> Result<Self> {
         // One added channel has only powers, unless the sums are strict.
-        if pipeline.added_count() + usize::from(transform.strict) > 1 {
-            let has_one_clock = features.clocks.len() == 1 && !transform.strict;
-            let of_letter = |letter: usize| match pipeline.roles[letter] {
-                Role::Data { .. } => Needs { data: true, ..Needs::default() },
-                Role::Time(unit) => {
-                    Needs { data: false, time: true, points: unit.is_some() || !has_one_clock }
-                }
-                Role::Count => Needs { points: true, ..Needs::default() },
-                Role::Visible => Needs::default(),
-            };
-            let both = |a: Needs, b: Needs| Needs {
-                data: a.data || b.data,
-                time: a.time || b.time,
-                points: a.points || b.points,
-            };
-            let needs = fold_letters(transform, shape, Needs::default(), of_letter, both);
-            let without_data = needs.into_iter().enumerate().filter(|(_, needs)| !needs.data);
-            // Times in any unit will do, since no feature that has one takes its value from here.
-            let clocks: Vec<_> =
-                features.clocks.iter().map(|&clock| Clock { unit: None, ..clock }).collect();
-            let values = of_added_channels(features, 2, &clocks, context)?;
-            for (place, ((feature, needs), of_two_points)) in without_data.zip(values).enumerate() {
-                if !(is_timed && needs.time && needs.points) {
-                    added.push(Added { feature, needs, place, of_two_points });
-                }
-            }
-        }
-        Ok(Self { vanishing: vanishing::find(features, is_timed, context)?, added })
+        let has_added =
+            features.pipeline.added_count() + usize::from(features.transform.strict) > 1;
+        let added = has_added.then(|| AddedChannels::new(features, context.watch)).transpose()?;
+        let when_short =
+            |len| vanishing::find(features, is_timed, Some(len), context).map(|found| (len, found));
+        Ok(Self {
+            vanishing: vanishing::find(features, is_timed, None, context)?,
+            when_short: short.map(when_short).transpose()?,
+            added: added.map(|channels| (without_data(features), channels)),
+        })
     }
 }
 
-/// The features of just the added channels of some evenly spaced points. They are those of the
-/// whole path that have no data in them, in the same order, in any basis.
-fn of_added_channels(
-    features: &Features,
-    points: usize,
-    clocks: &[Clock],
-    context: Context,
-) -> Result<Vec<f64>> {
-    let (letters, mut plain) = (features.pipeline.added_count(), features.transform.plain());
-    if let Some(words) = &mut plain.terms.words {
-        let kept = words.iter().filter(|word| word.iter().all(|&letter| letter < letters));
-        // One more word at the end keeps the list from being empty.
-        *words = kept.cloned().chain([vec![0]]).collect();
-    }
-    let values = features.pipeline.added_channels(points, clocks, context.watch)?;
-    let path = Paths::ragged([&values[..]], letters)?;
-    let mut row = vec![0.0; plain.feature_count(letters)?];
-    plain.apply_in(&path, &mut row, context).map(|()| row)
+fn without_data(features: &Features) -> Vec<(usize, Needs)> {
+    let Features { transform, pipeline, shape, clocks, .. } = *features;
+    // Time from 0 to 1 is one straight line, whatever the points on it.
+    let is_line = clocks.len() == 1 && clocks[0].unit.is_none() && !transform.strict;
+    let of_letter = |letter: usize| match pipeline.roles[letter] {
+        Role::Data { .. } => Needs { data: true, ..Needs::default() },
+        Role::Time(_) => Needs { data: false, time: true, points: !is_line },
+        Role::Count => Needs { points: true, ..Needs::default() },
+        Role::Visible => Needs::default(),
+    };
+    let both = |a: Needs, b: Needs| Needs {
+        data: a.data || b.data,
+        time: a.time || b.time,
+        points: a.points || b.points,
+    };
+    let needs = fold_letters(transform, shape, Needs::default(), of_letter, both);
+    needs.into_iter().enumerate().filter(|(_, needs)| !needs.data).collect()
 }
 
 impl Table for Found {
     fn bytes(&self) -> usize {
-        size_of_val(self.vanishing.as_slice()) + size_of_val(self.added.as_slice())
-    }
-}
-
-impl Table for ByLength {
-    fn bytes(&self) -> usize {
-        self.0.values().map(|row| size_of_val(row.as_slice())).sum()
+        let short = self.when_short.as_ref().map_or(0, |(_, features)| features.len());
+        let added = self.added.as_ref().map_or(0, |(features, _)| 2 * features.len());
+        size_of::<usize>() * (self.vanishing.len() + short + added)
     }
 }

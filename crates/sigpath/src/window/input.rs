@@ -1,6 +1,6 @@
 //! A batch with its values checked and its gaps repaired, ready to be cut into windows.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::augment::{Clock, Pipeline};
 use crate::missing::Repair;
@@ -68,21 +68,12 @@ impl<'a> Input<'a> {
         Ok(Self { source: paths, repairs, window, unit, is_timed, clocks: pipeline.clocks(unit)? })
     }
 
-    /// The numbers of points in the windows, unless those differ from path to path or keep growing.
-    pub(crate) fn window_lengths(&self) -> BTreeSet<usize> {
+    /// The number of points in every window, if that is the same for all.
+    pub(crate) fn window_len(&self) -> Option<usize> {
         let mut lengths = (0..self.source.count()).map(|path| self.source.series(path).len());
-        let common = lengths.next().filter(|&first| lengths.all(|len| len == first));
-        match (self.window, common) {
-            (Some(&Window::Rolling { points, .. }), _) => {
-                let fits = |path| self.source.series(path).len() >= points;
-                (0..self.source.count()).any(fits).then_some(points).into_iter().collect()
-            }
-            (None, Some(len)) => [len].into(),
-            (Some(window), Some(len)) => {
-                let cut = |index| window.cut(index, len, None, self.unit, 0).len();
-                (0..window.fixed_count().unwrap_or(0)).map(cut).collect()
-            }
-            (_, None) => BTreeSet::new(),
+        match self.window {
+            Some(window) => window.rolling_points(),
+            None => lengths.next().filter(|&first| lengths.all(|len| len == first)),
         }
     }
 

@@ -4,6 +4,7 @@
 //! together from shared pieces by Chen's identity. No signature is ever inverted and no step
 //! undone, so nothing outside a window can touch its row.
 
+mod added;
 mod batch;
 mod constants;
 mod cores;
@@ -33,6 +34,10 @@ use crate::{Duration, Result, TimeUnit};
 
 /// The most levels of dyadic windows.
 const MAX_LEVELS: usize = 24;
+
+/// Times that were summed or shifted carry more than their own rounding. This share of a window's
+/// length allows for that, and is a few microseconds of a month.
+const DRIFT: f64 = 1e-12;
 
 /// The stretches of each path to take features of. A window's features equal those of its points
 /// passed alone.
@@ -120,6 +125,11 @@ impl Window {
             Self::Recent { step, .. } => len.div_ceil(step.max(1)),
             _ => self.fixed_count().unwrap_or(len),
         }
+    }
+
+    /// The points in each window, if it rolls by their number.
+    pub(crate) fn rolling_points(&self) -> Option<usize> {
+        if let Self::Rolling { points, .. } = *self { Some(points) } else { None }
     }
 
     /// The last point of the rolling or expanding window at `index`.
@@ -233,14 +243,17 @@ pub(crate) fn first_recent(
         Some(times) => {
             let (then, now) = (times.get(point), times.get(last));
             // Whole numbers were not rounded, and a stream holds them as integers.
-            if then.fract() == 0.0 && now.fract() == 0.0 {
+            if then.fract() == 0.0 && now.fract() == 0.0 && ticks < u128::MAX {
                 return ((now - then) as u128) < ticks;
             }
-            // A float32 time was rounded once. A float64 one may have been computed, as `k * 0.1`.
-            let is_single = matches!(times, Values::F32(_));
-            let epsilon = if is_single { f64::from(f32::EPSILON) / 2.0 } else { f64::EPSILON };
-            let rounding = epsilon * then.abs() + epsilon * now.abs() + f64::EPSILON * length;
-            now - then < length - rounding || then == now
+            let half_ulp = |time: f64| match times {
+                Values::F32(_) => {
+                    f64::from((time.abs() as f32).next_up() - time.abs() as f32) / 2.0
+                }
+                _ => (time.abs().next_up() - time.abs()) / 2.0,
+            };
+            let rounding = (half_ulp(then) + half_ulp(now)).max(DRIFT * length);
+            then == now || now - then <= length - rounding
         }
     };
     (from..last).find(is_recent).unwrap_or(last)

@@ -28,14 +28,39 @@ const EXTRA_POINTS: [usize; 3] = [2, 5, 11];
 /// Beyond this many features, trying them all would take far longer than the call itself.
 const MAX_UNSCREENED: usize = 4096;
 
-/// For points that are evenly spaced in time, unless `is_timed`.
-pub(super) fn find(features: &Features, is_timed: bool, context: Context) -> Result<Vec<usize>> {
+/// Whether windows of this many points may have more zeros than any longer one. Only a logarithm
+/// can, since the zeros of a short path's signature are those of its order.
+pub(super) fn is_short(features: &Features, points: usize) -> bool {
+    let longest =
+        if features.pipeline.is_identity() { 2 } else { features.shape.depth.min(MAX_LEVEL) };
+    features.transform.terms.basis.is_some() && points <= longest.max(2)
+}
+
+/// For any number of `points` or a short one. They are evenly spaced in time, unless `is_timed`.
+pub(super) fn find(
+    features: &Features,
+    is_timed: bool,
+    points: Option<usize>,
+    context: Context,
+) -> Result<Vec<usize>> {
     let Features { transform, pipeline, shape, row_len, .. } = *features;
+    if pipeline.is_identity() {
+        // The logarithm of a single step is its level 1.
+        let is_line = points.is_some() && !transform.strict;
+        let levels = is_line.then(|| fold_letters(transform, shape, 0_u8, |_| 1, |a, b| a + b));
+        return Ok(levels
+            .into_iter()
+            .flatten()
+            .zip(0..)
+            .filter(|(level, _)| *level > 1)
+            .map(|(_, at)| at)
+            .collect());
+    }
     let inputs = pipeline.inputs;
     let tamed = Pipeline::get(&tamed(&transform.augment), inputs, transform.names.as_deref())?;
     let (clocks, mut trials) = (tamed.clocks(TimeUnit::Number)?, Vec::new());
     for (trial, extra) in EXTRA_POINTS.into_iter().enumerate() {
-        let points = 2 * shape.depth.min(MAX_LEVEL) + extra;
+        let points = points.unwrap_or(2 * shape.depth.min(MAX_LEVEL) + extra);
         let (values, times) = (rising(points, inputs, 2 * trial), rising(points, 1, 2 * trial + 1));
         let series =
             Series::new(Values::F64(&values), inputs, is_timed.then_some(Values::F64(&times)));

@@ -13,7 +13,6 @@ const MAX_LISTED: usize = 20;
 
 /// The position of the one column with this name, in any letter case if none has it exactly.
 pub fn find_column(names: &[String], name: &str) -> Result<usize> {
-    let folded = |name: &str| name.trim().to_lowercase();
     let matching = |is_it: &dyn Fn(&str) -> bool| {
         (0..names.len()).filter(|&column| is_it(&names[column])).collect::<Vec<_>>()
     };
@@ -35,6 +34,11 @@ pub fn find_column(names: &[String], name: &str) -> Result<usize> {
             refuse!("{name:?} could be any of the columns {found}; rename all but one")
         }
     }
+}
+
+/// A name without its letter case and the spaces round it.
+pub(crate) fn folded(name: &str) -> String {
+    name.trim().to_lowercase()
 }
 
 /// Text for an error, cut short if it is long.

@@ -3,12 +3,11 @@
 use sigpath::{EventTransform, Events, Execution, Stretch};
 
 use crate::columns::Column;
-use crate::error::refuse;
 use crate::features::{Naming, check_columns};
 use crate::groups::Groups;
 use crate::job::{Block, Emit, Job, LARGE_TASK, Layout, Row};
-use crate::read::{Numbers, Points, Stamps};
-use crate::vocabulary::{labels, places};
+use crate::read::{Gaps, Numbers, Points, Stamps};
+use crate::vocabulary::{check_near_misses, places};
 use crate::{EventRecipe, Features, Result, Settings, Source};
 
 impl EventRecipe {
@@ -33,7 +32,8 @@ impl EventRecipe {
         execution: &Execution,
     ) -> Result<(Self, Features<'a>)> {
         let (groups, keys) = self.groups(source, settings, execution)?;
-        let fitted = self.fitted(&groups, true, execution)?;
+        let mut fitted = self.fitted(&groups, true, execution)?;
+        groups.reader.teach(&mut fitted.reading, &mut fitted.time_format);
         let features = fitted.features(groups, keys)?;
         Ok((fitted, features))
     }
@@ -45,10 +45,9 @@ impl EventRecipe {
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
         self.check()?;
-        let gap_advice = || Some("every event needs a weight".into());
-        let weight = |name: &String| {
-            Ok(Numbers { column: Column::find(source, name)?, gap_advice: gap_advice() })
-        };
+        let gaps = || Gaps::new(&self.reading.na, Some("every event needs a weight".into()));
+        let weight =
+            |name: &String| Ok(Numbers { column: Column::find(source, name)?, gaps: gaps() });
         let weights = self.weight.iter().map(weight).collect::<Result<_>>()?;
         let event = Column::find(source, &self.event)?;
         if event.data_type().is_temporal() {
@@ -96,10 +95,8 @@ impl EventJob {
             transform = transform.words(words.clone());
         }
         let places = places(vocabulary, groups);
-        let is_foreign = !places.is_empty() && places.iter().all(Option::is_none);
-        if is_foreign && recipe.words.is_none() && groups.source.is_whole() {
-            let found = crate::columns::listed(labels(groups).iter());
-            refuse!("no event is in the vocabulary; the table has {found}");
+        if groups.source.is_whole() {
+            check_near_misses(vocabulary, &places, groups)?;
         }
         Ok(Self {
             columns: if is_empty { 0 } else { transform.feature_count()? },

@@ -7,18 +7,25 @@ use crate::error::refuse;
 use crate::groups::Groups;
 use crate::job::Layout;
 use crate::read::{Labels, Numbers, Reader, TimeReader};
-use crate::{Result, Settings, Source};
+use crate::{Reading, Result, Settings, Source};
 
 /// What both kinds of recipe say about a table's groups and times.
 pub(crate) struct Grouping<'r> {
     pub by: &'r [String],
     pub time: Option<&'r str>,
+    pub time_of_day: Option<&'r str>,
     pub time_format: Option<&'r str>,
+    pub reading: &'r Reading,
     pub window: Option<&'r Window>,
     pub augment: &'r [Augmentation],
 }
 
-impl Grouping<'_> {
+impl<'r> Grouping<'r> {
+    /// The `by` columns, and then those of the time.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &'r str> + use<'r> {
+        self.by.iter().map(String::as_str).chain(self.time).chain(self.time_of_day)
+    }
+
     /// The groups, and the columns that go in front of the features.
     pub(crate) fn find<'a>(
         &self,
@@ -28,11 +35,8 @@ impl Grouping<'_> {
         settings: Settings,
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
-        let names: Vec<_> = self.by.iter().cloned().chain(self.time.map(String::from)).collect();
-        let mut keys = Column::find_all(source, &names)?;
-        let time =
-            keys.get(self.by.len()).map(|time| TimeReader::new(time.clone(), self.time_format));
-        let time = time.transpose()?;
+        let mut keys = Column::find_all(source, &Vec::from_iter(self.keys().map(String::from)))?;
+        let time = TimeReader::of(&keys[self.by.len()..], self.time_format)?;
         self.check_durations(source, time.as_ref())?;
 
         let keeps_times = matches!(self.window, Some(Window::Recent { .. }))
@@ -41,12 +45,20 @@ impl Grouping<'_> {
             time.iter().try_for_each(TimeReader::check_not_guessed)?;
         }
         let event = event.map(|column| (column, Labels::default()));
-        let reader = Reader { time, event, numbers, decimal: settings.decimal };
+        let day_order = time.as_ref().and_then(TimeReader::day_order);
+        let reader = Reader {
+            time,
+            event,
+            numbers,
+            day_order,
+            decimal: settings.decimal.or(self.reading.decimal),
+        };
         let groups = Groups::new(
             source,
             &keys[..self.by.len()],
             reader,
             keeps_times,
+            self.reading.ties,
             settings,
             &Workers::new(execution),
         )?;

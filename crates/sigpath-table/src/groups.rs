@@ -11,7 +11,7 @@ use crate::columns::Column;
 use crate::read::{Points, Reader};
 use crate::records::Records;
 use crate::survey::Survey;
-use crate::{Batch, Error, Result, Scan, Settings, Source};
+use crate::{Batch, Error, Result, Scan, Settings, Source, Ties};
 
 pub(crate) struct Groups<'a> {
     pub source: &'a dyn Source,
@@ -27,16 +27,26 @@ impl<'a> Groups<'a> {
         by: &[Column],
         mut reader: Reader<'a>,
         keeps_times: bool,
+        ties: Option<Ties>,
         settings: Settings,
         workers: &Workers,
     ) -> Result<Self> {
         let mut survey = Survey::take(source, by, &mut reader, settings.checks_first, workers)?;
-        let scattered = survey.scattered.take();
+        let is_reversed =
+            survey.direction.reverses_ties(ties, survey.scattered.is_none(), source)?;
+        let scattered =
+            survey.scattered.take().or_else(|| is_reversed.then(|| survey.each_rows_group()));
         let mut groups = Self { source, reader, survey, records: None };
         if let Some(scattered) = scattered {
             let Self { reader, survey, .. } = &groups;
-            let records =
-                Records::gather(reader, groups.cursor()?, &scattered, &survey.sizes, workers)?;
+            let records = Records::gather(
+                reader,
+                groups.cursor()?,
+                &scattered,
+                &survey.sizes,
+                is_reversed,
+                workers,
+            )?;
             groups.records = Some(records);
         }
         groups.reader.time.take_if(|_| !keeps_times);

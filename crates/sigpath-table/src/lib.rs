@@ -28,26 +28,35 @@
 
 mod batches;
 mod columns;
+mod dialect;
+mod emptiness;
 mod error;
 mod events;
 mod features;
 mod grouping;
 mod groups;
+mod header;
 mod job;
+mod order;
 mod paths;
 mod read;
+mod reading;
 mod recipe;
 mod records;
 mod saved;
 mod shard;
 mod source;
 mod survey;
+mod text;
 mod vocabulary;
 
 pub use columns::find_column;
+pub use dialect::Dialect;
 pub use error::{Error, Result};
 pub use features::{Entries, Features, Narrow};
-pub use read::Decimal;
+pub use header::join_levels;
+pub use reading::{Reading, Ties};
 pub use recipe::{AnyRecipe, Channels, EventRecipe, Recipe};
 pub use shard::Shard;
 pub use source::{Batch, Scan, Settings, Source, Table};
+pub use text::Decimal;

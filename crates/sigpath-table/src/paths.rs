@@ -7,10 +7,11 @@ use sigpath::{
 };
 
 use crate::columns::Column;
+use crate::emptiness::check_some_row_is_kept;
 use crate::features::{Naming, check_columns};
 use crate::groups::{Cursor, Groups};
 use crate::job::{Block, Emit, Job, LARGE_TASK, Layout, Row, spans};
-use crate::read::{Numbers, Points, Rows, Stamps};
+use crate::read::{Gaps, Numbers, Points, Rows, Stamps};
 use crate::{Error, Features, Recipe, Result, Settings, Source};
 
 /// The rows that are turned into columns together, so that each cache line is written whole.
@@ -72,13 +73,18 @@ impl Recipe {
         settings: Settings,
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
-        let gap_advice = (self.missing == Missing::Raise).then(|| {
+        let advice = (self.missing == Missing::Raise).then(|| {
             format!("fill it in, or set {} to \"drop\" or \"ffill\"", source.spell("missing"))
         });
-        let columns = Column::find_all(source, channels)?;
-        let numbers =
-            columns.into_iter().map(|column| Numbers { column, gap_advice: gap_advice.clone() });
-        self.grouping().find(source, None, numbers.collect(), settings, execution)
+        let (columns, gaps) =
+            (Column::find_all(source, channels)?, Gaps::new(&self.reading.na, advice));
+        let numbers = columns.into_iter().map(|column| Numbers { column, gaps: gaps.clone() });
+        let (groups, keys) =
+            self.grouping().find(source, None, numbers.collect(), settings, execution)?;
+        if self.missing == Missing::Drop && source.is_whole() {
+            check_some_row_is_kept(&groups, &Workers::new(execution))?;
+        }
+        Ok((groups, keys))
     }
 }
 

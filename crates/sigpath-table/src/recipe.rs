@@ -6,10 +6,10 @@ use foldhash::HashSet;
 use serde::{Deserialize, Serialize};
 use sigpath::{Augmentation, Basis, EventTransform, Execution, Missing, Transform, Window, Word};
 
-use crate::columns::listed;
+use crate::columns::{Column, listed};
 use crate::error::refuse;
 use crate::grouping::Grouping;
-use crate::{Features, Result, Settings, Source, find_column};
+use crate::{Features, Reading, Result, Settings, Source, find_column};
 
 /// The columns that make up a path. There is no default, or a label could slip into the features.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,6 +38,8 @@ pub struct Recipe {
     pub by: Vec<String>,
     /// The column that orders each series and gives its times.
     pub time: Option<String>,
+    /// The column of each row's time of day, where `time` holds only its date.
+    pub time_of_day: Option<String>,
     /// A `strftime` pattern for times that are text, or `epoch-s`, `epoch-ms`, `epoch-us`,
     /// `epoch-ns` or `epoch-d` for what numbers count.
     pub time_format: Option<String>,
@@ -59,6 +61,9 @@ pub struct Recipe {
     /// What becomes of nulls and NaN in the channels.
     #[serde(default)]
     pub missing: Missing,
+    /// How the cells are read.
+    #[serde(default)]
+    pub reading: Reading,
 }
 
 impl Recipe {
@@ -70,6 +75,7 @@ impl Recipe {
             exclude: Vec::new(),
             by: Vec::new(),
             time: None,
+            time_of_day: None,
             time_format: None,
             augment: Vec::new(),
             window: None,
@@ -78,11 +84,40 @@ impl Recipe {
             constant: false,
             strict: false,
             missing: Missing::Raise,
+            reading: Reading::default(),
         }
     }
 
-    /// This recipe with its channels fixed by a table.
+    /// This recipe with its channels fixed by a table, and with whatever its text showed of the
+    /// decimal mark and of the order of day and month.
     pub fn fit(&self, source: &dyn Source) -> Result<Self> {
+        let named = self.with_channels(source)?;
+        let is_text = |name: &str| Column::find(source, name).is_ok_and(|column| column.is_text());
+        if !AnyRecipe::Features(named.clone())
+            .column_names()
+            .iter()
+            .skip(self.by.len())
+            .any(|name| is_text(name))
+        {
+            return Ok(named);
+        }
+        Ok(named.fit_and_prepare(source, Settings::default(), &Execution::default())?.0)
+    }
+
+    /// [`Self::fit`], and that table's features, from one pass over it.
+    pub fn fit_and_prepare<'a>(
+        &self,
+        source: &'a dyn Source,
+        settings: Settings,
+        execution: &Execution,
+    ) -> Result<(Self, Features<'a>)> {
+        let mut fitted = self.with_channels(source)?;
+        let features = fitted.prepare(source, settings, execution)?;
+        features.groups.reader.teach(&mut fitted.reading, &mut fitted.time_format);
+        Ok((fitted, features))
+    }
+
+    fn with_channels(&self, source: &dyn Source) -> Result<Self> {
         let channels = self.channels_in(source)?;
         self.transform().feature_names(&channels)?;
         Ok(Self { channels: Channels::Named(channels), exclude: Vec::new(), ..self.clone() })
@@ -90,7 +125,7 @@ impl Recipe {
 
     pub(crate) fn channels_in(&self, source: &dyn Source) -> Result<Vec<String>> {
         let names = source.names();
-        let others = self.by.iter().chain(&self.time).chain(&self.exclude);
+        let others = self.grouping().keys().chain(self.exclude.iter().map(String::as_str));
         let others = others.map(|name| find_column(names, name)).collect::<Result<Vec<_>>>()?;
         // pandas stores an index with no name under one like this.
         let is_data =
@@ -125,7 +160,9 @@ impl Recipe {
         Grouping {
             by: &self.by,
             time: self.time.as_deref(),
+            time_of_day: self.time_of_day.as_deref(),
             time_format: self.time_format.as_deref(),
+            reading: &self.reading,
             window: self.window.as_ref(),
             augment: &self.augment,
         }
@@ -156,6 +193,8 @@ pub struct EventRecipe {
     /// The column that orders each sequence and gives its times.
     pub time: Option<String>,
     /// As for a [`Recipe`].
+    pub time_of_day: Option<String>,
+    /// As for a [`Recipe`].
     pub time_format: Option<String>,
     /// The column of each event's size.
     pub weight: Option<String>,
@@ -176,6 +215,9 @@ pub struct EventRecipe {
     pub vocabulary: Option<Vec<String>>,
     /// The words over the vocabulary that become columns, if not all. Time is the first letter.
     pub words: Option<Vec<Word>>,
+    /// How the cells are read.
+    #[serde(default)]
+    pub reading: Reading,
 }
 
 impl EventRecipe {
@@ -186,6 +228,7 @@ impl EventRecipe {
             event,
             by: Vec::new(),
             time: None,
+            time_of_day: None,
             time_format: None,
             weight: None,
             augment: Vec::new(),
@@ -195,6 +238,7 @@ impl EventRecipe {
             long: false,
             vocabulary: None,
             words: None,
+            reading: Reading::default(),
         }
     }
 
@@ -224,7 +268,9 @@ impl EventRecipe {
         Grouping {
             by: &self.by,
             time: self.time.as_deref(),
+            time_of_day: self.time_of_day.as_deref(),
             time_format: self.time_format.as_deref(),
+            reading: &self.reading,
             window: self.window.as_ref(),
             augment: &self.augment,
         }
@@ -249,7 +295,11 @@ pub enum AnyRecipe {
 impl AnyRecipe {
     /// Fails at whatever can be told to be wrong without a table.
     pub fn check(&self) -> Result<()> {
-        self.grouping().augment.iter().try_for_each(Augmentation::check)?;
+        let Grouping { time, time_of_day, augment, .. } = self.grouping();
+        augment.iter().try_for_each(Augmentation::check)?;
+        if time.is_none() && time_of_day.is_some() {
+            refuse!("a time of day needs a column of dates");
+        }
         match self {
             Self::Events(recipe) => recipe.check(),
             Self::Features(recipe) => match &recipe.channels {
@@ -289,12 +339,12 @@ impl AnyRecipe {
     /// The names that it gives for columns.
     pub fn column_names(&self) -> Vec<&String> {
         match self {
-            Self::Features(Recipe { by, time, exclude, channels, .. }) => {
+            Self::Features(Recipe { by, time, time_of_day, exclude, channels, .. }) => {
                 let named = if let Channels::Named(named) = channels { &named[..] } else { &[] };
-                by.iter().chain(time).chain(exclude).chain(named).collect()
+                by.iter().chain(time).chain(time_of_day).chain(exclude).chain(named).collect()
             }
-            Self::Events(EventRecipe { by, time, event, weight, .. }) => {
-                by.iter().chain(time).chain([event]).chain(weight).collect()
+            Self::Events(EventRecipe { by, time, time_of_day, event, weight, .. }) => {
+                by.iter().chain(time).chain(time_of_day).chain([event]).chain(weight).collect()
             }
         }
     }

@@ -27,12 +27,14 @@ pub(crate) struct Records {
 }
 
 impl Records {
-    /// Reads every row. `groups` has each row's group, and `sizes` each group's size.
+    /// Reads every row. `groups` has each row's group, and `sizes` each group's size. Tied
+    /// rows keep the table's order, unless it `is_reversed`.
     pub(crate) fn gather(
         reader: &Reader,
         mut cursor: Cursor,
         groups: &[u32],
         sizes: &[usize],
+        is_reversed: bool,
         workers: &Workers,
     ) -> Result<Self> {
         let (rows, width, len) = (groups.len(), reader.width(), HEAD + reader.width());
@@ -57,10 +59,10 @@ impl Records {
             }
         }
         cursor.finish()?;
-        if reader.time.is_some() {
+        if reader.time.is_some() || is_reversed {
             let shelves =
                 Shelf::split(bytemuck::cast_slice_mut(&mut memory), len, sizes, PART_ROWS);
-            workers.map(shelves, |shelf, _| shelf.sort())?;
+            workers.map(shelves, |shelf, _| shelf.sort(is_reversed))?;
         }
         Ok(Self { memory, width, remainders })
     }
@@ -137,11 +139,15 @@ impl<'a> Shelf<'a> {
         }
     }
 
-    /// Sorts each group by time, with ties in the order of the table.
-    fn sort(self) {
+    /// Sorts each group by time, with ties in the order of the table or its reverse.
+    fn sort(self, is_reversed: bool) {
         let (len, mut order, mut copy) = (self.len, Vec::new(), Vec::new());
         for own in spans(self.sizes) {
             let group = &mut self.records[own.start * len..own.end * len];
+            if is_reversed {
+                group.reverse();
+                group.chunks_exact_mut(len).for_each(<[_]>::reverse);
+            }
             let times = group.chunks_exact(len).map(|record| record[TIME]);
             if times.clone().is_sorted() {
                 continue;

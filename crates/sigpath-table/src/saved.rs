@@ -11,7 +11,8 @@ use crate::error::refuse;
 use crate::{AnyRecipe, Error, EventRecipe, Recipe, Result};
 
 const FORMAT: &str = "sigpath-recipe";
-const VERSION: u64 = 1;
+/// Version 1 lacks `time_of_day` and `reading`, whose defaults read as it did.
+const VERSION: u64 = 2;
 
 impl AnyRecipe {
     /// JSON with a format version, which later releases can read.
@@ -45,10 +46,10 @@ impl AnyRecipe {
                 "the recipe has the newer format version {newer}, and this sigpath reads up to \
                  {VERSION}; upgrade it"
             ),
-            (Some(FORMAT), Some(VERSION), Some("features")) => {
+            (Some(FORMAT), Some(1..), Some("features")) => {
                 Recipe::deserialize(fields).map(Self::Features)
             }
-            (Some(FORMAT), Some(VERSION), Some("events")) => {
+            (Some(FORMAT), Some(1..), Some("events")) => {
                 EventRecipe::deserialize(fields).map(Self::Events)
             }
             _ => refuse!(

@@ -11,14 +11,16 @@ use crate::columns::{Column, quoted};
 use crate::error::refuse;
 use crate::groups::Slicer;
 use crate::job::Emit;
-use crate::read::{Marks, Points, TimeReader};
+use crate::read::{Points, TimeReader};
+use crate::text::Marks;
 use crate::{AnyRecipe, Error, Features, Result, Scan, Source, Table};
 
 /// Some rows of a larger table. They have no numbers, so errors give a row's group and time.
 pub struct Shard {
     table: Table,
-    /// The `by` columns, and then the time.
+    /// The `by` columns, and then those of the time.
     keys: Vec<usize>,
+    by: usize,
     time_format: Option<String>,
 }
 
@@ -26,23 +28,30 @@ impl Shard {
     /// Fails unless the recipe has a time, since nothing else orders such a table.
     pub fn new(table: Table, recipe: &AnyRecipe) -> Result<Self> {
         let grouping = recipe.grouping();
-        let Some(time) = grouping.time else {
+        if grouping.time.is_none() {
             refuse!("the rows of a distributed table have no order, so the recipe needs a time")
-        };
-        let names = grouping.by.iter().map(String::as_str).chain([time]);
-        let keys = names.map(|name| crate::find_column(table.names(), name));
+        }
+        let keys = grouping.keys().map(|name| crate::find_column(table.names(), name));
         let time_format = grouping.time_format.map(String::from);
-        Ok(Self { keys: keys.collect::<Result<_>>()?, table, time_format })
+        Ok(Self { keys: keys.collect::<Result<_>>()?, by: grouping.by.len(), table, time_format })
     }
 
     /// The nanoseconds from 1970 of times that must be parsed, by which to sort the whole table.
     pub fn moments(&self) -> Result<Vec<i64>> {
-        let column = Column::find(self, &self.names()[self.keys[self.keys.len() - 1]])?;
-        let (reader, mut moments) =
-            (TimeReader::new(column, self.time_format.as_deref())?, Vec::new());
+        let column =
+            |&index: &usize| Column { source: self, index, name: self.names()[index].clone() };
+        let (times, mut moments) = (&self.keys[self.by..], Vec::new());
+        let reader =
+            TimeReader::of(&Vec::from_iter(times.iter().map(column)), self.time_format.as_deref())?;
+        let reader = reader.expect("a shard has a time");
         reader.check_spelled_plainly()?;
-        for batch in self.scan(&[reader.column.index])? {
-            if !reader.read(&batch?[0], moments.len(), &mut Marks::default(), &mut moments)? {
+        for batch in self.scan(times)? {
+            if !reader.read(
+                &mut batch?.iter(),
+                moments.len(),
+                &mut Marks::default(),
+                &mut moments,
+            )? {
                 refuse!(
                     "the column {:?} has a time outside the years 1678 to 2261; cast it to a \
                      timestamp",

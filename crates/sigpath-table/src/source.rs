@@ -34,6 +34,16 @@ pub trait Source: Sync {
         option.into()
     }
 
+    /// The text in the first rows of every column, read or not. It may show the decimal mark.
+    fn sample(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether semicolons set the cells apart, as they do where the comma is the decimal mark.
+    fn has_semicolons(&self) -> bool {
+        false
+    }
+
     /// Whether these are all of the table's rows, so that its cells can settle how to read them.
     fn is_whole(&self) -> bool {
         true
@@ -43,7 +53,7 @@ pub trait Source: Sync {
 /// How to go through a source, as opposed to what to compute.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
-    /// The decimal mark of numbers that are text. By default, the cells must show it.
+    /// Takes the place of the recipe's [`Reading::decimal`](crate::Reading::decimal).
     pub decimal: Option<Decimal>,
     /// Checks every value before any feature is given, for an output that cannot be taken back.
     pub checks_first: bool,
@@ -55,6 +65,8 @@ pub struct Settings {
 pub struct Table {
     names: Vec<String>,
     columns: Vec<Vec<ArrayRef>>,
+    /// See [`Source::sample`].
+    sample: Vec<String>,
 }
 
 impl Table {
@@ -69,7 +81,12 @@ impl Table {
         if lengths.next().is_some_and(|first| lengths.any(|len| len != first)) {
             refuse!("the columns differ in length");
         }
-        Ok(Self { names, columns })
+        Ok(Self { names, columns, sample: Vec::new() })
+    }
+
+    /// Gives it a [`Source::sample`].
+    pub fn with_sample(self, sample: Vec<String>) -> Self {
+        Self { sample, ..self }
     }
 }
 
@@ -80,6 +97,10 @@ impl Source for Table {
 
     fn data_type(&self, column: usize) -> DataType {
         self.columns[column].first().map_or(DataType::Null, |chunk| chunk.data_type().clone())
+    }
+
+    fn sample(&self) -> Vec<String> {
+        self.sample.clone()
     }
 
     fn scan(&self, columns: &[usize]) -> Result<Scan<'_>> {

@@ -5,8 +5,10 @@ use arrow_array::{ArrayRef, UInt32Array};
 use sigpath::Workers;
 
 use crate::columns::{Column, take_cells};
-use crate::read::{Decimal, Labels, Marks, Reader};
-use crate::{Batch, Result, Source};
+use crate::order::Direction;
+use crate::read::{Labels, Reader};
+use crate::text::Marks;
+use crate::{Batch, Decimal, Result, Source};
 
 /// The groups of a table, in order of first appearance.
 #[derive(Default)]
@@ -17,6 +19,7 @@ pub(crate) struct Survey {
     pub keys: Vec<Batch>,
     /// Each row's group, unless every group's rows are together and in order of time.
     pub scattered: Option<Vec<u32>>,
+    pub direction: Direction,
     /// The time of the row last seen.
     latest_time: i64,
     rows: usize,
@@ -39,10 +42,10 @@ impl Survey {
                 continue;
             };
             let (decimal, was_given) = (marks.settle(source)?, reader.decimal.is_some());
-            reader.decimal = Some(decimal);
+            reader.decimal = decimal;
             let guessed_times =
                 !was_given && reader.time.as_ref().is_some_and(|time| time.has_decimals());
-            if !(guessed_times && decimal == Decimal::Comma) {
+            if !(guessed_times && decimal == Some(Decimal::Comma)) {
                 return Ok(survey);
             }
         }
@@ -81,11 +84,13 @@ impl Survey {
                     None => groups = Some(codes),
                 }
             }
+            let previous = times.last().copied();
             times.clear();
-            for (time, array) in reader.time.iter().zip(&mut arrays) {
-                if !time.read(array, row, marks, &mut times)? {
+            if let Some(time) = &reader.time {
+                if !time.read(&mut arrays, row, marks, &mut times)? {
                     return Ok(None);
                 }
+                time.check_unit(&times, previous, row)?;
             }
             for ((column, labels), array) in reader.event.iter_mut().zip(&mut arrays) {
                 labels.add(column, array, row)?;
@@ -95,6 +100,9 @@ impl Survey {
             }
             times.resize(batch[0].len(), 0);
             let groups = groups.unwrap_or_else(|| vec![0; times.len()]);
+            if reader.time.is_some() {
+                survey.direction.follow(&groups, &times, row);
+            }
             survey.add(&groups, &times, &batch[..by.len()])?;
         }
         Ok(Some(survey))
@@ -107,8 +115,7 @@ impl Survey {
             let is_new = group == self.sizes.len();
             let goes_on = group + 1 == self.sizes.len() && self.latest_time <= times[0];
             if !((is_new || goes_on) && times.is_sorted()) {
-                let rows = |(group, &size)| std::iter::repeat_n(group, size);
-                self.scattered = Some((0..).zip(&self.sizes).flat_map(rows).collect());
+                self.scattered = Some(self.each_rows_group());
                 break;
             }
             self.count(group, at, run.len(), &mut firsts);
@@ -125,6 +132,12 @@ impl Survey {
                 .push(keys.iter().map(|array| take_cells(array, &firsts)).collect::<Result<_>>()?);
         }
         Ok(())
+    }
+
+    /// Each row's group, while the groups' rows are together.
+    pub(crate) fn each_rows_group(&self) -> Vec<u32> {
+        let rows = |(group, &size)| std::iter::repeat_n(group, size);
+        (0..).zip(&self.sizes).flat_map(rows).collect()
     }
 
     /// Counts some rows of a group, from the place `at` in the batch, noting it if they are its first.

@@ -3,6 +3,8 @@
 use foldhash::HashMap;
 use sigpath::{Execution, Workers};
 
+use crate::columns::{folded, quoted};
+use crate::error::refuse;
 use crate::events::EventJob;
 use crate::groups::Groups;
 use crate::job;
@@ -58,7 +60,7 @@ impl EventRecipe {
 }
 
 /// The event types in a table, by their codes.
-pub(crate) fn labels(groups: &Groups) -> Vec<String> {
+fn labels(groups: &Groups) -> Vec<String> {
     groups.reader.event.iter().flat_map(|(column, labels)| labels.names(column)).collect()
 }
 
@@ -86,4 +88,31 @@ pub(crate) fn places(vocabulary: &[String], groups: &Groups) -> Vec<Option<usize
         spelled.or_else(|| floats.get(&bits(name)?)).copied()
     };
     labels(groups).iter().map(place).collect()
+}
+
+/// Fails if a table lacks a type of the vocabulary, but has it in other letter case or with spaces.
+/// `places` is what [`places`] gave.
+pub(crate) fn check_near_misses(
+    vocabulary: &[String],
+    places: &[Option<usize>],
+    groups: &Groups,
+) -> Result<()> {
+    if !places.contains(&None) {
+        return Ok(());
+    }
+    let mut absent: Vec<_> = vocabulary.iter().map(Some).collect();
+    places.iter().flatten().for_each(|&place| absent[place] = None);
+    let absent: HashMap<_, _> =
+        absent.into_iter().flatten().map(|name| (folded(name), name)).collect();
+    for (label, _) in labels(groups).iter().zip(places).filter(|(_, place)| place.is_none()) {
+        if let Some(known) = absent.get(&folded(label)) {
+            refuse!(
+                "the table has the event type {}, but the vocabulary has {}; spell them alike, or \
+                 remove those rows",
+                quoted(label),
+                quoted(known)
+            );
+        }
+    }
+    Ok(())
 }

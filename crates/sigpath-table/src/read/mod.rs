@@ -1,20 +1,21 @@
 //! Turns cells into points.
 
-mod dates;
+mod epochs;
 mod labels;
 mod numbers;
+mod time_form;
 mod times;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 pub(crate) use labels::Labels;
-pub use numbers::Decimal;
-pub(crate) use numbers::{Marks, Numbers};
+pub(crate) use numbers::{Gaps, Numbers};
 pub(crate) use times::{Stamps, TimeReader};
 
 use crate::columns::Column;
-use crate::{Batch, Error, Result};
+use crate::text::Marks;
+use crate::{Batch, Decimal, Error, Reading, Result};
 
 /// Hands over each cell as text, with its place in the array.
 fn for_each_text<'a>(
@@ -81,6 +82,9 @@ pub(crate) struct Reader<'a> {
     pub time: Option<TimeReader<'a>>,
     pub event: Option<(Column<'a>, Labels)>,
     pub numbers: Vec<Numbers<'a>>,
+    /// The format of the dates, if it took some row to tell their day from their month.
+    pub day_order: Option<&'static str>,
+    /// Unless it was given or some cell showed it, a point.
     pub decimal: Option<Decimal>,
 }
 
@@ -92,10 +96,21 @@ impl Reader<'_> {
 
     /// The columns that [`Self::read`] needs, in order.
     pub(crate) fn columns(&self) -> Vec<usize> {
-        let time = self.time.iter().map(|time| &time.column);
+        let time = self.time.iter().flat_map(TimeReader::columns);
         let event = self.event.iter().map(|(column, _)| column);
         let numbers = self.numbers.iter().map(|numbers| &numbers.column);
         time.chain(event).chain(numbers).map(|column| column.index).collect()
+    }
+
+    /// The decimal mark, once the survey has settled it.
+    pub(crate) fn marks(&self) -> Marks {
+        Marks::given(self.decimal.or(Some(Decimal::Point)))
+    }
+
+    /// Has a recipe keep what the cells showed, since those of a later table may not show it.
+    pub(crate) fn teach(&self, reading: &mut Reading, time_format: &mut Option<String>) {
+        reading.decimal = self.decimal;
+        *time_format = time_format.take().or(self.day_order.map(String::from));
     }
 
     /// Reads consecutive batches, the first of which starts at `first_row`.
@@ -104,13 +119,13 @@ impl Reader<'_> {
             (self.width(), batches.iter().map(|batch| batch[0].len()).sum::<usize>());
         let values = vec![0.0; count * width];
         let mut points = Points { rows: Rows::From(first_row), values, ..Points::default() };
-        let (mut done, marks) = (0, &mut Marks::given(self.decimal));
+        let (mut done, marks) = (0, &mut self.marks());
         for batch in batches {
             let (mut arrays, row, mut at) = (batch.iter(), first_row + done, done * width);
-            for (time, array) in self.time.iter().zip(&mut arrays) {
-                if !time.read(array, row, marks, &mut points.times)? {
-                    return Err(Error::changed());
-                }
+            if let Some(time) = &self.time
+                && !time.read(&mut arrays, row, marks, &mut points.times)?
+            {
+                return Err(Error::changed());
             }
             for ((column, labels), array) in self.event.iter().zip(&mut arrays) {
                 let codes = labels.look_up(column, array, row)?;

@@ -7,23 +7,13 @@ use arrow_cast::CastOptions;
 use arrow_schema::DataType;
 use sigpath::TimeUnit;
 
-use super::dates::Spelling;
-use super::{Marks, Numbers, first_null, for_each_text};
-use crate::columns::{Column, quoted};
+use super::epochs::{EPOCHS, has_other_unit};
+use super::time_form::{DAY, EVERY_ROW, Form, infer, missing, of_numbers, tick_of, unreadable};
+use super::{Gaps, Numbers, first_null, for_each_text};
+use crate::Result;
+use crate::columns::Column;
 use crate::error::refuse;
-use crate::{Error, Result};
-
-const EVERY_ROW: &str = "every row needs a time";
-const DAY: u64 = 86_400_000_000_000;
-
-/// The formats that give numbers a unit, each with its nanoseconds.
-const EPOCHS: [(&str, u64); 5] = [
-    ("epoch-d", DAY),
-    ("epoch-s", 1_000_000_000),
-    ("epoch-ms", 1_000_000),
-    ("epoch-us", 1_000),
-    ("epoch-ns", 1),
-];
+use crate::text::{Marks, Spelling};
 
 /// Times as the transforms take them.
 pub(crate) enum Stamps {
@@ -33,27 +23,38 @@ pub(crate) enum Stamps {
     Single(Vec<f32>),
 }
 
-enum Form {
-    Whole,
-    Real,
-    /// Date-times in ticks of this many nanoseconds.
-    Ticks(u64),
-    /// All of the cells have an offset from UTC, or none has.
-    Text {
-        spelling: Spelling,
-        has_offset: bool,
-    },
-}
-
 pub(crate) struct TimeReader<'a> {
     pub column: Column<'a>,
     pub unit: TimeUnit,
     form: Form,
+    /// The times of day, if the column holds only dates.
+    clock: Option<Box<Self>>,
 }
 
 impl<'a> TimeReader<'a> {
-    /// `format` is for `strftime`, or one of [`EPOCHS`]. A column of date-times ignores it.
-    pub(crate) fn new(column: Column<'a>, format: Option<&str>) -> Result<Self> {
+    /// For no column, for one, or for those of a date and a time of day. `format` is for
+    /// `strftime`, or one of [`EPOCHS`]. A column of date-times ignores it.
+    pub(crate) fn of(columns: &[Column<'a>], format: Option<&str>) -> Result<Option<Self>> {
+        let [date, clock] = columns else {
+            return columns.first().map(|column| Self::new(column.clone(), format)).transpose();
+        };
+        let (date_format, clock_spelling) = Spelling::split(format);
+        let date = Self::new(date.clone(), date_format)?;
+        if !matches!(date.form, Form::Ticks(_) | Form::Text { .. }) {
+            return Err(date.column.wrong_type("dates"));
+        }
+        let form = match (clock.data_type(), tick_of(&clock.data_type())) {
+            (DataType::Time32(_) | DataType::Time64(_) | DataType::Duration(_), Some(tick)) => {
+                Form::Ticks(tick)
+            }
+            (_, Some(_)) => return Err(clock.wrong_type("times of day")),
+            _ => infer(clock, vec![clock_spelling])?,
+        };
+        let clock = Self { column: clock.clone(), unit: date.unit, form, clock: None };
+        Ok(Some(Self { clock: Some(Box::new(clock)), ..date }))
+    }
+
+    fn new(column: Column<'a>, format: Option<&str>) -> Result<Self> {
         let epoch = EPOCHS.iter().find(|(name, _)| Some(*name) == format).map(|&(_, tick)| tick);
         if let Some(format) = format.filter(|format| epoch.is_none() && !format.contains('%')) {
             let (option, epochs) =
@@ -66,7 +67,8 @@ impl<'a> TimeReader<'a> {
         let form = match tick_of(&data_type) {
             Some(tick) => Form::Ticks(tick),
             _ if pattern.is_some() || (column.is_text() && epoch.is_none()) => {
-                infer(&column, pattern)?
+                let given = |pattern: &str| vec![Spelling::Given(pattern.into())];
+                infer(&column, pattern.map_or_else(Spelling::known, given))?
             }
             _ if data_type.is_integer() && epoch.is_none() => of_numbers(&column)?,
             _ if data_type.is_integer()
@@ -80,7 +82,50 @@ impl<'a> TimeReader<'a> {
         };
         // One unit for all date-times, so that how they are stored changes no bit of a feature.
         let tick = matches!(form, Form::Ticks(_) | Form::Text { .. }).then_some(1).or(epoch);
-        Ok(Self { column, unit: tick.map_or(TimeUnit::Number, TimeUnit::Nanoseconds), form })
+        Ok(Self {
+            column,
+            unit: tick.map_or(TimeUnit::Number, TimeUnit::Nanoseconds),
+            form,
+            clock: None,
+        })
+    }
+
+    /// The columns that [`Self::read`] takes, in order.
+    pub(crate) fn columns(&self) -> impl Iterator<Item = &Column<'a>> {
+        [&self.column].into_iter().chain(self.clock.as_ref().map(|clock| &clock.column))
+    }
+
+    /// The format of the dates, if it took some row to tell their day from their month.
+    pub(crate) fn day_order(&self) -> Option<&'static str> {
+        if let Form::Text { spelling, .. } = &self.form { spelling.day_order() } else { None }
+    }
+
+    /// Fails at a count from 1970 that looks to be in another unit. The `times` are those read from
+    /// `row` on, and `previous` is the one before them.
+    pub(crate) fn check_unit(
+        &self,
+        times: &[i64],
+        previous: Option<i64>,
+        row: usize,
+    ) -> Result<()> {
+        let (Form::Whole | Form::Real, TimeUnit::Nanoseconds(tick)) = (&self.form, self.unit)
+        else {
+            return Ok(());
+        };
+        let count =
+            |time: i64| if let Form::Real = self.form { as_real(time) } else { time as f64 };
+        let mut previous = previous.map(count);
+        for (row, count) in (row..).zip(times.iter().copied().map(count)) {
+            if has_other_unit(count, previous.replace(count), tick) {
+                let option = self.column.source.spell("time_format");
+                let problem = format!(
+                    "{count} is far from a likely date, or from the time above it, in the unit of \
+                     {option}; check that unit, and that every row has it"
+                );
+                return Err(self.column.fault(row, problem));
+            }
+        }
+        Ok(())
     }
 
     /// Fails if other cells of this column might have been read in another way.
@@ -100,7 +145,7 @@ impl<'a> TimeReader<'a> {
 
     /// Fails unless the cells are date-times in a form that each one shows by itself.
     pub(crate) fn check_spelled_plainly(&self) -> Result<()> {
-        if !matches!(self.form, Form::Text { .. }) {
+        if !matches!(self.form, Form::Text { .. } | Form::Ticks(_)) {
             refuse!("the times in {:?} are numbers held as text; cast them", self.column.name);
         }
         self.check_not_guessed()
@@ -114,17 +159,58 @@ impl<'a> TimeReader<'a> {
     /// Goes from integers to floats, or from nanoseconds to a unit that reaches further.
     pub(crate) fn widen(&mut self) {
         match self.form {
-            Form::Text { .. } => self.unit = TimeUnit::Nanoseconds(1_000),
-            Form::Ticks(tick) => self.unit = TimeUnit::Nanoseconds(tick),
+            Form::Ticks(tick) if self.clock.is_none() => self.unit = TimeUnit::Nanoseconds(tick),
+            Form::Text { .. } | Form::Ticks(_) => self.unit = TimeUnit::Nanoseconds(1_000),
             _ => self.form = Form::Real,
         }
     }
 
-    /// Appends the times, or returns false if one of them needs [`Self::widen`].
-    pub(crate) fn read(
+    /// Appends the times in the next of `arrays`, or returns false if one needs [`Self::widen`].
+    pub(crate) fn read<'b>(
+        &self,
+        arrays: &mut impl Iterator<Item = &'b ArrayRef>,
+        row: usize,
+        marks: &mut Marks,
+        times: &mut Vec<i64>,
+    ) -> Result<bool> {
+        let mut next = || arrays.next().expect("a batch has each column that was asked for");
+        let start = times.len();
+        let fits = self.read_column(next(), row, self.unit, marks, times)?;
+        let (Some(clock), TimeUnit::Nanoseconds(tick)) = (&self.clock, self.unit) else {
+            return Ok(fits);
+        };
+        let mut of_day = Vec::new();
+        if !(fits && clock.read_column(next(), row, self.unit, marks, &mut of_day)?) {
+            return self.too_far(row);
+        }
+        // With a time zone, midnight falls at any hour of UTC.
+        let is_zoned = matches!(self.form, Form::Text { has_offset: true, .. })
+            || matches!(self.column.data_type(), DataType::Timestamp(_, Some(_)));
+        for ((date, of_day), row) in times[start..].iter_mut().zip(of_day).zip(row..) {
+            if !is_zoned && *date % (DAY / tick).cast_signed() != 0 {
+                let problem =
+                    format!("this date has a time of day, and so has {:?}", clock.column.name);
+                return Err(self.column.fault(row, problem));
+            }
+            let Some(moment) = date.checked_add(of_day) else { return self.too_far(row) };
+            *date = moment;
+        }
+        Ok(true)
+    }
+
+    /// What [`Self::read`] returns where a date and a time of day do not fit the unit.
+    fn too_far(&self, row: usize) -> Result<bool> {
+        match self.unit {
+            TimeUnit::Nanoseconds(1) => Ok(false),
+            _ => Err(self.column.fault(row, "a time from here on is too far from 1970")),
+        }
+    }
+
+    fn read_column(
         &self,
         array: &ArrayRef,
         row: usize,
+        unit: TimeUnit,
         marks: &mut Marks,
         times: &mut Vec<i64>,
     ) -> Result<bool> {
@@ -135,8 +221,10 @@ impl<'a> TimeReader<'a> {
         };
         match &self.form {
             Form::Real => {
-                let numbers =
-                    Numbers { column: self.column.clone(), gap_advice: Some(EVERY_ROW.into()) };
+                let numbers = Numbers {
+                    column: self.column.clone(),
+                    gaps: Gaps::new(&[], Some(EVERY_ROW.into())),
+                };
                 let (values, _) = numbers.read(array, row, marks)?;
                 // Adding zero makes the two zeros one time.
                 times.extend(
@@ -153,11 +241,15 @@ impl<'a> TimeReader<'a> {
                 if let Some(at) = first_null(&ticks) {
                     return Err(missing(&self.column, row + at));
                 }
-                let factor = match (&self.form, self.unit) {
-                    (&Form::Ticks(tick), TimeUnit::Nanoseconds(1)) => tick.cast_signed(),
-                    _ => 1,
+                let (factor, divisor) = match (&self.form, unit) {
+                    (&Form::Ticks(from), TimeUnit::Nanoseconds(to)) => {
+                        ((from / to).max(1).cast_signed(), (to / from).max(1).cast_signed())
+                    }
+                    _ => (1, 1),
                 };
-                times.extend(ticks.as_primitive::<Int64Type>().values().iter().map(|time| {
+                let ticks = ticks.as_primitive::<Int64Type>();
+                let coarser = (divisor > 1).then(|| ticks.unary(|time| time.div_euclid(divisor)));
+                times.extend(coarser.as_ref().unwrap_or(ticks).values().iter().map(|time| {
                     let (scaled, overflows) = time.overflowing_mul(factor);
                     fits &= !overflows;
                     scaled
@@ -175,7 +267,7 @@ impl<'a> TimeReader<'a> {
                     );
                     return Err(self.column.fault(row + at, problem));
                 }
-                push(match self.unit {
+                push(match unit {
                     TimeUnit::Nanoseconds(1) => moment.nanoseconds.try_into().ok(),
                     _ => moment.nanoseconds.div_euclid(1_000).try_into().ok(),
                 });
@@ -187,120 +279,21 @@ impl<'a> TimeReader<'a> {
 
     /// The times that [`Self::read`] gave these integers for.
     pub(crate) fn stamps(&self, times: Vec<i64>) -> Stamps {
-        let real = |time| f64::from_bits(reorder(time).cast_unsigned());
         match self.form {
             Form::Real if self.column.data_type() == DataType::Float32 => {
-                Stamps::Single(times.into_iter().map(|time| real(time) as f32).collect())
+                Stamps::Single(times.into_iter().map(|time| as_real(time) as f32).collect())
             }
-            Form::Real => Stamps::Real(times.into_iter().map(real).collect()),
+            Form::Real => Stamps::Real(times.into_iter().map(as_real).collect()),
             _ => Stamps::Whole(times),
         }
     }
 }
 
+fn as_real(time: i64) -> f64 {
+    f64::from_bits(reorder(time).cast_unsigned())
+}
+
 /// Turns a float's bits into an integer of the same order, and back.
 fn reorder(bits: i64) -> i64 {
     if bits < 0 { bits ^ i64::MAX } else { bits }
-}
-
-fn tick_of(data_type: &DataType) -> Option<u64> {
-    use arrow_schema::TimeUnit::{Microsecond, Millisecond, Nanosecond, Second};
-    let unit = match data_type {
-        DataType::Date32 => return Some(DAY),
-        DataType::Date64 => &Millisecond,
-        DataType::Timestamp(unit, _)
-        | DataType::Duration(unit)
-        | DataType::Time32(unit)
-        | DataType::Time64(unit) => unit,
-        _ => return None,
-    };
-    Some(match unit {
-        Second => 1_000_000_000,
-        Millisecond => 1_000_000,
-        Microsecond => 1_000,
-        Nanosecond => 1,
-    })
-}
-
-/// Numbers are dates if every one of them is, as in 20240131.
-fn of_numbers(column: &Column) -> Result<Form> {
-    let mut spelling = None;
-    for batch in column.source.scan(&[column.index])? {
-        let array = &batch?[0];
-        // The first cell nearly always settles it.
-        for part in [array.slice(0, array.len().min(1)), array.clone()] {
-            for text in arrow_cast::cast(&part, &DataType::Utf8View)?.as_string_view() {
-                spelling = text.and_then(Spelling::compact);
-                if spelling.is_none() {
-                    return Ok(Form::Whole);
-                }
-            }
-        }
-    }
-    Ok(spelling.map_or(Form::Whole, |spelling| Form::Text { spelling, has_offset: false }))
-}
-
-/// Reads on until one spelling is left, so that day and month are never swapped on a guess.
-fn infer(column: &Column, pattern: Option<&str>) -> Result<Form> {
-    let mut spellings =
-        pattern.map_or_else(Spelling::known, |given| vec![Spelling::Given(given.into())]);
-    let (mut row, mut has_offset, mut doubt) = (0, None, None);
-    for batch in column.source.scan(&[column.index])? {
-        let texts = arrow_cast::cast(&batch?[0], &DataType::Utf8View)?;
-        for text in texts.as_string_view() {
-            let text = text.ok_or_else(|| missing(column, row))?.trim();
-            if row == 0 && pattern.is_none() && Marks::default().parse(text, column, row).is_some()
-            {
-                return of_numbers(column);
-            }
-            let (likeliest, mut moments) = (spellings[0].clone(), Vec::new());
-            spellings.retain(|spelling| {
-                spelling.parse(text).map(|moment| moments.push(moment)).is_some()
-            });
-            let Some(first) = moments.first() else {
-                let expected = (row > 0 || pattern.is_some()).then_some(&likeliest);
-                return Err(unreadable(column, row, text, expected));
-            };
-            let has_offset = *has_offset.get_or_insert(first.has_offset);
-            if let [spelling] = &spellings[..] {
-                return Ok(Form::Text { spelling: spelling.clone(), has_offset });
-            }
-            if doubt.is_none() && moments.iter().any(|moment| moment != first) {
-                doubt = Some((row, text.to_owned()));
-            }
-            row += 1;
-        }
-    }
-    let Some((row, text)) = doubt else {
-        return Ok(Form::Text {
-            spelling: spellings.swap_remove(0),
-            has_offset: has_offset == Some(true),
-        });
-    };
-    let (option, one, other) =
-        (column.source.spell("time_format"), spellings[0].format(), spellings[1].format());
-    Err(column.fault(
-        row,
-        format!(
-            "{text:?} could have the day or the month first, and no row settles it; set {option} \
-             to {one:?} or {other:?}"
-        ),
-    ))
-}
-
-fn missing(column: &Column, row: usize) -> Error {
-    column.fault(row, format!("the value is missing; {EVERY_ROW}"))
-}
-
-fn unreadable(column: &Column, row: usize, text: &str, expected: Option<&Spelling>) -> Error {
-    let text = quoted(text);
-    let problem = match expected {
-        Some(spelling) => format!("{text} is not a time of the form {:?}", spelling.format()),
-        None => format!(
-            "{text} is not a number or a date-time in a known form; set {} to a pattern such \
-             as \"%d/%m/%y %H:%M\"",
-            column.source.spell("time_format")
-        ),
-    };
-    column.fault(row, problem)
 }

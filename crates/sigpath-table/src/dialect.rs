@@ -1,0 +1,21 @@
+//! How the command reads its files. A recipe keeps this, and nothing in this crate reads it.
+
+use serde::{Deserialize, Serialize};
+
+/// The choices that a file may leave open. Each is the command's flag of that name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dialect {
+    /// The format of the input, whatever its extension.
+    pub input_format: Option<String>,
+    /// The character between cells.
+    pub delimiter: Option<char>,
+    /// The name of the text's encoding.
+    pub encoding: Option<String>,
+    /// The lines above the header.
+    pub skip_rows: Option<u64>,
+    /// Whether the columns are known by their positions alone.
+    pub no_header: bool,
+    /// Whether each file's series are kept apart.
+    pub per_file: bool,
+}

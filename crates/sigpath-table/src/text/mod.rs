@@ -1,0 +1,10 @@
+//! What text means as a number or a time. This is all of the policy, and knows nothing of Arrow.
+
+mod dates;
+mod marks;
+mod numbers;
+
+pub(crate) use dates::Spelling;
+pub(crate) use marks::Marks;
+pub use numbers::Decimal;
+pub(crate) use numbers::is_number;

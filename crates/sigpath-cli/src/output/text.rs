@@ -81,12 +81,21 @@ fn format(batch: &RecordBatch, delimiter: u8) -> Result<Vec<u8>> {
     Ok(writer.into_inner()?)
 }
 
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+/// Puts an apostrophe before text that a spreadsheet would run as a formula. Text that looks
+/// guarded already gets one more, so that distinct ids stay distinct.
 fn push_text(record: &mut ByteRecord, text: &str) {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && !text.parse().is_ok_and(f64::is_finite)
-    {
+    if is_formula(text.trim_start_matches('\'')) {
         record.push_field(format!("'{text}").as_bytes());
     } else {
         record.push_field(text.as_bytes());
+    }
+}
+
+/// A sign or `@` before plain words, as in `@ann` or `+44 123`, can call nothing.
+fn is_formula(text: &str) -> bool {
+    let is_plain = |letter: char| letter.is_alphanumeric() || " _-.".contains(letter);
+    match text.strip_prefix(['+', '-', '@']) {
+        Some(rest) => !rest.chars().all(is_plain) && !text.parse().is_ok_and(f64::is_finite),
+        None => text.starts_with(['=', '\t', '\r']),
     }
 }

@@ -9,7 +9,7 @@ use sigpath::{Augmentation, Basis, Duration, Execution, Missing, Window, Workers
 use sigpath_table::{AnyRecipe, Channels, EventRecipe, Recipe};
 
 use crate::format::Format;
-use crate::input::Dialect;
+use crate::input::Choices;
 
 /// Computes named signature features for each series in a table
 #[derive(Args)]
@@ -84,9 +84,10 @@ struct Shared {
     /// The columns that tell the series apart [default: one series]
     #[arg(long, value_name = "COLUMNS", value_parser = list)]
     by: Vec<List>,
-    /// The column of numbers or date-times that orders each series [default: the file's order]
-    #[arg(long, value_name = "COLUMN")]
-    time: Option<String>,
+    /// The column of numbers or date-times that orders each series, or those of a date and a time of
+    /// day, as in Date,Time [default: the file's order]
+    #[arg(long, value_name = "COLUMNS", value_parser = time_columns)]
+    time: Option<TimeColumns>,
     /// A step from data to path, in order: time, count, basepoint, invisibility_reset, cumsum,
     /// lead_lag, rectilinear or log, or one with channels, as in 'log(Close)'. Events take only time
     #[arg(long, value_name = "STEP")]
@@ -125,12 +126,12 @@ struct Shared {
 #[command(next_help_heading = "Files")]
 pub(crate) struct Files {
     /// Keeps each file's series apart, and names the file in a column "file"
-    #[arg(long)]
-    pub per_file: bool,
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
+    pub per_file: Option<bool>,
     /// The file to write, in the format of its extension [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Takes what to compute from a saved recipe
+    /// Takes what to compute, and how to read, from a saved recipe
     #[arg(long, value_name = "FILE")]
     pub recipe: Option<PathBuf>,
     /// Saves a recipe that gives other data the same columns
@@ -140,23 +141,21 @@ pub(crate) struct Files {
     #[arg(long, value_name = "FORMAT")]
     pub output_format: Option<Format>,
     #[command(flatten)]
-    pub reading: Reading,
+    pub inputs: Inputs,
 }
 
 /// What is read, and how.
 #[derive(Args)]
-pub(crate) struct Reading {
-    /// CSV (gzipped too), Parquet or Arrow files, read as one table, or - for standard input
+pub(crate) struct Inputs {
+    /// CSV, Parquet, Arrow, JSON lines or Excel files, or folders of them, read as one table; - is
+    /// standard input
     #[arg(required = true, value_name = "FILE", help_heading = "Arguments")]
-    pub inputs: Vec<PathBuf>,
-    /// The format of the input, whatever its extension
-    #[arg(long, value_name = "FORMAT")]
-    pub input_format: Option<Format>,
+    pub paths: Vec<PathBuf>,
     /// The threads to compute on; with 1, reading and writing share it too [default: every core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
     #[command(flatten)]
-    pub dialect: Dialect,
+    pub choices: Choices,
 }
 
 pub(crate) fn channels(lists: &[List]) -> Channels {
@@ -173,7 +172,8 @@ impl Features {
             None => Ok(AnyRecipe::Features(Recipe {
                 exclude: names(&self.exclude),
                 by: names(&shared.by),
-                time: shared.time.clone(),
+                time: shared.time.as_ref().map(|columns| columns.time.clone()),
+                time_of_day: shared.time.as_ref().and_then(|columns| columns.time_of_day.clone()),
                 augment: shared.augment()?,
                 window: shared.window()?,
                 basis: self.basis,
@@ -195,7 +195,8 @@ impl Events {
             Some(AnyRecipe::Events(saved)) => saved,
             None => EventRecipe {
                 by: names(&shared.by),
-                time: shared.time.clone(),
+                time: shared.time.as_ref().map(|columns| columns.time.clone()),
+                time_of_day: shared.time.as_ref().and_then(|columns| columns.time_of_day.clone()),
                 weight: self.weight.clone(),
                 augment: shared.augment()?,
                 window: shared.window()?,
@@ -243,7 +244,7 @@ impl Shared {
     }
 }
 
-impl Reading {
+impl Inputs {
     pub(crate) fn execution(&self) -> Execution<'static> {
         Execution::default().threads(self.threads)
     }
@@ -275,6 +276,22 @@ pub(crate) fn list(text: &str) -> Result<List, csv::Error> {
 
 pub(crate) fn names(lists: &[List]) -> Vec<String> {
     lists.iter().flat_map(|list| list.0.clone()).collect()
+}
+
+/// What `--time` names.
+#[derive(Clone)]
+pub(crate) struct TimeColumns {
+    pub time: String,
+    pub time_of_day: Option<String>,
+}
+
+pub(crate) fn time_columns(text: &str) -> Result<TimeColumns> {
+    match &list(text)?.0[..] {
+        [time, clock @ ..] if clock.len() < 2 => {
+            Ok(TimeColumns { time: time.clone(), time_of_day: clock.first().cloned() })
+        }
+        _ => bail!("it takes one column or two; put a name that has commas in double quotes"),
+    }
 }
 
 fn duration(text: &str) -> Result<Duration, sigpath::Error> {

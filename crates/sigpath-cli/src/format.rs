@@ -1,4 +1,4 @@
-//! The kinds of table file.
+//! The kinds of table file that are both read and written.
 
 use std::path::Path;
 
@@ -12,10 +12,9 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    /// The format that a path's extension names, before any `.gz`.
+    /// The format that a path's extension names.
     pub(crate) fn of(path: &Path) -> Option<Self> {
-        let path = if is_gzipped(path) { Path::new(path.file_stem()?) } else { path };
-        match path.extension()?.to_str()?.to_lowercase().as_str() {
+        match extension(path)?.as_str() {
             "csv" | "txt" => Some(Self::Csv),
             "tsv" | "tab" => Some(Self::Tsv),
             "psv" => Some(Self::Psv),
@@ -34,6 +33,12 @@ impl Format {
             Self::Parquet | Self::Arrow => None,
         }
     }
+}
+
+/// A path's extension before any `.gz`, in lower case.
+pub(crate) fn extension(path: &Path) -> Option<String> {
+    let path = if is_gzipped(path) { Path::new(path.file_stem()?) } else { path };
+    Some(path.extension()?.to_str()?.to_lowercase())
 }
 
 pub(crate) fn is_gzipped(path: &Path) -> bool {

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use sigpath::{Paths, Reconstruction, Shape, Target, Transform};
 use sigpath_table::{AnyRecipe, Channels, Recipe, Settings};
 
-use crate::flags::{List, Reading, channels, list};
+use crate::flags::{Inputs, List, TimeColumns, channels, list, time_columns};
 use crate::format::Format;
 use crate::input::Input;
 use crate::output::{Destination, Output, svg};
@@ -30,9 +30,10 @@ pub(crate) struct Reconstruct {
     /// The columns that make up the path [default: all but --time]
     #[arg(long, value_name = "COLUMNS", value_parser = list)]
     channels: Vec<List>,
-    /// The column that orders the points [default: the file's order]
-    #[arg(long, value_name = "COLUMN")]
-    time: Option<String>,
+    /// The column that orders the points, or those of a date and a time of day [default: the file's
+    /// order]
+    #[arg(long, value_name = "COLUMNS", value_parser = time_columns)]
+    time: Option<TimeColumns>,
     /// The number of points to give on the curve
     #[arg(long, value_name = "N", default_value = "200")]
     points: usize,
@@ -47,7 +48,7 @@ pub(crate) struct Reconstruct {
     #[arg(long, value_name = "FORMAT")]
     output_format: Option<Format>,
     #[command(flatten)]
-    reading: Reading,
+    inputs: Inputs,
 }
 
 impl Reconstruct {
@@ -62,33 +63,28 @@ impl Reconstruct {
             .into_raw_vec_and_offset();
         let target =
             Target::new(&signature, shape)?.start(&path[..channels.len()])?.seed(self.seed);
-        let found = target.reconstruct(&self.reading.execution())?;
+        let found = target.reconstruct(&self.inputs.execution())?;
         self.write(&channels, &path, &found.curve.points(self.points)?)?;
         Ok(report(&transform.feature_names(&channels)?, &found)?)
     }
 
     /// The channels' names, and the points.
     fn read(&self) -> Result<(Vec<String>, Vec<f64>)> {
-        let dialect = &self.reading.dialect;
         let channels =
             if self.channels.is_empty() { Channels::All } else { channels(&self.channels) };
-        let recipe = Recipe {
-            time: self.time.clone(),
-            time_format: dialect.time_format.clone(),
+        let mut recipe = Recipe {
+            time: self.time.as_ref().map(|columns| columns.time.clone()),
+            time_of_day: self.time.as_ref().and_then(|columns| columns.time_of_day.clone()),
             ..Recipe::new(self.depth, channels)
         };
-        let input = Input::open(
-            &self.reading,
-            false,
-            &AnyRecipe::Features(recipe.clone()).column_names(),
-            ProgressBar::hidden(),
-        )?;
-        let settings = Settings { decimal: dialect.decimal, ..Settings::default() };
-        Ok(recipe.points(&input, settings, &self.reading.execution())?)
+        self.inputs.choices.apply(&mut recipe.reading, &mut recipe.time_format);
+        let input =
+            Input::open(&self.inputs, &AnyRecipe::Features(recipe.clone()), ProgressBar::hidden())?;
+        Ok(recipe.points(&input, Settings::default(), &self.inputs.execution())?)
     }
 
     fn write(&self, channels: &[String], path: &[f64], curve: &[f64]) -> Result<()> {
-        let inputs: Vec<&Path> = self.reading.inputs.iter().map(AsRef::as_ref).collect();
+        let inputs: Vec<&Path> = self.inputs.paths.iter().map(AsRef::as_ref).collect();
         let is_picture =
             |file: &&Path| file.extension().is_some_and(|last| last.eq_ignore_ascii_case("svg"));
         if let Some(file) = self.output.as_deref().filter(is_picture) {
@@ -105,7 +101,7 @@ impl Reconstruct {
         };
         let batch = RecordBatch::try_from_iter(channels.iter().enumerate().map(column))?;
         let output = Output::new(self.output.as_deref(), self.output_format, &inputs)?;
-        output.write(batch.schema(), self.reading.threads, |accept| accept(batch))?.keep()
+        output.write(batch.schema(), self.inputs.threads, |accept| accept(batch))?.keep()
     }
 }
 

@@ -13,16 +13,17 @@ use crate::input::{FILE_COLUMN, Input};
 use crate::output::{Destination, Output};
 
 pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
-    let (AnyRecipe::Features(Recipe { by, time_format, .. })
-    | AnyRecipe::Events(EventRecipe { by, time_format, .. })) = &mut recipe;
-    if files.per_file && !by.iter().any(|name| name == FILE_COLUMN) {
+    let (AnyRecipe::Features(Recipe { by, time_format, reading, .. })
+    | AnyRecipe::Events(EventRecipe { by, time_format, reading, .. })) = &mut recipe;
+    files.inputs.choices.apply(reading, time_format);
+    reading.dialect.per_file = files.per_file.unwrap_or(reading.dialect.per_file);
+    if reading.dialect.per_file && !by.iter().any(|name| name == FILE_COLUMN) {
         by.insert(0, FILE_COLUMN.into());
     }
-    *time_format = files.reading.dialect.time_format.clone().or(time_format.take());
     recipe.check()?;
 
     let inputs: Vec<&Path> =
-        files.reading.inputs.iter().chain(&files.recipe).map(AsRef::as_ref).collect();
+        files.inputs.paths.iter().chain(&files.recipe).map(AsRef::as_ref).collect();
     let output = Output::new(files.output.as_deref(), files.output_format, &inputs)?;
     let saved =
         files.save_recipe.as_deref().map(|path| Destination::new(path, &inputs)).transpose()?;
@@ -33,17 +34,17 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
 
     let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
     progress.set_style(ProgressStyle::with_template("{spinner} reading: {human_pos} rows")?);
-    let input =
-        Input::open(&files.reading, files.per_file, &recipe.column_names(), progress.clone())?;
-    let execution = &files.reading.execution();
+    let input = Input::open(&files.inputs, &recipe, progress.clone())?;
+    let execution = &files.inputs.execution();
     let settings = Settings {
-        decimal: files.reading.dialect.decimal,
         checks_first: !output.destination.is_draft(),
         saves_memory: true,
+        ..Settings::default()
     };
     let (fitted, features) = match recipe {
         AnyRecipe::Features(recipe) => {
-            (AnyRecipe::Features(recipe.fit(&input)?), recipe.prepare(&input, settings, execution)?)
+            let (fitted, features) = recipe.fit_and_prepare(&input, settings, execution)?;
+            (AnyRecipe::Features(fitted), features)
         }
         AnyRecipe::Events(recipe) if saved.is_some() => {
             let (fitted, features) = recipe.fit(&input, settings, execution)?;
@@ -60,7 +61,7 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
     if !output.destination.is_draft() && io::stdout().is_terminal() {
         progress.finish_and_clear();
     }
-    let written = output.write(features.schema(), files.reading.threads, |send| {
+    let written = output.write(features.schema(), files.inputs.threads, |send| {
         features.for_each_batch(execution, |batch, row| {
             progress.set_position(row as u64 + 1);
             send(batch)

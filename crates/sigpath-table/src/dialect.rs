@@ -6,12 +6,16 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Dialect {
-    /// The format of the input, whatever its extension.
+    /// The format of a file whose name and first bytes do not show it.
     pub input_format: Option<String>,
     /// The character between cells.
     pub delimiter: Option<char>,
+    /// Whether a quote opens a cell.
+    pub quotes: Option<bool>,
     /// The name of the text's encoding.
     pub encoding: Option<String>,
+    /// The name of a workbook's sheet.
+    pub sheet: Option<String>,
     /// The lines above the header.
     pub skip_rows: Option<u64>,
     /// Whether the columns are known by their positions alone.

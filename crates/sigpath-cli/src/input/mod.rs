@@ -1,223 +1,139 @@
-//! Files of any format, read as one table.
+//! Files and folders of any format, read as one table.
 
+mod choices;
 mod columnar;
-mod dialect;
+mod decode;
+mod folder;
+mod format;
+mod header;
+mod json;
+mod part;
+mod stored;
+mod table;
 mod text;
+mod types;
+mod workbook;
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::DataType;
-use columnar::Columnar;
-pub(crate) use dialect::Dialect;
+pub(crate) use choices::Choices;
 use indicatif::ProgressBar;
-use sigpath_table::{Batch, Error, Scan, Source, find_column};
-use tempfile::TempPath;
+use part::Part;
+use sigpath_table::{AnyRecipe, Error, EventRecipe, Recipe, Scan, Source, find_column};
+use table::{Columns, Request, read_ahead};
 
-use crate::flags::Reading;
-use crate::format::{Format, is_standard};
-use crate::temporary;
+use crate::flags::Inputs;
+use crate::format::is_standard;
 
 /// The column that tells files apart.
 pub(crate) const FILE_COLUMN: &str = "file";
 
-/// The batches that a thread may read ahead.
-const READ_AHEAD: usize = 8;
-
-type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
-
-/// One file's table.
-trait Table: Send + Sync {
-    fn names(&self) -> &[String];
-
-    fn data_type(&self, column: usize) -> DataType;
-
-    /// Reads one or more columns, which are in increasing order.
-    fn scan(&self, columns: &[usize]) -> Result<Batches>;
-
-    /// The line that a row is on, if the file has lines.
-    fn line(&self, _row: usize) -> Option<u64> {
-        None
-    }
-}
-
-/// How many rows of this many columns to read at a time.
-fn batch_rows(columns: usize) -> usize {
-    ((1 << 17) / columns).clamp(1, 1 << 14)
-}
-
-struct Part {
-    label: String,
-    table: Box<dyn Table>,
-    /// A copy of what could be read only once.
-    _spool: Option<TempPath>,
-}
+/// The files whose first rows may show the decimal mark.
+const SAMPLED_FILES: usize = 10;
 
 pub(crate) struct Input {
-    parts: Arc<[Part]>,
-    /// The columns of any file, and last the file's name if that is one.
-    names: Vec<String>,
-    has_file_column: bool,
+    parts: Vec<Arc<Part>>,
+    /// The columns of any file.
+    columns: Columns,
     reads_ahead: bool,
     progress: ProgressBar,
 }
 
 impl Input {
-    /// `wanted` names the columns by which a header can be told from the lines above it.
-    pub(crate) fn open(
-        files: &Reading,
-        per_file: bool,
-        wanted: &[&String],
-        progress: ProgressBar,
-    ) -> Result<Self> {
-        let wanted = wanted.iter().map(|name| name.as_str());
-        let wanted: Vec<_> = wanted.filter(|&name| !(per_file && name == FILE_COLUMN)).collect();
-        let (mut parts, mut names, mut seen) = (Vec::<Part>::new(), Vec::new(), HashSet::new());
-        for path in &files.inputs {
-            let file = path.canonicalize().unwrap_or_else(|_| path.clone());
-            ensure!(seen.insert(file), "{} is given twice", path.display());
-            let label = if is_standard(path) {
-                "standard input".into()
-            } else {
-                path.display().to_string()
-            };
-            let (table, _spool) = open(path, files, &wanted).with_context(|| label.clone())?;
-            let is_new = |name: &&String| {
-                parts.is_empty() || !names.contains(*name) && find_column(&names, name).is_err()
-            };
-            names.extend(Vec::from_iter(table.names().iter().filter(is_new).cloned()));
-            parts.push(Part { label, table, _spool });
-        }
-        if per_file {
-            ensure!(
-                !names.iter().any(|name| name == FILE_COLUMN),
-                "--per-file adds a column {FILE_COLUMN:?}, but there is one already"
-            );
-            names.push(FILE_COLUMN.into());
-        }
-        let reads_ahead = files.thread_count() > 1;
-        Ok(Self { parts: parts.into(), names, has_file_column: per_file, reads_ahead, progress })
-    }
-
-    /// A column's name in the files, unless it is the one for their own names.
-    fn stored_name(&self, column: usize) -> Option<&String> {
-        Some(&self.names[column]).filter(|_| !self.has_file_column || column + 1 < self.names.len())
+    /// Opens the files as `recipe` says to read them.
+    pub(crate) fn open(inputs: &Inputs, recipe: &AnyRecipe, progress: ProgressBar) -> Result<Self> {
+        let parts = open_parts(inputs, &request(recipe, inputs.thread_count()))?;
+        let columns = union(&parts);
+        Ok(Self { parts, columns, reads_ahead: inputs.thread_count() > 1, progress })
     }
 }
 
-fn open(
-    path: &Path,
-    files: &Reading,
-    wanted: &[&str],
-) -> Result<(Box<dyn Table>, Option<TempPath>)> {
-    let format = files.input_format.or(Format::of(path)).unwrap_or(Format::Csv);
-    let (mut stored, mut spool) = (PathBuf::from(path), None);
-    if is_standard(path) || !path.metadata()?.is_file() {
-        let mut bytes: Box<dyn Read> =
-            if is_standard(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-        let (mut copy, copy_path) = temporary::private()?;
-        io::copy(&mut bytes, &mut copy)?;
-        stored = spool.insert(copy_path).to_path_buf();
+fn request(recipe: &AnyRecipe, threads: usize) -> Request<'_> {
+    let (AnyRecipe::Features(Recipe { by, time, reading, .. })
+    | AnyRecipe::Events(EventRecipe { by, time, reading, .. })) = recipe;
+    let event = if let AnyRecipe::Events(recipe) = recipe { Some(&recipe.event) } else { None };
+    Request {
+        reading,
+        wanted: recipe.column_names().into_iter().map(String::as_str).collect(),
+        keys: by.iter().chain(time).chain(event).map(String::as_str).collect(),
+        threads,
     }
-    let table: Box<dyn Table> = match format {
-        Format::Parquet => Box::new(Columnar::parquet(stored, files.thread_count())?),
-        Format::Arrow => Box::new(Columnar::arrow(stored)?),
-        _ => Box::new(text::Text::open(stored, &files.dialect, wanted)?),
-    };
-    Ok((table, spool))
 }
 
-impl Part {
-    /// Each of `columns` is a name, or `None` for the file's own, with the type to give it.
-    fn scan(&self, columns: &[(Option<String>, DataType)]) -> Result<Batches> {
-        let find = |(name, _): &(Option<String>, _)| {
-            name.as_ref().map(|name| find_column(self.table.names(), name)).transpose()
-        };
-        let places = columns.iter().map(find).collect::<Result<Vec<_>, _>>()?;
-        let mut distinct: Vec<_> = places.iter().flatten().copied().collect();
-        distinct.sort_unstable();
-        distinct.dedup();
-        if distinct.is_empty() {
-            // Some column must count the rows.
-            distinct.push(0);
+fn open_parts(inputs: &Inputs, request: &Request) -> Result<Vec<Arc<Part>>> {
+    let mut files = Vec::new();
+    for path in &inputs.paths {
+        if path.is_dir() && !is_standard(path) {
+            files.extend(folder::files(path).with_context(|| path.display().to_string())?);
+        } else {
+            files.push((path.clone(), Vec::new()));
         }
-        let (batches, columns, label) =
-            (self.table.scan(&distinct)?, columns.to_vec(), self.label.clone());
-        Ok(Box::new(batches.map(move |batch| {
-            let batch = batch?;
-            let column = |(place, (name, data_type)): (
-                &Option<usize>,
-                &(Option<String>, DataType),
-            )|
-             -> Result<ArrayRef> {
-                Ok(match place.and_then(|place| distinct.binary_search(&place).ok()) {
-                    Some(at) => widened(&batch[at], data_type).with_context(|| {
-                        format!("column {:?}", name.as_deref().unwrap_or_default())
-                    })?,
-                    None => Arc::new(StringArray::new_repeated(&label, batch[0].len())),
-                })
-            };
-            places.iter().zip(&columns).map(column).collect()
-        })))
     }
+    let (mut parts, mut seen) = (Vec::<Arc<Part>>::new(), HashSet::new());
+    let per_file = request.reading.dialect.per_file;
+    for (path, mut constants) in files {
+        let file = path.canonicalize().unwrap_or_else(|_| path.clone());
+        ensure!(seen.insert(file), "{} is given twice", path.display());
+        let label =
+            if is_standard(&path) { "standard input".into() } else { path.display().to_string() };
+        constants.extend(per_file.then(|| (FILE_COLUMN.into(), Some(label.clone()))));
+        let format = inputs.choices.input_format;
+        let mut part =
+            Part::open(&path, label.clone(), format, constants, request.clone()).context(label)?;
+        let names = &part.columns.names;
+        let others = &names[..part.width().max(names.len() - 1)];
+        ensure!(
+            !per_file || !others.iter().any(|name| name == FILE_COLUMN),
+            "--per-file adds a column {FILE_COLUMN:?}, but there is one already"
+        );
+        if let Some(previous) = parts.last().filter(|previous| previous.columns == part.columns) {
+            part.columns = previous.columns.clone();
+        }
+        parts.push(part.into());
+    }
+    Ok(parts)
+}
 
-    fn row_count(&self) -> usize {
-        self.table
-            .scan(&[0])
-            .into_iter()
-            .flatten()
-            .map_while(Result::ok)
-            .map(|batch| batch[0].len())
-            .sum()
+/// The columns of any of the files, each in a type that serves them all.
+fn union(parts: &[Arc<Part>]) -> Columns {
+    let mut layouts: Vec<_> = parts.iter().map(|part| &part.columns).collect();
+    layouts.dedup_by(|one, other| Arc::ptr_eq(one, other));
+    let Some((first, later)) = layouts.split_first() else { return Columns::default() };
+    let (mut names, mut types) = (first.names.clone(), first.types.clone());
+    for columns in later {
+        for (name, data_type) in columns.names.iter().zip(&columns.types) {
+            if !names.contains(name) && find_column(&names, name).is_err() {
+                names.push(name.clone());
+                types.push(data_type.clone());
+            }
+        }
+        for (name, data_type) in names.iter().zip(&mut types) {
+            if let Ok(at) = find_column(&columns.names, name) {
+                *data_type = types::common(data_type.clone(), columns.types[at].clone());
+            }
+        }
     }
+    Columns { names, types }
 }
 
 impl Source for Input {
     fn names(&self) -> &[String] {
-        &self.names
+        &self.columns.names
     }
 
-    /// Where the files disagree, a wider number or else text.
     fn data_type(&self, column: usize) -> DataType {
-        let in_part = |part: &Part| {
-            Some(
-                part.table
-                    .data_type(find_column(part.table.names(), self.stored_name(column)?).ok()?),
-            )
-        };
-        let common = |one: DataType, other: DataType| match [&one, &other] {
-            _ if one == other => one,
-            both if both.iter().all(|one| one.is_integer() && **one != DataType::UInt64) => {
-                DataType::Int64
-            }
-            both if both.iter().all(|one| one.is_numeric())
-                && both.iter().any(|one| one.is_floating()) =>
-            {
-                DataType::Float64
-            }
-            _ => DataType::Utf8,
-        };
-        self.parts.iter().filter_map(in_part).reduce(common).unwrap_or(DataType::Utf8)
+        self.columns.types[column].clone()
     }
 
     fn scan(&self, columns: &[usize]) -> sigpath_table::Result<Scan<'_>> {
         let columns: Vec<_> =
-            columns.iter().map(|&at| (self.stored_name(at).cloned(), self.data_type(at))).collect();
-        let parts = self.parts.clone();
-        let batches = (0..parts.len()).flat_map(move |at| {
-            let batches = parts[at]
-                .scan(&columns)
-                .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
-            let label = parts[at].label.clone();
-            batches.map(move |batch| {
-                batch.map_err(|error| Error::Invalid(format!("{label}: {error:#}")))
-            })
-        });
+            columns.iter().map(|&at| (self.names()[at].clone(), self.data_type(at))).collect();
+        let batches = self.parts.clone().into_iter().flat_map(move |part| part.scan(&columns));
+        let batches =
+            batches.map(|batch| batch.map_err(|error| Error::Invalid(format!("{error:#}"))));
         let batches: Scan =
             if self.reads_ahead { Box::new(read_ahead(batches)) } else { Box::new(batches) };
         // Once the bar has a length, it follows the output.
@@ -233,44 +149,23 @@ impl Source for Input {
     fn locate(&self, mut row: usize) -> String {
         let mut parts = &self.parts[..];
         while let [first, later @ ..] = parts
-            && let Some(rest) = later.first().and_then(|_| row.checked_sub(first.row_count()))
+            && let Some(rest) = later.first().and_then(|_| row.checked_sub(first.table.row_count()))
         {
             (parts, row) = (later, rest);
         }
-        let line = parts[0].table.line(row).map(|line| format!(" (line {line})"));
-        format!("{}, row {}{}", parts[0].label, row + 1, line.unwrap_or_default())
+        let place = parts[0].table.place(row).map(|place| format!(" ({place})"));
+        format!("{}, row {}{}", parts[0].label, row + 1, place.unwrap_or_default())
     }
 
     fn spell(&self, option: &str) -> String {
         format!("--{}", option.replace('_', "-"))
     }
-}
 
-/// A column in the type that all the files share. Rounding could make two ids one.
-fn widened(array: &ArrayRef, data_type: &DataType) -> Result<ArrayRef> {
-    let wide = arrow_cast::cast(array, data_type)?;
-    if data_type.is_floating() && array.data_type().is_integer() {
-        ensure!(
-            arrow_cast::cast(&wide, array.data_type())? == array.clone(),
-            "another file has floats here, which cannot hold these numbers exactly; give them one type"
-        );
+    fn sample(&self) -> Vec<String> {
+        self.parts.iter().take(SAMPLED_FILES).filter_map(|part| part.sample()).flatten().collect()
     }
-    Ok(wide)
-}
 
-/// Reads on a thread of its own, which ends when the result is dropped.
-fn read_ahead<T: Send + 'static>(
-    mut items: impl Iterator<Item = T> + Send + 'static,
-) -> impl Iterator<Item = T> {
-    let (sender, receiver) = mpsc::sync_channel(READ_AHEAD);
-    let mut reader = Some(std::thread::spawn(move || {
-        items.try_for_each(|item| sender.send(item).map_err(drop))
-    }));
-    std::iter::from_fn(move || {
-        receiver.recv().ok().or_else(|| {
-            // A reader that panicked must not pass for the end of the file.
-            reader.take()?.join().map_err(std::panic::resume_unwind).ok();
-            None
-        })
-    })
+    fn has_semicolons(&self) -> bool {
+        self.parts.iter().any(|part| part.table.delimiter() == Some(b';'))
+    }
 }

@@ -28,7 +28,17 @@ impl Destination {
             "{} is also an input; choose another output",
             path.display()
         );
-        Self::create(path).with_context(|| format!("cannot write {}", path.display()))
+        let destination =
+            Self::create(path).with_context(|| format!("cannot write {}", path.display()))?;
+        for folder in inputs.iter().filter(|input| input.is_dir()) {
+            ensure!(
+                !destination.path.starts_with(folder.canonicalize()?),
+                "{} is inside the input {}, and would be read as part of it; choose another output",
+                path.display(),
+                folder.display()
+            );
+        }
+        Ok(destination)
     }
 
     fn create(path: &Path) -> io::Result<Self> {

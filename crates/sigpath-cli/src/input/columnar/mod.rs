@@ -1,62 +1,53 @@
 //! Parquet and Arrow IPC files.
 
+mod int96;
+mod pandas;
+mod periods;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{DataType, SchemaRef};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
-use super::{Batches, Table, batch_rows, read_ahead};
+use super::table::{Batches, Opened, Request, Table, batch_rows, read_ahead};
 
-enum Kind {
-    /// With the number of threads that may share its columns.
-    Parquet(usize),
-    Arrow,
-}
-
-pub(super) struct Columnar {
+struct Parquet {
     path: PathBuf,
-    kind: Kind,
-    schema: SchemaRef,
-    names: Vec<String>,
+    /// The INT96 columns that are read in microseconds.
+    in_microseconds: Vec<usize>,
+    /// The threads that may share its columns.
+    threads: usize,
 }
 
-impl Columnar {
-    pub(super) fn parquet(path: PathBuf, threads: usize) -> Result<Self> {
-        let schema = parquet_metadata(&path)?.schema().clone();
-        Self::new(path, Kind::Parquet(threads), schema)
-    }
+struct Arrow(PathBuf);
 
-    pub(super) fn arrow(path: PathBuf) -> Result<Self> {
-        let schema = open_arrow(&path, None)?.schema();
-        Self::new(path, Kind::Arrow, schema)
-    }
-
-    fn new(path: PathBuf, kind: Kind, schema: SchemaRef) -> Result<Self> {
-        ensure!(!schema.fields().is_empty(), "the file has no columns");
-        let names = schema.fields().iter().map(|field| field.name().clone()).collect();
-        Ok(Self { path, kind, schema, names })
-    }
+pub(super) fn open_parquet(path: &Path, request: &Request) -> Result<Opened> {
+    let metadata = parquet_metadata(path)?;
+    let in_microseconds = int96::columns_in_microseconds(path, &metadata)?;
+    let schema = int96::with_microseconds(metadata, &in_microseconds)?.schema().clone();
+    let table = Parquet { path: path.into(), in_microseconds, threads: request.threads };
+    pandas::as_frame(&schema, Box::new(table), request)
 }
 
-impl Table for Columnar {
-    fn names(&self) -> &[String] {
-        &self.names
-    }
+pub(super) fn open_arrow(path: &Path, request: &Request) -> Result<Opened> {
+    pandas::as_frame(&arrow_reader(path, None)?.schema(), Box::new(Arrow(path.into())), request)
+}
 
-    fn data_type(&self, column: usize) -> DataType {
-        self.schema.field(column).data_type().clone()
-    }
-
+impl Table for Parquet {
     fn scan(&self, columns: &[usize]) -> Result<Batches> {
-        match self.kind {
-            Kind::Parquet(threads) => scan_parquet(&self.path, columns, threads),
-            Kind::Arrow => scan_arrow(&self.path, columns),
-        }
+        let metadata =
+            int96::with_microseconds(parquet_metadata(&self.path)?, &self.in_microseconds)?;
+        scan_parquet(&self.path, &metadata, columns, self.threads)
+    }
+}
+
+impl Table for Arrow {
+    fn scan(&self, columns: &[usize]) -> Result<Batches> {
+        scan_arrow(&self.0, columns)
     }
 }
 
@@ -65,8 +56,13 @@ fn parquet_metadata(path: &Path) -> Result<ArrowReaderMetadata> {
 }
 
 /// Decompressing takes longer than anything after it, so threads each take some columns.
-fn scan_parquet(path: &Path, columns: &[usize], threads: usize) -> Result<Batches> {
-    let (metadata, rows) = (parquet_metadata(path)?, batch_rows(columns.len()));
+fn scan_parquet(
+    path: &Path,
+    metadata: &ArrowReaderMetadata,
+    columns: &[usize],
+    threads: usize,
+) -> Result<Batches> {
+    let rows = batch_rows(columns.len());
     let reader = |share: &[usize]| -> Result<Batches> {
         let builder =
             ParquetRecordBatchReaderBuilder::new_with_metadata(File::open(path)?, metadata.clone());
@@ -96,7 +92,7 @@ fn scan_arrow(path: &Path, columns: &[usize]) -> Result<Batches> {
             .step_by(step)
             .map(move |start| Ok(batch.slice(start, step.min(rows - start)).columns().to_vec()))
     };
-    Ok(Box::new(open_arrow(path, Some(columns.to_vec()))?.flat_map(move |batch| -> Batches {
+    Ok(Box::new(arrow_reader(path, Some(columns.to_vec()))?.flat_map(move |batch| -> Batches {
         match batch {
             Ok(batch) => Box::new(slices(batch)),
             Err(error) => Box::new(std::iter::once(Err(error.into()))),
@@ -105,7 +101,7 @@ fn scan_arrow(path: &Path, columns: &[usize]) -> Result<Batches> {
 }
 
 /// Arrow has a file format and a stream format, which go by the same extensions.
-fn open_arrow(
+fn arrow_reader(
     path: &Path,
     columns: Option<Vec<usize>>,
 ) -> Result<Box<dyn RecordBatchReader + Send>> {

@@ -27,12 +27,14 @@ fn register(
     static HANDLER: Once = Once::new();
     let mut handled = Ok(());
     HANDLER.call_once(|| {
-        handled = ctrlc::set_handler(|| {
-            // The lock is kept, so that no other file is made meanwhile.
-            let paths = paths();
-            // A draft may already have taken its name.
-            paths.iter().for_each(|path| drop(std::fs::remove_file(path)));
-            std::process::exit(INTERRUPTED);
+        handled = keeping_ignored_signals(|| {
+            ctrlc::set_handler(|| {
+                // The lock is kept, so that no other file is made meanwhile.
+                let paths = paths();
+                // A draft may already have taken its name.
+                paths.iter().for_each(|path| drop(std::fs::remove_file(path)));
+                std::process::exit(INTERRUPTED);
+            })
         });
     });
     handled.map_err(io::Error::other)?;
@@ -40,6 +42,33 @@ fn register(
     let (file, path) = create(Builder::new().prefix(".sigpath-"))?.into_parts();
     paths.push(path.to_path_buf());
     Ok((file, path))
+}
+
+/// Sets a handler, but not for a signal that was ignored, as `nohup` has a hang-up ignored.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn keeping_ignored_signals<T>(set_handler: impl FnOnce() -> T) -> T {
+    let is_ignored = |&signal: &libc::c_int| {
+        // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills it in.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+                && action.sa_sigaction == libc::SIG_IGN
+        }
+    };
+    let ignored: Vec<_> =
+        [libc::SIGHUP, libc::SIGINT, libc::SIGTERM].into_iter().filter(is_ignored).collect();
+    let outcome = set_handler();
+    for signal in ignored {
+        // SAFETY: an ignored signal runs no code.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+    outcome
+}
+
+#[cfg(not(unix))]
+fn keeping_ignored_signals<T>(set_handler: impl FnOnce() -> T) -> T {
+    set_handler()
 }
 
 fn paths() -> MutexGuard<'static, Vec<PathBuf>> {

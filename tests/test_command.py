@@ -2,6 +2,7 @@
 
 import functools
 import io
+import json
 import os
 import shlex
 import signal
@@ -91,7 +92,11 @@ def test_flags_recipes_and_python_give_the_same_bits(
     expected, result = recipe.apply(table), read(tmp_path / f"out.{target}")
     assert result.columns == expected.columns
     assert result.drop("at", strict=False).equals(expected.drop("at", strict=False))
-    assert type(recipe).load(tmp_path / "r.json") == recipe.fit(table)
+    recipe.fit(table).save(tmp_path / "python.json")
+    fitted = json.loads((tmp_path / "python.json").read_text())
+    # Numbers that are text show their decimal mark.
+    fitted["reading"]["decimal"] = "." if source == "csv" and "--long" not in flags else None
+    assert json.loads((tmp_path / "r.json").read_text()) == fitted
     again = run(
         f"{flags.split()[0]} - --recipe r.json --threads 1 --input-format {source.rstrip('s')}",
         tmp_path,

@@ -1,40 +1,12 @@
-//! The table commands, run as users run it.
+//! The table commands: their features, their output, and how they end.
+
+mod common;
 
 use std::fs;
-use std::io::{Read, Write};
+use std::io::Read;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
 
-fn start(arguments: &str, folder: &Path, input: impl AsRef<[u8]>) -> Child {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_sigpath"));
-    let name = if arguments.contains("--event") { "events" } else { "features" };
-    command.arg(name).args(arguments.split(' ')).current_dir(folder);
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    // A command that refuses its flags may exit before it reads.
-    let _ = child.stdin.take().unwrap().write_all(input.as_ref());
-    child
-}
-
-/// Standard output on success, and standard error on failure.
-fn run_in(folder: &Path, arguments: &str, input: impl AsRef<[u8]>) -> Result<String, String> {
-    let output = start(arguments, folder, input).wait_with_output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
-}
-
-fn run(arguments: &str, input: impl AsRef<[u8]>) -> Result<String, String> {
-    run_in(Path::new("."), &format!("- {arguments}"), input)
-}
-
-const CLEAN: &str = "id,x,y\n007,0,0\n7,0,0\n007,3,1\n7,1,0\n007,1,4\n";
-const FEATURES: &str = "id,S(x),S(y),S(x>x),S(x>y),S(y>x),S(y>y)\n\
-                        007,1.0,4.0,0.5,7.5,-3.5,8.0\n\
-                        7,1.0,0.0,0.5,0.0,0.0,0.0\n";
+use common::{CLEAN, FEATURES, folder, run, run_in, start};
 
 #[test]
 fn each_group_gets_a_row_of_named_features() {
@@ -45,77 +17,11 @@ fn each_group_gets_a_row_of_named_features() {
 }
 
 #[test]
-fn a_file_saved_another_way_gives_the_same_result() {
-    let mut zipper = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    zipper.write_all(CLEAN.as_bytes()).unwrap();
-    let wide = "\u{feff}".encode_utf16().chain(CLEAN.encode_utf16()).flat_map(u16::to_le_bytes);
-    let texts = [
-        format!("\u{feff}\r\n{};;\r\n", CLEAN.replace(',', " ; ").replace('\n', "\r\n")),
-        format!("Strokes, as of today\n\n{}", CLEAN.replace(',', "\t")),
-        format!("sep=|\r{}", CLEAN.replace(',', "|").replace('\n', "|\r")),
-        CLEAN.replace(',', ";").replace(";3;", ";3,0;").replace("id", "ID"),
-        CLEAN.replace("007", " \"007\"").replace(",3,", ",\"3,0\","),
-    ];
-    for saved in
-        texts.map(String::into_bytes).into_iter().chain([zipper.finish().unwrap(), wide.collect()])
-    {
-        let result = run("--depth 2 --channels x,y --by id", &saved);
-        assert_eq!(result.as_deref(), Ok(FEATURES), "{}", String::from_utf8_lossy(&saved));
-    }
-    assert!(run("--depth 1 --channels x", "x\n1\n\"\"\n2\n").unwrap_err().contains("missing"));
-    assert_eq!(
-        run("--depth 1 --channels all --skip-rows 1", "a,b\rx\r1\r3").unwrap(),
-        "S(x)\n2.0\n"
-    );
-    let titled = run("--depth 1 --channels all --missing drop", "Prices\nx;y\n0;0\n1,5;2\n4;\n");
-    assert_eq!(titled.unwrap(), "S(x),S(y)\n1.5,2.0\n");
-}
-
-#[test]
-fn a_flag_settles_what_is_ambiguous() {
-    for (input, flag, row) in [
-        (&b"t;x\n1;0\n2;1,500\n"[..], "--decimal ,", "1.0,1.5"),
-        (b"t;x\n1;0\n2;1,500\n", "--decimal .", "1.0,1500.0"),
-        (b"t;x\n0,5;0\n2;1.500\n", "--decimal ,", "1.0,1500.0"),
-        (b"t,x\n1/2/2024,0\n2/1/2024,1\n", "--time-format %d/%m/%Y", "1.0,-1.0"),
-        (b"t:x\n1:0\n2:3\n", "--delimiter :", "1.0,3.0"),
-    ] {
-        let flags = "--depth 1 --channels x --time t --augment time";
-        let error = run(flags, input).unwrap_err();
-        assert!(error.contains(flag.split(' ').next().unwrap()), "{error}");
-        assert_eq!(run(&format!("{flags} {flag}"), input).unwrap(), format!("S(t),S(x)\n{row}\n"));
-    }
-    let latin = b"id,x\ncaf\xe9,1\n";
-    assert!(run("--depth 1 --channels x --by id", latin).unwrap_err().contains("--encoding"));
-    let decoded = run("--depth 1 --channels x --by id --encoding latin-1", latin);
-    assert_eq!(decoded.unwrap(), "id,S(x)\ncafé,0.0\n");
-}
-
-#[test]
 fn a_late_cell_settles_its_whole_column() {
     let input = format!("t,x\n{}1.5,2.5\n", "1,1\n".repeat(100_000));
     assert_eq!(run("--depth 1 --channels x --time t", input).unwrap(), "S(x)\n1.5\n");
     let input = format!("t,x\n2/1/2024,0\n{}13/1/2024,5\n", "1/2/2024,1\n".repeat(100_000));
     assert_eq!(run("--depth 1 --channels x --time t", input).unwrap(), "S(x)\n1.0\n");
-}
-
-#[test]
-fn errors_name_the_place() {
-    for (input, message) in [
-        ("id,x\na,1\na,NA\n", "row 2 (line 3), column \"x\": the value is missing"),
-        ("id,x\r\na,1\r\n\r\n\r\na,\"q\"\r\n", "row 2 (line 5), column \"x\": \"q\" is not"),
-        ("id,x\n\n\na,q", "row 1 (line 4)"),
-        ("id;x\na;1.5\na;1,5\n", "\"1,5\" has a decimal comma, but \"1.5\" at"),
-        ("id,x\n,1\n", "(line 2), column \"id\": the value is missing"),
-        ("id,x\na,1,5\n", "line 2 has 3 cells, but the header has 2"),
-        ("id,xs\n", "there is no column \"x\"; the nearest names are \"xs\""),
-        ("", "the file is empty"),
-        ("id,x,note\na,1,\na,2,\"big\nb,1,\nb,2,\n", "a quote on line 3 is never closed"),
-        ("id;x\na;900\na;1.500\n", "could have decimals or thousands"),
-    ] {
-        let error = run("--depth 2 --channels x --by id", input).unwrap_err();
-        assert!(error.contains("standard input") && error.contains(message), "{error}");
-    }
 }
 
 #[test]
@@ -170,6 +76,58 @@ fn nanoseconds_keep_their_increments() {
 fn formulas_stay_text() {
     let output = run("--depth 1 --channels x --by =id", "=id,x\n=1+1,0\n-5,0\n").unwrap();
     assert_eq!(output, "'=id,S(x)\n'=1+1,0.0\n-5,0.0\n");
+}
+
+#[test]
+fn plain_ids_are_unchanged_and_guarded_ones_stay_distinct() {
+    let ids = ["-Nx3_q", "@ann", "'@ann", "+44 123", "-1e+5", "=a", "'=a", "@SUM(A1)", "-2+3"];
+    let input = format!("id,x\n{},0\n", ids.join(",0\n"));
+    let output = run("--depth 1 --channels x --by id", input).unwrap();
+    assert_eq!(
+        Vec::from_iter(output.lines().skip(1).map(|line| line.trim_end_matches(",0.0"))),
+        ["-Nx3_q", "@ann", "'@ann", "+44 123", "-1e+5", "'=a", "''=a", "'@SUM(A1)", "'-2+3"]
+    );
+}
+
+#[test]
+fn a_file_that_changes_while_it_is_read_is_an_error() {
+    let table = |value| format!("x\n{}", format!("{value}\n").repeat(600_000));
+    for is_replaced in [true, false] {
+        let folder = folder(&[("in.csv", table(1).as_bytes()), ("new.csv", table(2).as_bytes())]);
+        let file = |name| folder.path().join(name);
+        let flags = "in.csv --depth 6 --channels x --rolling 2 --threads 1";
+        let mut child = start(flags, folder.path(), "");
+        // The second pass has begun, and waits for the pipe to be read.
+        child.stdout.as_mut().unwrap().read_exact(&mut [0; 10]).unwrap();
+        if is_replaced {
+            fs::rename(file("new.csv"), file("in.csv")).unwrap();
+        } else {
+            fs::write(file("in.csv"), table(2)).unwrap();
+        }
+        let output = child.wait_with_output().unwrap();
+        let error = String::from_utf8(output.stderr).unwrap();
+        assert!(!output.status.success() && error.contains("in.csv: the file changed"), "{error}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn under_nohup_a_hang_up_stops_nothing() {
+    use std::io::Write;
+    use std::process::{Command, Stdio};
+    let (folder, mut command) = (folder(&[]), Command::new("nohup"));
+    command.arg(env!("CARGO_BIN_EXE_sigpath")).current_dir(&folder).env("TMPDIR", folder.path());
+    command.args("features - --depth 2 --channels x,y --by id -o out.csv".split(' '));
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    // The draft and the copy of the input are made after the handler is set.
+    while fs::read_dir(&folder).unwrap().count() < 2 && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    let hang_up = format!("kill -HUP {}", child.id());
+    assert!(Command::new("sh").args(["-c", &hang_up]).status().unwrap().success());
+    child.stdin.take().unwrap().write_all(CLEAN.as_bytes()).unwrap();
+    assert!(child.wait().unwrap().success());
+    assert_eq!(fs::read_to_string(folder.path().join("out.csv")).unwrap(), FEATURES);
 }
 
 #[test]

@@ -69,6 +69,7 @@ fn bad_json_is_refused_at_its_line() {
     for (input, message) in [
         (&b"{\"x\": 1}\n\n{\"y\": 2}\n"[..], "row 2 (line 3), column \"x\": the value is missing"),
         (b"{\"x\": 1}\n{\"x\": ", "line 2 is not one whole JSON object"),
+        (b"{\"x\": NaN}", "JSON has no NaN, so write null"),
         (b"[{\"x\": 1}]", "expected an object on each line"),
         (b"{\"x\": \"\xfc\"}", r"on line 1, the bytes \xfc are not UTF-8"),
         (long.as_bytes(), "line 2 is longer than the limit of 16 MiB"),

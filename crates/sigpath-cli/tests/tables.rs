@@ -65,6 +65,16 @@ fn missing_values_follow_the_flag() {
 }
 
 #[test]
+fn reconstruct_reads_as_the_other_commands_do() {
+    let folder = folder(&[("in.csv", b"02.01.2024;01:00;3.000;1\n01.01.2024;02:00;1.000;0\n")]);
+    let flags = "reconstruct in.csv --depth 1 --points 2 --no-header --time 0,1 --decimal ,";
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_sigpath"));
+    let output = command.args(flags.split(' ')).current_dir(&folder).output().unwrap();
+    let curve = String::from_utf8(output.stdout).unwrap();
+    assert!(curve.starts_with("2,3\n1000.0,0.0\n"), "{curve}");
+}
+
+#[test]
 fn nanoseconds_keep_their_increments() {
     assert_eq!(
         run("--depth 1 --channels t", "t\n1700000000000000001\n1700000000000000101\n").unwrap(),

@@ -154,7 +154,7 @@ fn a_stray_quote_swallows_no_rows() {
         }
     }
     assert_eq!(run(&format!("{flags} --quotes yes"), input).unwrap(), "id,S(x)\na,7.0\n");
-    assert_fails(run(flags, "id,x,\"note\na,0,5\"\na,1,\n"), "a quote on line 1");
+    assert_fails(run(flags, "id,x,\"note\r\na,0,5\"\r\na,1,\r\n"), "a quote on line 1");
     assert_fails(run(flags, "id,x,note\na,0,\"big"), "a quote on line 2 is never closed");
     let letter = "id,note,x\na,\"Dear all,\nhello\",0\na,,2\n";
     assert_eq!(run(flags, letter).unwrap(), "id,S(x)\na,2.0\n");

@@ -145,7 +145,9 @@ fn is_yfinance(rows: &[Vec<String>]) -> bool {
 fn level_names(rows: &[Vec<String>], count: usize) -> Option<(Vec<String>, usize)> {
     let (levels, below) = rows.split_at_checked(count)?;
     let width = levels.iter().map(|level| filled(level).len()).max()?;
-    if !is_yfinance(levels) && levels[1..].iter().flatten().any(|cell| is_number(cell)) {
+    let has_title = levels.iter().any(|level| filled(level).len() < 2);
+    let has_data = levels[1..].iter().flatten().any(|cell| is_number(cell));
+    if has_title || (has_data && !is_yfinance(levels)) {
         return None;
     }
     // A first date whose prices are all missing looks like the index's name, but for its digits.

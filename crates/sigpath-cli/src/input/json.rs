@@ -6,7 +6,7 @@ use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use arrow_schema::{DataType, Field, Schema};
 use encoding_rs::UTF_8;
 use serde::Deserialize;
@@ -51,7 +51,11 @@ pub(super) fn open(path: &Path, request: &Request) -> Result<Opened> {
         let entries = parser.deserialize_map(Entries).and_then(|all| parser.end().map(|()| all));
         let entries = entries.map_err(|error| {
             let problem = error.to_string().replace("at line 1 column", "at character");
-            anyhow::anyhow!("line {line} is not one whole JSON object: {problem}")
+            // Python's `json.dumps` writes this.
+            let is_nan =
+                text[error.column().saturating_sub(1).min(text.len())..].starts_with(b"NaN");
+            let advice = if is_nan { "; JSON has no NaN, so write null" } else { "" };
+            anyhow!("line {line} is not one whole JSON object: {problem}{advice}")
         })?;
         for (Key(name), value) in entries {
             let place = places.get(name.as_ref()).copied().unwrap_or_else(|| {

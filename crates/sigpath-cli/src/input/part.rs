@@ -110,7 +110,7 @@ impl Part {
     /// A column in its own type, from a batch of the columns `stored`.
     fn column(&self, place: usize, stored: &[usize], batch: &Batch) -> Result<ArrayRef> {
         if let Ok(at) = stored.binary_search(&place) {
-            return Ok(arrow_cast::cast(&batch[at], &self.columns.types[place])?);
+            return widened(&batch[at], &self.columns.types[place], self.decimal);
         }
         Ok(Arc::new(match &self.constants[place - self.width()] {
             Some(value) => StringArray::new_repeated(value, batch[0].len()),

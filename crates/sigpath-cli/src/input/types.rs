@@ -94,6 +94,9 @@ pub(super) fn widened(
     data_type: &DataType,
     decimal: Option<Decimal>,
 ) -> Result<ArrayRef> {
+    if array.data_type() == data_type {
+        return Ok(array.clone());
+    }
     let strictly = CastOptions { safe: false, ..CastOptions::default() };
     let wide = cast_with_options(array, data_type, &strictly).with_context(|| {
         format!("another file has {data_type} here, which cannot hold these values")

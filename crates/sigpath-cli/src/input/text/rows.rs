@@ -9,7 +9,7 @@ use csv::ByteRecord;
 use super::layout::{Layout, line_breaks};
 
 /// Follows every file. The reader takes a quote that is never closed to run to the end, and then
-/// this turns up inside a cell, which its line breaks make a cell of several lines.
+/// this turns up inside a cell. With two line feeds, that record never passes for one line.
 const END: &[u8] = b"\n\n\0";
 
 /// The rows that are not blank.
@@ -17,8 +17,9 @@ pub(super) struct Rows {
     layout: Layout,
     reader: csv::Reader<Box<dyn Read + Send>>,
     record: ByteRecord,
-    /// The reader's count of lines after the last record.
-    lines: u64,
+    /// The reader's count of lines, as it will be if the next record takes one line. That is not
+    /// known of the first record, since the LF of a CRLF is counted with the record after it.
+    expected_line: Option<u64>,
     checks_quotes: bool,
     /// The number of columns, once the data begin.
     width: usize,
@@ -42,7 +43,7 @@ impl Rows {
             layout: layout.clone(),
             reader: builder.from_reader(Box::new(layout.bytes()?.chain(END))),
             record: ByteRecord::new(),
-            lines: 1,
+            expected_line: None,
             checks_quotes: false,
             width: 0,
             keeps_gaps: false,
@@ -90,9 +91,9 @@ impl Rows {
             csv::ErrorKind::Io(error) => self.layout.explain(error),
             _ => error.into(),
         })?;
-        // A record that took one line feed swallowed no row.
-        let before = std::mem::replace(&mut self.lines, self.reader.position().line());
-        if self.lines != before + 1 && self.checks_quotes && is_there {
+        // This spares nearly every record a search for line breaks.
+        let line = self.reader.position().line();
+        if self.expected_line.replace(line + 1) != Some(line) && self.checks_quotes && is_there {
             self.refuse_stray_quote()?;
         }
         Ok(is_there)

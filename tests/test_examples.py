@@ -27,7 +27,9 @@ def run(script, *arguments):
 
 def test_every_example_is_run_here_and_documented():
     tests, page = (file.read_text("utf-8") for file in (Path(__file__), ROOT / "docs/examples.md"))
-    for script in (ROOT / "examples").glob("*.py"):
+    scripts = list((ROOT / "examples").glob("*.py"))
+    assert scripts
+    for script in scripts:
         assert f'run("{script.name}"' in tests
         assert f"`{script.name}" in page
 

@@ -169,8 +169,9 @@ def check_recipe(text):
         return False
     assert recipe.from_json(recipe.to_json()) == recipe
     result, fitted = attempt(recipe.apply, TABLE), attempt(recipe.fit, TABLE)
-    if result is not None and fitted is not None:
-        assert recipe.from_json(fitted.to_json()).apply(TABLE).equals(result)
+    if result is None or fitted is None:
+        return False
+    assert recipe.from_json(fitted.to_json()).apply(TABLE).equals(result)
     return True
 
 

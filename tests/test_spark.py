@@ -290,3 +290,40 @@ def test_groups_that_cross_batches_are_carried_over(least, batch_rows):
     parts = list(whole_groups(table.to_batches(batch_rows), ["key"], least))
     expected = {1: [2, 7, 1, 3, 4], 4: [9, 4, 4], 9: [9, 8], 100: [17]}
     assert [len(part) for part in parts] == expected[least]
+
+
+def test_text_is_read_as_it_is_locally(load):
+    days, hours = np.divmod(np.arange(200), 24)
+    table = pa.table(
+        {
+            "day": [f"2024-01-{day + 1:02}" for day in days],
+            "clock": [f"{hour}:30" for hour in hours],
+            "x": ["-200" if row % 7 == 3 else f"1.{row:03},5" for row in range(200)],
+        }
+    )
+    options = {"na": -200, "missing": "drop", "window": sp.Rolling("5h")}
+    recipe = sp.Recipe(1, channels="x", time=["day", "clock"], **options)
+    df = load(table)
+    assert sp.spark.fit(df, recipe) == recipe.fit(table)
+    found = sp.spark.features(df, recipe, piece_rows=32).toArrow()
+    assert sorted(found["S(x)"].to_pylist()) == sorted(recipe.apply(table)["S(x)"].to_pylist())
+    assert found["S(x)"].to_numpy().max() == 4
+
+
+def test_what_only_the_whole_table_shows_is_refused(load):
+    table = pa.table(
+        {
+            "at": range(8),
+            "kind": ["Home", "Pay"] * 4,
+            "x": [1.0, None] * 4,
+            "y": [None, 1.0] * 4,
+            "z": [None] * 6 + [1.0, None],
+        }
+    )
+    df, paths = load(table), sp.Recipe(1, channels=["x", "y"], time="at", missing="drop")
+    with pytest.raises(PythonException, match="no row of the DataFrame is kept"):
+        sp.spark.features(df, paths).collect()
+    assert sp.spark.features(df, replace(paths, channels=["x", "z"])).count() == 1
+    events = sp.EventRecipe(1, event="kind", time="at", vocabulary=["home", "pay"])
+    with pytest.raises(PythonException, match='but the vocabulary has "(home|pay)"'):
+        sp.spark.event_features(df, events).collect()

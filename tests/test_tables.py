@@ -415,21 +415,36 @@ RECIPES = {
         vocabulary=["a", "NA"],
         words=[(1,), (2, 0)],
     ),
+    "recipe-features-v2.json": sp.Recipe(
+        2,
+        channels=["x", "y"],
+        by="id",
+        time="at",
+        missing="drop",
+        decimal=",",
+        na=[3, "?"],
+        ties="kept",
+        dialect={"delimiter": ";", "encoding": "cp1252", "skip_rows": 2, "per_file": True},
+    ),
+    "recipe-events-v2.json": sp.EventRecipe(
+        2, event="kind", by="id", time=["at", "clock"], decimal=".", ties="reversed"
+    ),
 }
 
 
 @pytest.mark.parametrize(("name", "recipe"), RECIPES.items(), ids=RECIPES)
-def test_recipes_of_format_version_1_open_whole(name, recipe):
+def test_recipes_of_every_format_version_open_whole(name, recipe):
     loaded = type(recipe).load(FIXTURES / name)
     assert loaded == recipe == pickle.loads(pickle.dumps(loaded))
-    pd.testing.assert_frame_equal(loaded.apply(sample()), recipe.apply(sample()), check_exact=True)
+    table = sample().assign(clock="09:30")
+    pd.testing.assert_frame_equal(loaded.apply(table), recipe.apply(table), check_exact=True)
 
 
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
         (lambda text: text[:90], "truncated"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer format"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer format"),
         (lambda text: text.replace("missing", "mising"), "unknown field `mising`"),
         (lambda text: "{}", "not a sigpath recipe"),
         (lambda text: RECIPES["recipe-events-v1.json"].to_json(), "load it as sp.EventRecipe"),

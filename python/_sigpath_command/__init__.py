@@ -17,5 +17,6 @@ def main() -> int:
         module = module_from_spec(core)
         core.loader.exec_module(module)
     # Python's own handler would wait for the command to return.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     return int(module.command(["sigpath", *sys.argv[1:]]))

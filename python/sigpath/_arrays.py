@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from sigpath import _core
+from sigpath._names import column_names, matched
 from sigpath._types import Array
 
 # From a channel count to whether each channel may be shifted by a constant.
@@ -44,6 +45,7 @@ def as_paths(paths: Any, shiftable: Shiftable) -> Array | list[Array]:
         raise ValueError(_LIST_OF_VECTORS)
     if axes < 2:
         return _keep_increments(paths, as_numbers(paths, "paths"), shiftable)
+    paths = matched(paths)
     arrays = [as_numbers(path, f"path {index}") for index, path in enumerate(paths)]
     for index, array in enumerate(arrays):
         if array.ndim != axes or (axes > 2 and array.shape != arrays[0].shape):
@@ -73,15 +75,6 @@ def split(values: Any, lengths: Iterable[int]) -> list[Any]:
     """The runs of these lengths that lie end to end along the first axis."""
     bounds = itertools.accumulate(lengths, initial=0)
     return [values[start:end] for start, end in itertools.pairwise(bounds)]
-
-
-def column_names(paths: Any) -> list[str] | None:
-    """The names of a data frame's columns, or of the first frame's in a list."""
-    first = paths[0] if isinstance(paths, list | tuple) and paths else paths
-    columns = getattr(
-        first, "column_names" if hasattr(type(first), "column_names") else "columns", None
-    )
-    return None if columns is None else [str(column) for column in columns]
 
 
 def as_numbers(values: Any, name: str) -> Array:

@@ -4,16 +4,19 @@ None of these packages is imported first here: a table of its kind means that it
 """
 
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from sigpath._names import frame_names
 from sigpath._times import without_zone
 from sigpath._types import Array
 
 # The first versions whose tables have ``__arrow_c_stream__``.
 FIRST_WITH_STREAMS = {"polars": "1.3", "pyarrow": "14.0"}
+# The rows whose text may hint at the decimal mark.
+_SAMPLE_ROWS = 100
 
 
 class Result(NamedTuple):
@@ -37,7 +40,7 @@ class Pandas:
 
     def __init__(self, table: Any, wanted: Collection[str]) -> None:
         self.pandas, self.table = sys.modules["pandas"], table
-        self.names = [str(name) for name in table.columns]
+        self.names = frame_names(table, wanted) or []
         exact = set(wanted) - set(self.names)
         loose = {name.lower() for name in exact} - {name.lower() for name in self.names}
         self.levels = [
@@ -75,6 +78,9 @@ class Pandas:
                 'such as 7 and "7"; give it one type'
             )
         return _parts(codes.astype(np.int64, copy=False), codes < 0, texts=texts)
+
+    def sample(self) -> list[str]:
+        return _texts(self.table.head(_SAMPLE_ROWS).itertuples(index=False, name=None))
 
     def build(self, result: Result) -> Any:
         rows, index = result.rows.view(np.intp), None
@@ -120,6 +126,9 @@ class Polars:
         series = series.cast(self.polars.String) if is_foreign else series
         return _stream(series.to_frame(), "polars")
 
+    def sample(self) -> list[str]:
+        return _texts(self.table.head(_SAMPLE_ROWS).rows())
+
     def build(self, result: Result) -> Any:
         series = self.polars.Series
         columns = [
@@ -145,6 +154,9 @@ class Arrow:
 
     def column(self, position: int) -> object:
         return _arrow_stream(self.table.column(position))
+
+    def sample(self) -> list[str]:
+        return _texts(column.to_pylist() for column in self.table[:_SAMPLE_ROWS].columns)
 
     def build(self, result: Result) -> Any:
         array = self.arrow.array
@@ -181,6 +193,10 @@ def adapt(table: Any, wanted: Collection[str]) -> Pandas | Polars | Arrow:
 def as_label(value: object) -> str:
     """A value as Arrow would write it."""
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
+def _texts(lines: Iterable[Iterable[object]]) -> list[str]:
+    return [cell for line in lines for cell in line if isinstance(cell, str)]
 
 
 def _stream(table: Any, package: str) -> object:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 import numpy as np
 
 from sigpath import _core, _transforms
-from sigpath._arrays import LARGEST_EXACT, as_points, column_names, with_channels
+from sigpath._arrays import LARGEST_EXACT, as_points, with_channels
 from sigpath._augmentations import Augment
 from sigpath._differentiable import on_two_sides
 from sigpath._frameworks import detached, framework_of, lasting
+from sigpath._names import column_names, matched
 from sigpath._types import Array, Missing, Paths
 
 # Paths laid end to end in an array (points, channels), and the points in each.
@@ -190,6 +191,11 @@ def _augmented(
     if len({own is None for own in times}) > 1:
         raise TypeError("give both times and y_times, or neither")
     augment, is_numpy = lasting(augment), not framework_of(*paths)
+    if names := column_names(paths[0]):
+        paths = [
+            matched(side, names) if isinstance(side, list | tuple) else matched([side], names)[0]
+            for side in paths
+        ]
     paths = _centred(paths, augment, static) if is_numpy else paths
     if isinstance(augment, tuple) and not augment and missing == "raise" and times[0] is None:
         return paths

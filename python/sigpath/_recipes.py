@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, KeysView, ValuesView
+from collections.abc import Iterable, KeysView, Mapping, ValuesView
 from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeAlias
 
 from sigpath import _core, _saved
@@ -14,11 +14,20 @@ from sigpath._windows import Window
 
 Columns: TypeAlias = str | Iterable[str] | None
 Decimal: TypeAlias = Literal[".", ","] | None
+Na: TypeAlias = str | float | Iterable[str | float] | None
+Ties: TypeAlias = Literal["kept", "reversed"] | None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Recipe:
     _kind: ClassVar[str]
+
+    _: dataclasses.KW_ONLY
+    decimal: Decimal = None
+    na: Na = None
+    ties: Ties = None
+    # How the command reads files, by the names of its flags. A frame has no use for it.
+    dialect: Mapping[str, object] | None = dataclasses.field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         # Copied, so that an iterator lasts and a list that changes later changes nothing here.
@@ -32,20 +41,32 @@ class _Recipe:
     def _native(self) -> _core.Recipe:
         raise NotImplementedError
 
+    @property
+    def _reading(self) -> dict[str, object]:
+        na = sorted(map(str, self.na)) if isinstance(self.na, set | frozenset) else self.na
+        dialect = _saved.as_json(dict(self.dialect)) if self.dialect else "{}"
+        return {"decimal": self.decimal, "na": as_names(na), "ties": self.ties, "dialect": dialect}
+
+    def _with_decimal(self, decimal: Decimal) -> Self:
+        return self if decimal is None else dataclasses.replace(self, decimal=decimal)
+
     def apply(
         self, table: Any, *, decimal: Decimal = None, threads: SupportsIndex | None = None
     ) -> Any:
         """The features of a pandas, polars or pyarrow table, as a table of the same kind."""
-        native = self._native
+        native = self._with_decimal(decimal)._native
         frame = adapt(table, native.column_names())
-        return frame.build(Result(*native.apply(frame, decimal, threads)))
+        return frame.build(Result(*native.apply(frame, threads)))
 
     def fit(
         self, table: Any, *, decimal: Decimal = None, threads: SupportsIndex | None = None
     ) -> Self:
-        """This recipe with its channels or words fixed, so that new data gets the same columns."""
-        native = self._native
-        return self._of(native.fit(adapt(table, native.column_names()), decimal, threads))
+        """This recipe with its channels or words fixed, so that new data gets the same columns.
+
+        It also keeps the decimal mark, and the order of day and month, that the table's text shows.
+        """
+        native = self._with_decimal(decimal)._native
+        return self._of(native.fit(adapt(table, native.column_names()), threads))
 
     def to_json(self) -> str:
         """The text that `save` writes."""
@@ -94,7 +115,7 @@ class Recipe(_Recipe):
     channels: Columns = None
     exclude: Columns = None
     by: Columns = None
-    time: str | None = None
+    time: Columns = None
     time_format: str | None = None
     augment: Augment = ()
     window: Window | None = None
@@ -112,7 +133,7 @@ class Recipe(_Recipe):
             channels=None if is_all else as_names(self.channels),
             exclude=as_names(self.exclude),
             by=as_names(self.by),
-            time=_name(self.time),
+            time=as_names(self.time),
             time_format=self.time_format,
             augment=self.augment,
             window=self.window,
@@ -121,6 +142,7 @@ class Recipe(_Recipe):
             constant=bool(self.constant),
             strict=bool(self.strict),
             missing=self.missing,
+            reading=self._reading,
         )
 
 
@@ -137,7 +159,7 @@ class EventRecipe(_Recipe):
     _: dataclasses.KW_ONLY
     event: str
     by: Columns = None
-    time: str | None = None
+    time: Columns = None
     time_format: str | None = None
     weight: str | None = None
     augment: Augment = ()
@@ -156,7 +178,7 @@ class EventRecipe(_Recipe):
             depth=self.depth,
             event=str(self.event),
             by=as_names(self.by),
-            time=_name(self.time),
+            time=as_names(self.time),
             time_format=self.time_format,
             weight=_name(self.weight),
             augment=self.augment,
@@ -166,6 +188,7 @@ class EventRecipe(_Recipe):
             long=bool(self.long),
             vocabulary=None if self.vocabulary is None else as_names(self.vocabulary),
             words=self.words,
+            reading=self._reading,
         )
 
 

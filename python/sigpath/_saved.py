@@ -30,7 +30,18 @@ def arguments(text: str) -> tuple[str, dict[str, Any]]:
     fields["augment"] = [_step(*_variant(step)) for step in fields["augment"]]
     fields["window"] = fields["window"] and _window(*_variant(fields["window"]))
     fields["words"] = fields["words"] and list(map(tuple, fields["words"]))
+    if time_of_day := fields.pop("time_of_day"):
+        fields["time"] = [fields["time"], time_of_day]
+    fields |= fields.pop("reading")
+    fields["na"] = fields["na"] or None
     return fields.pop("kind"), fields
+
+
+def as_json(value: object) -> str:
+    """The opposite way, for the part of a recipe that Python only carries."""
+    import json
+
+    return json.dumps(value)
 
 
 def _variant(saved: str | dict[str, Any]) -> tuple[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
 from sigpath._augmentations import Augment
-from sigpath._recipes import Columns, Decimal, EventRecipe, Recipe
+from sigpath._recipes import Columns, Decimal, EventRecipe, Na, Recipe, Ties
 from sigpath._types import Basis, Missing, Word
 from sigpath._windows import Window
 
@@ -16,7 +16,7 @@ def features(
     channels: Columns = None,
     exclude: Columns = None,
     by: Columns = None,
-    time: str | None = None,
+    time: Columns = None,
     time_format: str | None = None,
     augment: Augment = (),
     window: Window | None = None,
@@ -26,6 +26,8 @@ def features(
     strict: bool = False,
     missing: Missing = "raise",
     decimal: Decimal = None,
+    na: Na = None,
+    ties: Ties = None,
     threads: SupportsIndex | None = None,
 ) -> Any:
     """Named signature features for each series in a table.
@@ -38,7 +40,7 @@ def features(
         exclude: The columns that ``"all"`` leaves out.
         by: The columns that tell the series apart. Without them, the table is one series.
         time: The column of numbers, date-times or text that orders each series and gives its
-            times. Ties keep the table's order.
+            times. Or two columns: a date and a time of day.
         time_format: A ``strftime`` pattern for text that is ambiguous, or what numbers count:
             ``"epoch-s"``, ``"epoch-ms"``, ``"epoch-us"``, ``"epoch-ns"`` or ``"epoch-d"``.
         augment: As for `signature`, with channels chosen by their names.
@@ -49,6 +51,9 @@ def features(
         strict: As for `signature`.
         missing: As for `signature`, for nulls too.
         decimal: The decimal mark of numbers held as text, where they leave it ambiguous.
+        na: More values that stand for a missing number, such as ``-200`` or ``"?"``.
+        ties: Whether rows with one time have their order ``"kept"`` or ``"reversed"``. It is kept
+            by default, but a table that runs newest first must say which.
         threads: As for `signature`.
 
     Returns:
@@ -80,8 +85,11 @@ def features(
         constant=constant,
         strict=strict,
         missing=missing,
+        decimal=decimal,
+        na=na,
+        ties=ties,
     )
-    return recipe.apply(table, decimal=decimal, threads=threads)
+    return recipe.apply(table, threads=threads)
 
 
 def event_features(
@@ -90,7 +98,7 @@ def event_features(
     *,
     event: str,
     by: Columns,
-    time: str | None = None,
+    time: Columns = None,
     time_format: str | None = None,
     weight: str | None = None,
     vocabulary: Iterable[object] | None = None,
@@ -100,6 +108,8 @@ def event_features(
     min_count: SupportsIndex = 1,
     long: bool = False,
     decimal: Decimal = None,
+    na: Na = None,
+    ties: Ties = None,
     threads: SupportsIndex | None = None,
 ) -> Any:
     """Named counts of the ordered patterns of events in each sequence of a log.
@@ -120,6 +130,8 @@ def event_features(
         min_count: Without a vocabulary, a word gets a column if it occurs in this many sequences.
         long: Give a row of keys, ``word`` and ``value`` for each feature that is not zero.
         decimal: As for `features`.
+        na: As for `features`.
+        ties: As for `features`.
         threads: As for `signature`.
 
     Returns:
@@ -146,5 +158,8 @@ def event_features(
         strict=strict,
         min_count=min_count,
         long=long,
+        decimal=decimal,
+        na=na,
+        ties=ties,
     )
-    return recipe.apply(table, decimal=decimal, threads=threads)
+    return recipe.apply(table, threads=threads)

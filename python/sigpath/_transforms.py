@@ -6,11 +6,12 @@ from typing import Any, SupportsIndex
 from numpy import ndarray
 
 from sigpath import _core
-from sigpath._arrays import as_paths, as_points, column_names
+from sigpath._arrays import as_paths, as_points
 from sigpath._augmentations import Augment
 from sigpath._core import transform
 from sigpath._differentiable import on_paths
 from sigpath._frameworks import framework_of
+from sigpath._names import column_names
 from sigpath._times import Timing, as_timing
 from sigpath._types import Array, Basis, Missing, Paths, Word
 from sigpath._windows import Window

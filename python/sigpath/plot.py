@@ -13,7 +13,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import ArrayLike
 
 import sigpath
-from sigpath._arrays import as_numbers, column_names
+from sigpath._arrays import as_numbers
+from sigpath._names import column_names
 from sigpath._transforms import as_channels
 from sigpath._types import Array, Basis
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use arrow_array::{ArrayRef, Float64Array, RecordBatch};
 use indicatif::ProgressBar;
-use sigpath::{Paths, Reconstruction, Shape, Target, Transform};
+use sigpath::{Missing, Paths, Reconstruction, Shape, Target, Transform};
 use sigpath_table::{AnyRecipe, Channels, Recipe, Settings};
 
 use crate::flags::{Inputs, List, TimeColumns, channels, list, time_columns};
@@ -34,6 +34,9 @@ pub(crate) struct Reconstruct {
     /// order]
     #[arg(long, value_name = "COLUMNS", value_parser = time_columns)]
     time: Option<TimeColumns>,
+    /// For an empty cell: raise, drop (the row) or ffill (carry the last value forward)
+    #[arg(long, default_value = "raise")]
+    missing: Missing,
     /// The number of points to give on the curve
     #[arg(long, value_name = "N", default_value = "200")]
     points: usize,
@@ -75,6 +78,7 @@ impl Reconstruct {
         let mut recipe = Recipe {
             time: self.time.as_ref().map(|columns| columns.time.clone()),
             time_of_day: self.time.as_ref().and_then(|columns| columns.time_of_day.clone()),
+            missing: self.missing,
             ..Recipe::new(self.depth, channels)
         };
         self.inputs.choices.apply(&mut recipe.reading, &mut recipe.time_format);

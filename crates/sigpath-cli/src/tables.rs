@@ -36,11 +36,7 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
     progress.set_style(ProgressStyle::with_template("{spinner} reading: {human_pos} rows")?);
     let input = Input::open(&files.inputs, &recipe, progress.clone())?;
     let execution = &files.inputs.execution();
-    let settings = Settings {
-        checks_first: !output.destination.is_draft(),
-        saves_memory: true,
-        ..Settings::default()
-    };
+    let settings = Settings { checks_first: !output.destination.is_draft(), saves_memory: true };
     let (fitted, features) = match recipe {
         AnyRecipe::Features(recipe) => {
             let (fitted, features) = recipe.fit_and_prepare(&input, settings, execution)?;

@@ -9,20 +9,28 @@ use arrow_data::ArrayData;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use pyo3_arrow::PyTable;
-use sigpath_table::{AnyRecipe, Table};
+use sigpath_table::{AnyRecipe, Decimal, Table};
 
 use crate::Object;
 use crate::arrays::Plain;
 use crate::call::OrRaise;
 
-/// The columns that a recipe reads, of a frame that has `names` and `column(position)`.
+/// The columns that a recipe reads, of a frame that has `names`, `column(position)` and `sample()`.
 pub(crate) fn table(frame: &Object, recipe: &AnyRecipe) -> PyResult<Table> {
+    table_of(frame, &positions(frame.getattr("names")?.extract()?, recipe)?)
+}
+
+fn table_of(frame: &Object, positions: &[usize]) -> PyResult<Table> {
     let names: Vec<String> = frame.getattr("names")?.extract()?;
-    let mut columns: Vec<_> = names.iter().map(|name| (name.clone(), Vec::new())).collect();
-    for position in positions(names, recipe)? {
+    let mut columns: Vec<_> = names.into_iter().map(|name| (name, Vec::new())).collect();
+    for &position in positions {
         columns[position].1 = chunks(&frame.call_method1("column", (position,))?)?;
     }
-    Table::new(columns).or_raise()
+    let frame = frame.clone().unbind();
+    let sample = move || {
+        Python::attach(|py| frame.call_method0(py, "sample")?.extract(py)).unwrap_or_default()
+    };
+    Ok(Table::new(columns).or_raise()?.with_sample(sample))
 }
 
 /// The position of each column that a recipe reads.
@@ -34,6 +42,18 @@ pub(crate) fn positions(names: Vec<String>, recipe: &AnyRecipe) -> PyResult<Vec<
 #[pyfunction]
 pub(crate) fn find_column(names: Vec<String>, name: &str) -> PyResult<usize> {
     sigpath_table::find_column(&names, name).or_raise()
+}
+
+#[pyfunction]
+pub(crate) fn join_levels(columns: Vec<Vec<String>>) -> Vec<String> {
+    sigpath_table::join_levels(&columns)
+}
+
+/// Whether some columns of text show a decimal comma.
+#[pyfunction]
+pub(crate) fn has_decimal_comma(frame: &Object, positions: Vec<usize>) -> PyResult<bool> {
+    let mark = sigpath_table::decimal_mark(&table_of(frame, &positions)?, &positions);
+    Ok(mark.or_raise()? == Some(Decimal::Comma))
 }
 
 /// Takes the Arrow stream of a table of one column, or the parts of an array: its type, its length,

@@ -36,7 +36,7 @@ mod _core {
     #[pymodule_export]
     use crate::{
         algebra::Operation,
-        columns::find_column,
+        columns::{find_column, has_decimal_comma, join_levels},
         command,
         events::{event_names, event_signature},
         functional::{Functional, Statistic},

@@ -2,10 +2,10 @@
 
 use numpy::{Element, IntoPyArray};
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use sigpath::Float;
-use sigpath_table::{AnyRecipe, Channels, EventRecipe, Features, Narrow, Settings};
+use sigpath_table::{AnyRecipe, Channels, EventRecipe, Features, Narrow, Reading, Settings};
 
 use crate::arrays::filled;
 use crate::call::{OrRaise, count, detached, option};
@@ -21,7 +21,7 @@ impl Recipe {
     #[staticmethod]
     #[pyo3(signature = (
         *, depth, channels, exclude, by, time, time_format, augment, window, basis, words, constant,
-        strict, missing
+        strict, missing, reading
     ))]
     #[expect(clippy::too_many_arguments, reason = "mirrors the Python class")]
     fn features(
@@ -29,7 +29,7 @@ impl Recipe {
         channels: Option<Vec<String>>,
         exclude: Vec<String>,
         by: Vec<String>,
-        time: Option<String>,
+        time: Vec<String>,
         time_format: Option<String>,
         augment: &Object,
         window: Option<&Object>,
@@ -38,13 +38,16 @@ impl Recipe {
         constant: bool,
         strict: bool,
         missing: &Object,
+        reading: ReadingArguments,
     ) -> PyResult<Self> {
+        let (time, time_of_day) = time_columns(time)?;
         Self::checked(AnyRecipe::Features(sigpath_table::Recipe {
             depth: count("depth", depth, 1)?,
             channels: channels.map_or(Channels::All, Channels::Named),
             exclude,
             by,
             time,
+            time_of_day,
             time_format,
             augment: options::augment(augment)?,
             window: options::window(window)?,
@@ -53,20 +56,21 @@ impl Recipe {
             constant,
             strict,
             missing: option("missing", missing)?,
+            reading: reading.parse().or_raise()?,
         }))
     }
 
     #[staticmethod]
     #[pyo3(signature = (
         *, depth, event, by, time, time_format, weight, augment, window, strict, min_count, long,
-        vocabulary, words
+        vocabulary, words, reading
     ))]
     #[expect(clippy::too_many_arguments, reason = "mirrors the Python class")]
     fn events(
         depth: &Object,
         event: String,
         by: Vec<String>,
-        time: Option<String>,
+        time: Vec<String>,
         time_format: Option<String>,
         weight: Option<String>,
         augment: &Object,
@@ -76,12 +80,15 @@ impl Recipe {
         long: bool,
         vocabulary: Option<Vec<String>>,
         words: Option<&Object>,
+        reading: ReadingArguments,
     ) -> PyResult<Self> {
+        let (time, time_of_day) = time_columns(time)?;
         Self::checked(AnyRecipe::Events(EventRecipe {
             depth: count("depth", depth, 1)?,
             event,
             by,
             time,
+            time_of_day,
             time_format,
             weight,
             augment: options::augment(augment)?,
@@ -91,6 +98,7 @@ impl Recipe {
             long,
             vocabulary,
             words: words.map(word_list).transpose()?,
+            reading: reading.parse().or_raise()?,
         }))
     }
 
@@ -107,17 +115,12 @@ impl Recipe {
         self.0.column_names()
     }
 
-    fn fit(
-        &self,
-        frame: &Object,
-        decimal: Option<&str>,
-        threads: Option<&Object>,
-    ) -> PyResult<Self> {
-        let (table, settings) = (columns::table(frame, &self.0)?, settings(decimal)?);
+    fn fit(&self, frame: &Object, threads: Option<&Object>) -> PyResult<Self> {
+        let table = columns::table(frame, &self.0)?;
         let fitted = detached(frame.py(), threads, |execution| match &self.0 {
             AnyRecipe::Features(recipe) => recipe.fit(&table).map(AnyRecipe::Features),
             AnyRecipe::Events(recipe) => {
-                Ok(AnyRecipe::Events(recipe.fit(&table, settings, execution)?.0))
+                Ok(AnyRecipe::Events(recipe.fit(&table, Settings::default(), execution)?.0))
             }
         });
         fitted.map(Self)
@@ -136,16 +139,11 @@ impl Recipe {
         Self::checked(AnyRecipe::Events(recipe.keeping(columns).or_raise()?))
     }
 
-    fn apply<'py>(
-        &self,
-        frame: &Object<'py>,
-        decimal: Option<&str>,
-        threads: Option<&Object>,
-    ) -> PyResult<Object<'py>> {
-        let (py, table, settings) =
-            (frame.py(), columns::table(frame, &self.0)?, settings(decimal)?);
-        let features =
-            detached(py, threads, |execution| self.0.prepare(&table, settings, execution))?;
+    fn apply<'py>(&self, frame: &Object<'py>, threads: Option<&Object>) -> PyResult<Object<'py>> {
+        let (py, table) = (frame.py(), columns::table(frame, &self.0)?);
+        let features = detached(py, threads, |execution| {
+            self.0.prepare(&table, Settings::default(), execution)
+        })?;
         result(py, &features, threads)
     }
 }
@@ -163,8 +161,33 @@ impl Recipe {
     }
 }
 
-pub(crate) fn settings(decimal: Option<&str>) -> PyResult<Settings> {
-    Ok(Settings { decimal: decimal.map(str::parse).transpose().or_raise()?, ..Settings::default() })
+/// A [`Reading`], with its dialect as JSON.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct ReadingArguments {
+    decimal: Option<String>,
+    na: Vec<String>,
+    ties: Option<String>,
+    dialect: String,
+}
+
+impl ReadingArguments {
+    fn parse(self) -> sigpath_table::Result<Reading> {
+        Ok(Reading {
+            decimal: self.decimal.as_deref().map(str::parse).transpose()?,
+            na: self.na,
+            ties: self.ties.as_deref().map(str::parse).transpose()?,
+            dialect: self.dialect.parse()?,
+        })
+    }
+}
+
+fn time_columns(names: Vec<String>) -> PyResult<(Option<String>, Option<String>)> {
+    if names.len() > 2 {
+        return Err(PyValueError::new_err("time is one column, or a date and a time of day"));
+    }
+    let mut names = names.into_iter();
+    Ok((names.next(), names.next()))
 }
 
 /// The keys' positions and names, the other columns' names, whether windows slide, the frame's row

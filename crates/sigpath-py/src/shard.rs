@@ -5,24 +5,23 @@ use pyo3::prelude::*;
 use sigpath_table::{AnyRecipe, Features, Settings, Source};
 
 use crate::call::{OrRaise, detached};
-use crate::recipe::{Recipe, result, settings};
+use crate::recipe::{Recipe, result};
 use crate::{Object, columns};
 
 #[pyclass(frozen, module = "sigpath._core")]
 pub(crate) struct Shard {
     rows: sigpath_table::Shard,
     recipe: AnyRecipe,
-    settings: Settings,
 }
 
 #[pymethods]
 impl Shard {
     #[new]
-    fn new(recipe: &Recipe, frame: &Object, decimal: &str) -> PyResult<Self> {
+    fn new(recipe: &Recipe, frame: &Object) -> PyResult<Self> {
         let recipe = recipe.0.clone();
         let rows =
             sigpath_table::Shard::new(columns::table(frame, &recipe)?, &recipe).or_raise()?;
-        Ok(Self { rows, recipe, settings: settings(Some(decimal))? })
+        Ok(Self { rows, recipe })
     }
 
     fn locate(&self, row: usize) -> String {
@@ -58,6 +57,8 @@ impl Shard {
 
 impl Shard {
     fn features(&self, py: Python, threads: Option<&Object>) -> PyResult<Features<'_>> {
-        detached(py, threads, |execution| self.recipe.prepare(&self.rows, self.settings, execution))
+        detached(py, threads, |execution| {
+            self.recipe.prepare(&self.rows, Settings::default(), execution)
+        })
     }
 }

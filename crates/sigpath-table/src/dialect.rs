@@ -1,6 +1,10 @@
 //! How the command reads its files. A recipe keeps this, and nothing in this crate reads it.
 
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
 
 /// The choices that a file may leave open. Each is the command's flag of that name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,4 +26,13 @@ pub struct Dialect {
     pub no_header: bool,
     /// Whether each file's series are kept apart.
     pub per_file: bool,
+}
+
+impl FromStr for Dialect {
+    type Err = Error;
+
+    /// From JSON, as it stands in a saved recipe.
+    fn from_str(json: &str) -> Result<Self> {
+        serde_json::from_str(json).map_err(|error| Error::Invalid(format!("in dialect: {error}")))
+    }
 }

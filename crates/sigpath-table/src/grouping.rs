@@ -46,13 +46,7 @@ impl<'r> Grouping<'r> {
         }
         let event = event.map(|column| (column, Labels::default()));
         let day_order = time.as_ref().and_then(TimeReader::day_order);
-        let reader = Reader {
-            time,
-            event,
-            numbers,
-            day_order,
-            decimal: settings.decimal.or(self.reading.decimal),
-        };
+        let reader = Reader { time, event, numbers, day_order, decimal: self.reading.decimal };
         let groups = Groups::new(
             source,
             &keys[..self.by.len()],

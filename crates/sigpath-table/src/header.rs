@@ -1,24 +1,32 @@
 //! One name for each column, from a header of several levels.
 
+use foldhash::HashSet;
+
 /// Joins each column's levels with dots, as in `Close.ZZZ`. A later level that says the same of
-/// every column, as one ticker does, is left out.
+/// every column, as one ticker does, is left out unless two names would then be one.
 ///
 /// ```
 /// let names = |columns: &[[&str; 2]]| sigpath_table::join_levels(columns);
 /// assert_eq!(names(&[["Date", ""], ["Close", "A"], ["Low", "A"]]), ["Date", "Close", "Low"]);
-/// assert_eq!(names(&[["Date", ""], ["Close", "A"], ["Close", "B"]]), ["Date", "Close.A", "Close.B"]);
+/// assert_eq!(names(&[["Close", "A"], ["Close", "B"]]), ["Close.A", "Close.B"]);
+/// assert_eq!(names(&[["a", "b"], ["a", ""]]), ["a.b", "a"]);
 /// ```
 pub fn join_levels<S: AsRef<str>>(columns: &[impl AsRef<[S]>]) -> Vec<String> {
-    let name = |column: usize, level: usize| {
-        columns[column].as_ref().get(level).map(AsRef::as_ref).filter(|name| !name.is_empty())
+    let filled: Vec<Vec<&str>> = columns
+        .iter()
+        .map(|levels| levels.as_ref().iter().map(S::as_ref).filter(|name| !name.is_empty()))
+        .map(Vec::from_iter)
+        .collect();
+    let depth = filled.iter().map(Vec::len).max().unwrap_or(0);
+    // A column such as the date has fewer levels, and so no say in which are left out.
+    let full: Vec<_> = filled.iter().filter(|levels| levels.len() == depth).collect();
+    let varies = |level: usize| full.iter().any(|levels| levels[level] != full[0][level]);
+    let is_kept: Vec<_> = (0..depth).map(|level| level == 0 || varies(level)).collect();
+    let shortened = |levels: &Vec<&str>| {
+        let kept = levels.iter().zip(&is_kept).filter(|(_, kept)| **kept || levels.len() < depth);
+        Vec::from_iter(kept.map(|(name, _)| *name)).join(".")
     };
-    let varies = |&level: &usize| {
-        let mut names = (0..columns.len()).filter_map(|column| name(column, level));
-        names.next().is_some_and(|first| names.any(|name| name != first))
-    };
-    let depth = columns.iter().map(|levels| levels.as_ref().len()).max().unwrap_or(0);
-    let kept: Vec<_> = (0..depth).filter(|level| *level == 0 || varies(level)).collect();
-    let joined =
-        |column| Vec::from_iter(kept.iter().filter_map(|&level| name(column, level))).join(".");
-    (0..columns.len()).map(joined).collect()
+    let short: Vec<_> = filled.iter().map(shortened).collect();
+    let is_distinct = HashSet::from_iter(&short).len() == short.len();
+    if is_distinct { short } else { filled.iter().map(|levels| levels.join(".")).collect() }
 }

@@ -55,6 +55,7 @@ pub use dialect::Dialect;
 pub use error::{Error, Result};
 pub use features::{Entries, Features, Narrow};
 pub use header::join_levels;
+pub use read::decimal_mark;
 pub use reading::{Reading, Ties};
 pub use recipe::{AnyRecipe, Channels, EventRecipe, Recipe};
 pub use shard::Shard;

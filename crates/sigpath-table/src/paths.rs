@@ -52,7 +52,7 @@ impl Recipe {
         )
     }
 
-    /// The channels' names, and every row's values in order of group and time, point by point.
+    /// The channels' names, and the points of a table of one series, in order and without gaps.
     pub fn points(
         &self,
         source: &dyn Source,
@@ -63,7 +63,13 @@ impl Recipe {
         let (groups, _) = self.groups(source, &channels, settings, execution)?;
         let points =
             groups.cursor()?.take(groups.survey.sizes.iter().sum())?.read(&groups.reader)?;
-        Ok((channels, points.values))
+        if points.values.is_empty() {
+            return Ok((channels, points.values));
+        }
+        let path =
+            Paths::even(&points.values, points.values.len() / channels.len(), channels.len())?;
+        let filled = Transform::signature(1).missing(self.missing).augmented(&path, execution)?;
+        Ok((channels, filled.values))
     }
 
     fn groups<'a>(

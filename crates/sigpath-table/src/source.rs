@@ -3,8 +3,8 @@
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 
+use crate::Result;
 use crate::error::refuse;
-use crate::{Decimal, Result};
 
 /// Some rows of the columns that were asked for.
 pub type Batch = Vec<ArrayRef>;
@@ -53,8 +53,6 @@ pub trait Source: Sync {
 /// How to go through a source, as opposed to what to compute.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
-    /// Takes the place of the recipe's [`Reading::decimal`](crate::Reading::decimal).
-    pub decimal: Option<Decimal>,
     /// Checks every value before any feature is given, for an output that cannot be taken back.
     pub checks_first: bool,
     /// Never holds a long series whole, even where that is faster.
@@ -66,7 +64,7 @@ pub struct Table {
     names: Vec<String>,
     columns: Vec<Vec<ArrayRef>>,
     /// See [`Source::sample`].
-    sample: Vec<String>,
+    sample: Box<dyn Fn() -> Vec<String> + Send + Sync>,
 }
 
 impl Table {
@@ -81,12 +79,12 @@ impl Table {
         if lengths.next().is_some_and(|first| lengths.any(|len| len != first)) {
             refuse!("the columns differ in length");
         }
-        Ok(Self { names, columns, sample: Vec::new() })
+        Ok(Self { names, columns, sample: Box::new(Vec::new) })
     }
 
-    /// Gives it a [`Source::sample`].
-    pub fn with_sample(self, sample: Vec<String>) -> Self {
-        Self { sample, ..self }
+    /// Gives it a way to take a [`Source::sample`], which few tables ever need.
+    pub fn with_sample(self, sample: impl Fn() -> Vec<String> + Send + Sync + 'static) -> Self {
+        Self { sample: Box::new(sample), ..self }
     }
 }
 
@@ -100,7 +98,7 @@ impl Source for Table {
     }
 
     fn sample(&self) -> Vec<String> {
-        self.sample.clone()
+        (self.sample)()
     }
 
     fn scan(&self, columns: &[usize]) -> Result<Scan<'_>> {

@@ -8,18 +8,21 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sigpath import _core
-from sigpath._arrays import as_numbers, as_paths, column_names
+from sigpath._arrays import as_numbers, as_paths
 from sigpath._augmentations import Augment
+from sigpath._names import column_names, matched
 from sigpath._types import Array, Basis, Missing
 from sigpath._windows import Dyadic, Intervals
 from sigpath.sklearn._cells import unwrapped
+from sigpath.sklearn._panels import instances, is_panel, rows_of_instances
 
 
 class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """A row of signature features for each series.
 
     ``X`` is an array ``(samples, points, channels)``, a list of ``(points, channels)`` arrays or
-    frames of any lengths, or ``(samples, points)`` for one channel.
+    frames of any lengths, a frame with an (instance, time) index, or ``(samples, points)`` for one
+    channel.
 
     Args:
         depth: The length of the longest words.
@@ -90,7 +93,7 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Any:
-        """An array ``(samples, features)``."""
+        """An array ``(samples, features)``, or for an (instance, time) index, a frame."""
         check_is_fitted(self, "channels_")
         paths, names = self._paths(X, reset=False)
         channels = paths.shape[2] if isinstance(paths, np.ndarray) else paths[0].shape[1]
@@ -108,7 +111,8 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 else list(map(self._scaled, paths))
             )
         rows = self._transform().apply(paths, None, self.threads)
-        return rows.reshape(len(rows), np.prod(rows.shape[1:]))
+        rows = rows.reshape(len(rows), np.prod(rows.shape[1:]))
+        return rows_of_instances(X, rows, self.get_feature_names_out()) if is_panel(X) else rows
 
     def get_feature_names_out(self, input_features: Iterable[object] | None = None) -> Array:
         """The features' names. Unless ``X`` was 2-D, ``input_features`` can name the channels."""
@@ -150,7 +154,8 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _paths(self, X: Any, reset: bool) -> tuple[Array | list[Array], list[str] | None]:
         """Paths ``(points, channels)``, and the names of the channels if ``X`` has any."""
-        X = unwrapped(X)
+        channels_first = self.channels_first and not is_panel(X)
+        X = instances(X) if is_panel(X) else unwrapped(X)
         if getattr(X, "ndim", None) == 1 and getattr(X, "dtype", None) == np.dtype(object):
             X = list(X)
         is_list = isinstance(X, Sequence) and len(X) > 0
@@ -164,13 +169,14 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             X = validate_data(self, X, reset=reset, ensure_all_finite=finite)[..., None]
         elif axes > 3:
             raise ValueError(f"X has {axes} axes, but a sample has only points and channels")
-        elif self.channels_first:
+        elif channels_first:
             X = [np.transpose(series) for series in X] if is_list else np.swapaxes(X, 1, 2)
         elif is_list:
+            X = matched(X, self.channels_ if not reset and self._has_names else None)
             names = column_names(X)
             is_nameless = set(map(type, X)) == {np.ndarray}
             if not is_nameless and any(column_names(series) != names for series in X):
-                raise ValueError(f"the frames in X must all have the columns {names}, in order")
+                raise ValueError(f"the frames in X must all have the columns {names}")
         # A shift that depends on the sample would spoil the scaling.
         shiftable = _core.transform(1, None, self.augment, None, None, False, False, "raise")
         shiftable = shiftable.named(names) if names else shiftable

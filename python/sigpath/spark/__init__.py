@@ -4,17 +4,15 @@ Spark sorts the rows and deals them out, and each task hands whole Arrow batches
 layer that a local call uses. A group with too many rows for one task is cut by time.
 """
 
-from typing import TypeVar, cast
+from typing import cast
 
 from pyspark.sql import DataFrame
 
 from sigpath._recipes import Columns, Decimal, EventRecipe, Recipe
-from sigpath.spark._fit import fit_channels, fit_vocabulary, fit_words
+from sigpath.spark._fit import AnyRecipe, fit_channels, fit_decimal, fit_vocabulary, fit_words
 from sigpath.spark._plan import Options, Plan
 
 __all__ = ["event_features", "features", "fit"]
-
-AnyRecipe = TypeVar("AnyRecipe", bound=Recipe | EventRecipe)
 
 
 def features(
@@ -34,10 +32,12 @@ def features(
             tied are an error.
         piece_rows: About how many rows of one group a task takes. By default a million, or fewer
             for rolling windows with many features.
-        decimal: The decimal mark of numbers held as text. By default, a point.
+        decimal: The decimal mark of numbers held as text, in place of the recipe's. By default, the
+            one that the first rows show.
     """
     _check(df, recipe, Recipe)
-    return Plan(df, fit_channels(df, recipe), Options(tiebreak, piece_rows, decimal)).features()
+    recipe = fit_decimal(df, fit_channels(df, recipe), decimal)
+    return Plan(df, recipe, Options(tiebreak, piece_rows)).features()
 
 
 def event_features(
@@ -50,7 +50,7 @@ def event_features(
 ) -> DataFrame:
     """Like `features`, for a log of events. A recipe with no vocabulary is first fitted."""
     _check(df, recipe, EventRecipe)
-    options = Options(tiebreak, piece_rows, decimal)
+    recipe, options = fit_decimal(df, recipe, decimal), Options(tiebreak, piece_rows)
     if recipe.vocabulary is None:
         # A long result has no columns to settle, and so needs no pass to count the words.
         keeps_all = recipe.long and recipe.min_count == 1
@@ -69,10 +69,11 @@ def fit(
     """What ``recipe.fit`` gives. Only the event types and the chosen words are collected."""
     _check(df, recipe, EventRecipe if isinstance(recipe, EventRecipe) else Recipe)
     if isinstance(recipe, EventRecipe):
-        options = Options(tiebreak, piece_rows, decimal)
-        fitted = recipe if recipe.vocabulary is not None else fit_words(df, recipe, options)
-        return cast(AnyRecipe, fitted)
-    return cast(AnyRecipe, fit_channels(df, recipe))
+        fitted = fit_decimal(df, recipe, decimal)
+        if fitted.vocabulary is None:
+            return cast(AnyRecipe, fit_words(df, fitted, Options(tiebreak, piece_rows)))
+        return fitted
+    return cast(AnyRecipe, fit_decimal(df, fit_channels(df, recipe), decimal))
 
 
 def _check(df: object, recipe: object, kind: type) -> None:

@@ -1,18 +1,41 @@
-"""Fixes a recipe's channels or words by a Spark DataFrame."""
+"""Fixes a recipe's channels, decimal mark or words by a Spark DataFrame."""
 
 import dataclasses
+from typing import TypeVar, cast
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
+from pyspark.sql.types import StringType
 
-from sigpath._recipes import EventRecipe, Recipe
+from sigpath import _core
+from sigpath._frames import Arrow
+from sigpath._recipes import Decimal, EventRecipe, Recipe, as_names
 from sigpath.spark._plan import Options, Plan
+from sigpath.spark._tasks import aliases
+
+AnyRecipe = TypeVar("AnyRecipe", bound=Recipe | EventRecipe)
+
+# The rows whose text settles the decimal mark.
+_SAMPLE_ROWS = 1000
 
 
 def fit_channels(df: DataFrame, recipe: Recipe) -> Recipe:
     """The recipe with its channels named."""
     return recipe.fit(pa.table([pa.nulls(0)] * len(df.columns), df.columns))
+
+
+def fit_decimal(df: DataFrame, recipe: AnyRecipe, decimal: Decimal) -> AnyRecipe:
+    """The recipe with the mark that is given, or else that its numbers show if they are text."""
+    numbers = as_names(recipe.weight if isinstance(recipe, EventRecipe) else recipe.channels)
+    is_text = [isinstance(field.dataType, StringType) for field in df.schema]
+    texts = [at for at in (_core.find_column(df.columns, name) for name in numbers) if is_text[at]]
+    if texts and not (decimal or recipe.decimal):
+        rows = df.toDF(*aliases(len(is_text))).limit(_SAMPLE_ROWS)
+        rows = rows.select([rows[at] if own else sql.lit("") for at, own in enumerate(is_text)])
+        sample = pa.table(rows.toDF(*aliases(len(is_text))).toArrow().columns, df.columns)
+        decimal = "," if _core.has_decimal_comma(Arrow(sample, ()), texts) else "."
+    return cast(AnyRecipe, recipe._with_decimal(decimal))
 
 
 def fit_vocabulary(df: DataFrame, recipe: EventRecipe, options: Options) -> EventRecipe:

@@ -53,10 +53,11 @@ def apart(long: DataFrame) -> DataFrame:
     return long.withColumn("piece", sql.floor(sql.col("cell") / _CELLS_PER_PIECE)).drop("cell")
 
 
-def overlapping(long: DataFrame, tasks: Tasks, time: str, window: Rolling) -> DataFrame:
+def overlapping(long: DataFrame, tasks: Tasks, time: list[str], window: Rolling) -> DataFrame:
     """Each row once for each piece whose windows need it. See `Tasks.overlapping_pieces`."""
     cells = long.groupBy(*tasks.by, "cell").agg(
-        sql.count("*").alias("rows"), sql.min_by(time, sql.struct(*tasks.order)).alias(time)
+        sql.count("*").alias("rows"),
+        *(sql.min_by(name, sql.struct(*tasks.order)).alias(name) for name in time),
     )
     schema = StructType([*cells.select(*tasks.by, "cell").schema])
     schema = schema.add("piece", LongType()).add("start", LongType())
@@ -67,7 +68,7 @@ def overlapping(long: DataFrame, tasks: Tasks, time: str, window: Rolling) -> Da
     return joined.select(*long.drop("cell").columns, "piece", "start")
 
 
-def _deal(tasks: Tasks, time: str, window: Rolling, cells: pa.Table) -> pa.Table:
+def _deal(tasks: Tasks, time: list[str], window: Rolling, cells: pa.Table) -> pa.Table:
     """For one group's cells, a row for each use that a piece makes of one."""
     cells = cells.sort_by("cell")
     sizes = cells["rows"].to_numpy()
@@ -83,13 +84,13 @@ def _deal(tasks: Tasks, time: str, window: Rolling, cells: pa.Table) -> pa.Table
     return uses
 
 
-def _cells_within(tasks: Tasks, cells: pa.Table, time: str, window: Rolling) -> Array:
+def _cells_within(tasks: Tasks, cells: pa.Table, time: list[str], window: Rolling) -> Array:
     """How many earlier cells start in the window that ends at each cell's first row.
 
     That is the change in a cell's number over that window, so the core's rule for times decides it.
     """
     named = zip(aliases(len(tasks.names)), tasks.names, strict=True)
-    keys = {name: cells[alias] for alias, name in named if alias in (*tasks.by, time)}
+    keys = {name: cells[alias] for alias, name in named if alias in (*tasks.by, *time)}
     number = "".join(keys) + "#"
     recipe = Recipe(
         1,
@@ -100,5 +101,5 @@ def _cells_within(tasks: Tasks, cells: pa.Table, time: str, window: Rolling) -> 
         window=Rolling(duration=window.duration),
     )
     frame = Arrow(pa.table({**keys, number: np.arange(len(cells))}), ())
-    result = Result(*_core.Shard(recipe._native, frame, tasks.decimal).apply(None, 1))
+    result = Result(*_core.Shard(recipe._native, frame).apply(None, 1))
     return np.asarray(result.values[0], int)

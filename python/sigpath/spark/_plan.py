@@ -10,9 +10,9 @@ from pyspark.sql import functions as sql
 
 from sigpath import _core
 from sigpath._frames import Result
-from sigpath._recipes import Columns, Decimal, EventRecipe, Recipe, as_names
+from sigpath._recipes import Columns, EventRecipe, Recipe, as_names
 from sigpath._windows import Rolling
-from sigpath.spark import _pieces
+from sigpath.spark import _checks, _pieces
 from sigpath.spark._tasks import Batches, Tasks, aliases
 
 _PIECE_ROWS = 1_000_000
@@ -28,7 +28,6 @@ class Options(NamedTuple):
 
     tiebreak: Columns
     piece_rows: int | None
-    decimal: Decimal
 
 
 class Plan:
@@ -45,12 +44,12 @@ class Plan:
             raise ValueError(f"piece_rows must be at least 1, not {self.piece_rows}")
 
         by = [self.alias(name) for name in as_names(recipe.by)]
-        self.tasks = Tasks(recipe, self.names, by, [], options.decimal or ".")
+        self.tasks = Tasks(recipe._with_decimal(recipe.decimal or "."), self.names, by, [])
         # No rows are enough to check the types, and to learn the result's columns.
-        shard = self.tasks.shard(native, self.rows.limit(0).toArrow())
+        shard = self.tasks.shard(self.tasks.recipe._native, self.rows.limit(0).toArrow())
         self.empty, self.can_join = Result(*shard.apply(None, 1)), shard.can_join()
 
-        self.time = self.alias(str(recipe.time))
+        self.time = [self.alias(name) for name in as_names(recipe.time)]
         order = [self._sortable_time(), *map(self._sortable, tiebreak)]
         if not by:
             self.rows, by = self.rows.withColumn("all", sql.lit(0)), ["all"]
@@ -70,7 +69,10 @@ class Plan:
         kinds = [self.rows.schema[position].dataType for position, _ in keys]
         kinds += [types.StringType(), number] if words else [number] * len(names)
         schema = types.StructType(list(map(types.StructField, aliases(len(kinds)), kinds)))
-        return self._run(self.tasks, schema).toDF(*(name for _, name in keys), *names)
+        result = self._run(self.tasks, schema)
+        for check in _checks.of_whole_table(self.rows, self.tasks.recipe, self.alias, schema):
+            result = result.union(check)
+        return result.toDF(*(name for _, name in keys), *names)
 
     def word_counts(self) -> DataFrame:
         """For a long result: each word's ``column``, and ``groups`` that add up to its rows."""
@@ -102,10 +104,10 @@ class Plan:
         return max(self.piece_rows or usual, int(window.step))
 
     def _sortable_time(self) -> str:
-        kind, pattern = self.rows.schema[self.time].dataType, self.tasks.recipe.time_format or ""
+        kind, pattern = self.rows.schema[self.time[0]].dataType, self.tasks.recipe.time_format or ""
         is_coded = isinstance(kind, types.NumericType) and "%" in pattern
-        if not (is_coded or isinstance(kind, types.StringType)):
-            return self.time
+        if not (is_coded or isinstance(kind, types.StringType) or len(self.time) > 1):
+            return self.time[0]
         schema = types.StructType([*self.rows.schema]).add("moment", types.LongType())
         self.rows = self.rows.mapInArrow(self.tasks.add_moments, schema)
         return "moment"

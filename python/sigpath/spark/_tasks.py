@@ -27,7 +27,6 @@ class Tasks:
     names: list[str]
     by: list[str]
     order: list[str]
-    decimal: str
     # About how many rows go into one call.
     call_rows: int = 1
     # Whether to give the number of groups that have each word, in place of the features.
@@ -84,7 +83,7 @@ class Tasks:
 
     def shard(self, native: _core.Recipe, table: pa.Table) -> _core.Shard:
         """Some rows, as the core takes them."""
-        return _core.Shard(native, self._frame(table), self.decimal)
+        return _core.Shard(native, self._frame(table))
 
     def _frame(self, table: pa.Table) -> Arrow:
         return Arrow(pa.table(table.columns[: len(self.names)], self.names), ())

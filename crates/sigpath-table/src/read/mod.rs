@@ -10,6 +10,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 pub(crate) use labels::Labels;
+pub use numbers::decimal_mark;
 pub(crate) use numbers::{Gaps, Numbers};
 pub(crate) use times::{Stamps, TimeReader};
 

@@ -7,9 +7,9 @@ use arrow_buffer::ScalarBuffer;
 use arrow_schema::DataType;
 
 use super::for_each_text;
-use crate::Result;
 use crate::columns::{Column, quoted};
 use crate::text::Marks;
+use crate::{Decimal, Result, Source};
 
 /// From here on, a float cannot hold every integer.
 const LARGE: f64 = (1_u64 << 53) as f64;
@@ -129,4 +129,21 @@ impl Numbers<'_> {
 fn remainder(at: usize, whole: i128) -> Option<(usize, i16)> {
     let lost = i16::try_from(whole - whole as f64 as i128).ok()?;
     (lost != 0).then_some((at, lost))
+}
+
+/// The decimal mark that these columns of text show, for a table that is too large to read whole.
+/// It passes over the cells that are no numbers.
+pub fn decimal_mark(sample: &dyn Source, columns: &[usize]) -> Result<Option<Decimal>> {
+    let (mut marks, mut row) = (Marks::default(), 0);
+    for batch in sample.scan(columns)? {
+        let batch = batch?;
+        for (array, &column) in batch.iter().zip(columns) {
+            for_each_text(array, &mut None, |at, text| {
+                text.and_then(|text| marks.parse(text, column, row + at));
+                Ok(())
+            })?;
+        }
+        row += batch[0].len();
+    }
+    marks.settle(sample)
 }

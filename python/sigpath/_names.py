@@ -1,0 +1,52 @@
+"""The names of a data frame's columns, and frames that are matched by them."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sigpath import _core
+
+
+def frame_names(frame: Any, wanted: Collection[str] = ()) -> list[str] | None:
+    """The names of a frame's columns, or None if it is no frame.
+
+    A column of several levels also answers to them all, as a tuple or with dots between.
+    """
+    columns = getattr(
+        frame, "column_names" if hasattr(type(frame), "column_names") else "columns", None
+    )
+    if columns is None:
+        return None
+    if getattr(columns, "nlevels", 1) == 1:
+        return [str(column) for column in columns]
+    levels = [[str(level) for level in column] for column in columns]
+    return [
+        next((alias for alias in (str(column), ".".join(own)) if alias in wanted), name)
+        for column, own, name in zip(columns, levels, _core.join_levels(levels), strict=True)
+    ]
+
+
+def column_names(paths: Any) -> list[str] | None:
+    """The names of a data frame's columns, or of the first frame's in a list."""
+    return frame_names(paths[0] if isinstance(paths, list | tuple) and paths else paths)
+
+
+def matched(paths: Sequence[Any], names: list[str] | None = None) -> list[Any]:
+    """The paths, with each frame's columns in the order of ``names``, or of the first frame's."""
+    own_names = [frame_names(path) for path in paths]
+    names = names or next(filter(None, own_names), None)
+    return [
+        _in_order(path, own, names) if own and names and own != names else path
+        for path, own in zip(paths, own_names, strict=True)
+    ]
+
+
+def _in_order(frame: Any, own: list[str], names: list[str]) -> Any:
+    if sorted(own) == sorted(set(names)):
+        order = [own.index(name) for name in names]
+        return frame.iloc[:, order] if hasattr(frame, "iloc") else frame.select(names)
+    # Frames such as (time, AAA) and (time, BBB) go by position, as long as no name says otherwise.
+    if any(name != other and name in names for name, other in zip(own, names, strict=False)):
+        raise ValueError(
+            f"one frame has the columns {names} and another has {own}; give them the same names"
+        )
+    return frame

@@ -96,7 +96,7 @@ def test_frames_are_matched_by_their_columns_names(kind):
     x, y = [0.0, 1.0, 1.0], [0.0, 0.0, 2.0]
     first, second = kind({"x": x, "y": y}), kind({"y": y, "x": x})
     assert sp.signature([first, second], 2).tolist() == [[1, 2, 0.5, 2, 0, 2]] * 2
-    assert sp.kernel(first, second, depth=2) == sp.kernel(first, first, depth=2)
+    assert sp.signature_kernel(first, second, depth=2) == sp.signature_kernel(first, first, depth=2)
     fitted = SignatureFeatures(1).fit([first, second])
     assert fitted.transform([second]).tolist() == [[1, 2]]
 

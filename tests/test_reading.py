@@ -100,6 +100,12 @@ def test_frames_are_matched_by_their_columns_names(kind):
     fitted = SignatureFeatures(1).fit([first, second])
     assert fitted.transform([second]).tolist() == [[1, 2]]
 
+    assert sp.signature([first, kind({"Y": y, "X": x})], 1).tolist() == [[1, 2]] * 2
+    stream = sp.Stream(["x", "y"], 1)
+    stream.push(first)
+    stream = sp.Stream.from_bytes(stream.to_bytes())
+    stream.push(second)
+    assert stream.signature().tolist() == [1, 2]
     assert sp.signature([first, kind({"x": x, "z": y})], 1).tolist() == [[1, 2]] * 2
     with pytest.raises(ValueError, match="give them the same names"):
         sp.signature([first, kind({"y": y, "z": x})], 1)

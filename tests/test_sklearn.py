@@ -97,7 +97,7 @@ def test_frames_name_the_channels():
     fitted = SignatureFeatures(1, "lead_lag(ask)").set_output(transform="pandas").fit(frames)
     assert list(fitted.transform(frames).columns) == ["S(bid)", "S(ask.lead)", "S(ask.lag)"]
     with pytest.raises(ValueError, match="were fitted"):
-        fitted.transform([frame[["ask", "bid"]] for frame in frames])
+        fitted.transform([frame.rename(columns={"ask": "last"}) for frame in frames])
     with pytest.raises(ValueError, match="Dyadic or Intervals"):
         SignatureFeatures(window=sp.Rolling(2)).fit(frames)
 

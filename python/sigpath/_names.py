@@ -41,11 +41,16 @@ def matched(paths: Sequence[Any], names: list[str] | None = None) -> list[Any]:
 
 
 def _in_order(frame: Any, own: list[str], names: list[str]) -> Any:
-    if sorted(own) == sorted(set(names)):
-        order = [own.index(name) for name in names]
-        return frame.iloc[:, order] if hasattr(frame, "iloc") else frame.select(names)
+    found, wanted = ([name.lower() for name in side] for side in (own, names))
+    if len(set(wanted)) < len(wanted):
+        found, wanted = own, names
+    if sorted(found) == sorted(set(wanted)):
+        order = [found.index(name) for name in wanted]
+        if hasattr(frame, "iloc"):
+            return frame.iloc[:, order]
+        return frame.select([own[position] for position in order])
     # Frames such as (time, AAA) and (time, BBB) go by position, as long as no name says otherwise.
-    if any(name != other and name in names for name, other in zip(own, names, strict=False)):
+    if any(name != other and name in wanted for name, other in zip(found, wanted, strict=False)):
         raise ValueError(
             f"one frame has the columns {names} and another has {own}; give them the same names"
         )

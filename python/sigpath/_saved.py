@@ -1,4 +1,4 @@
-"""Turns a saved recipe, which the core has checked, back into Python arguments."""
+"""Turns a saved recipe or stream, which the core has checked, back into Python arguments."""
 
 from typing import Any
 
@@ -35,6 +35,14 @@ def arguments(text: str) -> tuple[str, dict[str, Any]]:
     fields |= fields.pop("reading")
     fields["na"] = fields["na"] or None
     return fields.pop("kind"), fields
+
+
+def channel_names(stream: bytes) -> list[str] | None:
+    """The names that a stream's channels were given."""
+    import json
+
+    names: list[str] | None = json.loads(stream)["names"]
+    return names
 
 
 def as_json(value: object) -> str:

@@ -1,5 +1,6 @@
 """Signatures of points as they arrive."""
 
+import functools
 import sys
 from collections.abc import Iterable
 from typing import Any, Self, SupportsIndex
@@ -7,9 +8,10 @@ from typing import Any, Self, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sigpath import _core
+from sigpath import _core, _saved
 from sigpath._arrays import as_numbers
 from sigpath._augmentations import Augment
+from sigpath._names import frame_names, matched
 from sigpath._times import as_timing, tick_of
 from sigpath._transforms import as_channels
 from sigpath._types import Array, Basis, Missing, Word
@@ -59,7 +61,8 @@ class Stream:
     def push(self, points: ArrayLike, times: Any = None) -> None:
         """Copies in one point or an array ``(points, channels)``, with their times if it has any.
 
-        With one channel, a flat sequence is many points. Bad input leaves the stream as it was.
+        With one channel, a flat sequence is many points. A frame's columns are matched to the
+        channels' names, if those were given. Bad input leaves the stream as it was.
         """
         # The core looks first: converting costs more than a push.
         if not self._stream.push(points, times, None):
@@ -76,11 +79,17 @@ class Stream:
         if times is not None:
             rows, tick = as_timing(times)
             times = np.concatenate(rows, axis=None)
+        if frame_names(points):
+            (points,) = matched([points], self._names)
         values = as_numbers(points, "points")
         if values.dtype == np.float32:
             values = values.astype(np.float64)
         if not self._stream.push(values, times, tick):
             raise ValueError(f"points must be one point or (points, channels), not {values.shape}")
+
+    @functools.cached_property
+    def _names(self) -> list[str] | None:
+        return _saved.channel_names(self.to_bytes())
 
     def signature(self, *, threads: SupportsIndex | None = None) -> Array:
         """The signature of the points now in the window. With none, its terms are zero."""

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{CLEAN, FEATURES, assert_fails, gzipped, run};
+use common::{CLEAN, FEATURES, assert_fails, folder, gzipped, run, run_in};
 
 #[test]
 fn a_file_saved_another_way_gives_the_same_result() {
@@ -156,6 +156,8 @@ fn a_stray_quote_swallows_no_rows() {
     assert_eq!(run(&format!("{flags} --quotes yes"), input).unwrap(), "id,S(x)\na,7.0\n");
     assert_fails(run(flags, "id,x,\"note\r\na,0,5\"\r\na,1,\r\n"), "a quote on line 1");
     assert_fails(run(flags, "id,x,note\na,0,\"big"), "a quote on line 2 is never closed");
+    let short_line = "x\tnote\tw\n1\t\"cheap\t1\n3\tb\n4\t27\" wide\t1\n9\tc\t1\n";
+    assert_fails(run("--depth 1 --channels x", short_line), "a quote on line 2 runs on");
     let letter = "id,note,x\na,\"Dear all,\nhello\",0\na,,2\n";
     assert_eq!(run(flags, letter).unwrap(), "id,S(x)\na,2.0\n");
 }
@@ -225,4 +227,23 @@ fn flags_name_missing_values_ties_and_a_time_of_day() {
     let joined = "\"Date,Time\",x\n2024-01-02 01:30,4\n2024-01-01 23:00,1\n";
     assert_eq!(run(&format!("{flags} \"Date,Time\""), joined).unwrap(), "S(t),S(x)\n2.5,3.0\n");
     assert_fails(run(&format!("{flags} a,b,c"), split), "one column or two");
+}
+
+#[test]
+fn a_first_row_of_values_in_any_form_is_no_header() {
+    let flags = "--depth 1 --channels all";
+    for input in ["1.5K,2K\n3K,5K\n", "True,1.5\nFalse,2\n", "1,NA\n3,5\n"] {
+        assert_fails(run(flags, input), "--no-header");
+    }
+    assert_eq!(run(flags, "1M,3M\n1,2\n2,4\n").unwrap(), "S(1M),S(3M)\n1.0,2.0\n");
+}
+
+#[test]
+fn files_that_each_run_newest_first_need_an_order_for_ties() {
+    let files = folder(&[("1.csv", b"t,x\n2,5\n1,2\n1,1\n"), ("2.csv", b"t,x\n4,9\n4,8\n3,6\n")]);
+    let run = |flags: &str| {
+        run_in(files.path(), &format!("1.csv 2.csv --depth 1 --channels x --time t{flags}"), "")
+    };
+    assert_fails(run(""), "--ties");
+    assert_eq!(run(" --ties reversed").unwrap(), "S(x)\n8.0\n");
 }

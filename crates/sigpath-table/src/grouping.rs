@@ -46,13 +46,19 @@ impl<'r> Grouping<'r> {
         }
         let event = event.map(|column| (column, Labels::default()));
         let day_order = time.as_ref().and_then(TimeReader::day_order);
-        let reader = Reader { time, event, numbers, day_order, decimal: self.reading.decimal };
+        let reader = Reader {
+            time,
+            event,
+            numbers,
+            day_order,
+            decimal: self.reading.decimal,
+            ties: self.reading.ties,
+        };
         let groups = Groups::new(
             source,
             &keys[..self.by.len()],
             reader,
             keeps_times,
-            self.reading.ties,
             settings,
             &Workers::new(execution),
         )?;

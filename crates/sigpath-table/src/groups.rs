@@ -11,7 +11,7 @@ use crate::columns::Column;
 use crate::read::{Points, Reader};
 use crate::records::Records;
 use crate::survey::Survey;
-use crate::{Batch, Error, Result, Scan, Settings, Source, Ties};
+use crate::{Batch, Error, Result, Scan, Settings, Source};
 
 pub(crate) struct Groups<'a> {
     pub source: &'a dyn Source,
@@ -27,13 +27,11 @@ impl<'a> Groups<'a> {
         by: &[Column],
         mut reader: Reader<'a>,
         keeps_times: bool,
-        ties: Option<Ties>,
         settings: Settings,
         workers: &Workers,
     ) -> Result<Self> {
         let mut survey = Survey::take(source, by, &mut reader, settings.checks_first, workers)?;
-        let is_reversed =
-            survey.direction.reverses_ties(ties, survey.scattered.is_none(), source)?;
+        let is_reversed = survey.direction.reverses_ties(reader.ties, source)?;
         let scattered =
             survey.scattered.take().or_else(|| is_reversed.then(|| survey.each_rows_group()));
         let mut groups = Self { source, reader, survey, records: None };

@@ -60,4 +60,4 @@ pub use reading::{Reading, Ties};
 pub use recipe::{AnyRecipe, Channels, EventRecipe, Recipe};
 pub use shard::Shard;
 pub use source::{Batch, Scan, Settings, Source, Table};
-pub use text::Decimal;
+pub use text::{Decimal, is_number};

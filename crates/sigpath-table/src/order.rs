@@ -3,47 +3,57 @@
 use crate::error::refuse;
 use crate::{Result, Source, Ties};
 
-/// Follows each group's times, until one of them rises.
+/// Follows each group's times, for as long as they can change how ties are ordered.
 #[derive(Default)]
 pub(crate) struct Direction {
-    /// Each group's latest time.
-    latest: Vec<i64>,
-    has_risen: bool,
+    /// Each group's latest time, and its row.
+    latest: Vec<(i64, usize)>,
+    rises_within_batch: bool,
+    /// The rows before and after each other rise, which may be from one file to the next.
+    other_rises: Vec<[usize; 2]>,
     has_fallen: bool,
     /// The first row with the time of the one before it in its group.
     tie: Option<usize>,
 }
 
 impl Direction {
-    /// Takes the groups and times of the rows from `first_row` on. Groups are numbered as they come.
-    pub(crate) fn follow(&mut self, groups: &[u32], times: &[i64], first_row: usize) {
+    /// Takes the groups and times of a batch, from `first_row` on. Groups are numbered as they come.
+    pub(crate) fn follow(
+        &mut self,
+        groups: &[u32],
+        times: &[i64],
+        first_row: usize,
+        ties: Option<Ties>,
+    ) {
         for ((&group, &time), row) in groups.iter().zip(times).zip(first_row..) {
-            if self.has_risen {
+            if self.rises_within_batch && (self.has_fallen || ties != Some(Ties::Reversed)) {
                 return self.latest.clear();
             }
             let Some(latest) = self.latest.get_mut(group as usize) else {
-                self.latest.push(time);
+                self.latest.push((time, row));
                 continue;
             };
-            self.has_risen |= time > *latest;
-            self.has_fallen |= time < *latest;
-            self.tie = self.tie.or((time == *latest).then_some(row));
-            *latest = time;
+            let (earlier_time, earlier_row) = std::mem::replace(latest, (time, row));
+            self.rises_within_batch |= time > earlier_time && earlier_row >= first_row;
+            if time > earlier_time && !self.rises_within_batch {
+                self.other_rises.push([earlier_row, row]);
+            }
+            self.has_fallen |= time < earlier_time;
+            self.tie = self.tie.or((time == earlier_time).then_some(row));
         }
     }
 
-    /// Whether tied rows go from the last to the first, in a table that `is_in_order` of time or not.
-    pub(crate) fn reverses_ties(
-        &self,
-        ties: Option<Ties>,
-        is_in_order: bool,
-        source: &dyn Source,
-    ) -> Result<bool> {
+    /// Whether tied rows go from the last to the first.
+    pub(crate) fn reverses_ties(&self, ties: Option<Ties>, source: &dyn Source) -> Result<bool> {
+        let has_risen = self.rises_within_batch || !self.other_rises.is_empty();
+        let is_in_one_file = |rows: &[usize; 2]| source.file_of(rows[0]) == source.file_of(rows[1]);
+        let rises_in_file =
+            || self.rises_within_batch || self.other_rises.iter().any(is_in_one_file);
         match (ties, self.tie) {
             // The rows of a distributed table come in the order that their caller gave them.
             _ if !source.is_whole() => Ok(false),
-            (Some(Ties::Reversed), _) => Ok(!(self.has_risen && is_in_order)),
-            (None, Some(row)) if self.has_fallen && !self.has_risen => refuse!(
+            (Some(Ties::Reversed), _) => Ok(self.has_fallen || !has_risen),
+            (None, Some(row)) if self.has_fallen && !rises_in_file() => refuse!(
                 "{} has the same time as an earlier row of its group, and the table runs newest \
                  first; set {} to \"reversed\" if tied rows do too, or else to \"kept\"",
                 source.locate(row),

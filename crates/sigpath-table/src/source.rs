@@ -29,6 +29,11 @@ pub trait Source: Sync {
         format!("row {row}")
     }
 
+    /// Which of several files holds a row that has been scanned. No batch spans two.
+    fn file_of(&self, _row: usize) -> usize {
+        0
+    }
+
     /// How the user of this source writes an option such as `time_format`.
     fn spell(&self, option: &str) -> String {
         option.into()

@@ -101,7 +101,7 @@ impl Survey {
             times.resize(batch[0].len(), 0);
             let groups = groups.unwrap_or_else(|| vec![0; times.len()]);
             if reader.time.is_some() {
-                survey.direction.follow(&groups, &times, row);
+                survey.direction.follow(&groups, &times, row, reader.ties);
             }
             survey.add(&groups, &times, &batch[..by.len()])?;
         }

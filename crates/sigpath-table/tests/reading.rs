@@ -71,6 +71,9 @@ fn numbers_are_read_as_people_write_them() {
 fn doubtful_numbers_are_refused_with_what_settles_them() {
     assert_refused(change(&of_x(), "1,500|2,500"), "set decimal");
     assert_refused(change(&of_x(), "900|1.500"), "set decimal");
+    assert_refused(change(&of_x(), "€1.200|€1.300"), "set decimal");
+    let reading = Reading { decimal: Some(Decimal::Point), ..Reading::default() };
+    assert_refused(change(&Recipe { reading, ..of_x() }, "1|1,5"), "change decimal");
     assert_refused(change(&of_x(), "1.5|2,5"), "has a decimal comma");
     assert_refused(change(&of_x(), "$1|€2"), "another currency");
     assert_refused(change(&of_x(), "1|?"), "add it to na");
@@ -99,6 +102,7 @@ fn times_are_read_or_refused() {
     assert_eq!(hours("23:00|25:30", None).unwrap(), 2.5);
     assert_eq!(hours("12/31/99|01/03/00", Some("%m/%d/%y")).unwrap(), 72.0);
     assert_refused(hours("12/31/99|01/03/00", Some("%m/%d/%Y")), "%y");
+    assert_refused(hours("99-12-31|00-01-03", Some("%F")), "%y");
     assert_eq!(hours("1700000000000|1700003600000", Some("epoch-ms")).unwrap(), 1.0);
     assert_refused(hours("1700000000000|1700003600000000", Some("epoch-ms")), "row 1");
 }
@@ -117,6 +121,14 @@ fn ties_need_an_order_only_where_the_table_runs_newest_first() {
     for ties in [None, Some(Ties::Reversed)] {
         assert_eq!(change("1|1|2", ties).unwrap(), [-3.0]);
     }
+}
+
+#[test]
+fn groups_that_take_turns_oldest_first_are_never_reversed() {
+    let reading = Reading { ties: Some(Ties::Reversed), ..Reading::default() };
+    let recipe = Recipe { by: vec!["g".into()], time: Some("t".into()), reading, ..of_x() };
+    let log = table(&[("g", "a|b|a|b|a"), ("t", "1|1|1|2|2"), ("x", "1|1|2|5|9")]);
+    assert_eq!(terms(AnyRecipe::Features(recipe), &log).unwrap(), [8.0, 4.0]);
 }
 
 #[test]

@@ -70,6 +70,8 @@ impl InputFormat {
         let (what, advice) = match kind.extension() {
             "xlsx" => return Ok(Some(Self::Xlsx)),
             "zip" if named == Some(Self::Xlsx) => return Ok(named),
+            // Any tag passes for HTML, even in a column's name.
+            "html" if !is_page(&start) => return Ok(None),
             markup @ ("html" | "xml" | "pdf" | "rtf") => (markup, "save its table as CSV"),
             // Text may start like a binary file by chance, as "BMI" does like a bitmap.
             _ if !start.iter().any(|&byte| byte < b'\t') => return Ok(None),
@@ -84,6 +86,11 @@ impl InputFormat {
         };
         bail!("this file is in the {what} format, which is not read; {advice}")
     }
+}
+
+fn is_page(start: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(start).to_lowercase();
+    text.contains("<html") || text.contains("<table")
 }
 
 fn head(bytes: impl Read) -> Result<Vec<u8>> {

@@ -14,7 +14,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
-use sigpath_table::{find_column, join_levels};
+use sigpath_table::{find_column, is_number, join_levels};
 
 use super::table::Request;
 
@@ -30,15 +30,19 @@ pub(super) struct Header {
     matches: usize,
     /// Whether it is as wide as the rows below it.
     is_wide: bool,
+    /// Whether its cells could be values.
+    is_numbers: bool,
 }
 
 impl Header {
     pub(super) fn find(rows: &[Vec<String>], request: &Request) -> Option<Self> {
         let (dialect, first) = (&request.reading.dialect, rows.first()?);
         let width = rows[rows.len() / 2..].iter().map(|row| filled(row).len()).max()?;
+        let below = |end: usize| rows.get(end).map_or(&[][..], Vec::as_slice);
         let header = |names: Vec<String>, rows: Range<usize>| {
             let matches = matching(&names, request).count();
-            Self { is_wide: names.len() >= width, matches, names, rows }
+            let is_numbers = are_values(&names, below(rows.end));
+            Self { is_wide: names.len() >= width, is_numbers, matches, names, rows }
         };
         if dialect.no_header {
             let positions = (0..first.len()).map(|position| position.to_string()).collect();
@@ -101,14 +105,16 @@ impl Header {
         let is_named = !self.rows.is_empty();
         for name in &request.wanted {
             let Err(error) = find_column(&self.names, name) else { continue };
-            if is_named && (is_number(name) || self.names.iter().any(|name| is_number(name))) {
+            if is_named
+                && (is_plain_number(name) || self.names.iter().any(|name| is_plain_number(name)))
+            {
                 bail!("{error}; {NO_HEADER}");
             }
             ensure!(self.names.len() > 1, "{error}; is --delimiter or --skip-rows needed?");
             bail!(error);
         }
         ensure!(
-            !is_named || self.matches > 0 || !self.names.iter().all(|name| is_number(name)),
+            !is_named || self.matches > 0 || !self.is_numbers,
             "the first row holds numbers, but it must name the columns; {NO_HEADER}"
         );
         Ok(())
@@ -126,14 +132,24 @@ fn filled(row: &[String]) -> &[String] {
     &row[..row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)]
 }
 
-fn is_number(cell: &str) -> bool {
+fn is_plain_number(cell: &str) -> bool {
     cell.replace(',', ".").parse().is_ok_and(f64::is_finite)
+}
+
+/// Whether a row holds only values. Above plain numbers, `3M` and `5%` are names.
+fn are_values(row: &[String], below: &[String]) -> bool {
+    let has_digit = |cell: &String| cell.contains(|symbol: char| symbol.is_ascii_digit());
+    let is_value = |(at, cell): (usize, &String)| {
+        let is_label = has_digit(cell) && below.get(at).is_some_and(|cell| is_plain_number(cell));
+        is_plain_number(cell) || (is_number(cell) && !is_label)
+    };
+    row.iter().any(has_digit) && row.iter().enumerate().all(is_value)
 }
 
 /// Whether a row has numbers and no wanted word. A wanted `0` or `1` may be in it by chance.
 fn is_data(row: &[String], request: &Request) -> bool {
-    row.iter().any(|cell| is_number(cell))
-        && matching(row, request).all(|name| name.is_empty() || is_number(name))
+    row.iter().any(|cell| is_plain_number(cell))
+        && matching(row, request).all(|name| name.is_empty() || is_plain_number(name))
 }
 
 fn is_yfinance(rows: &[Vec<String>]) -> bool {
@@ -146,7 +162,7 @@ fn level_names(rows: &[Vec<String>], count: usize) -> Option<(Vec<String>, usize
     let (levels, below) = rows.split_at_checked(count)?;
     let width = levels.iter().map(|level| filled(level).len()).max()?;
     let has_title = levels.iter().any(|level| filled(level).len() < 2);
-    let has_data = levels[1..].iter().flatten().any(|cell| is_number(cell));
+    let has_data = levels[1..].iter().flatten().any(|cell| is_plain_number(cell));
     if has_title || (has_data && !is_yfinance(levels)) {
         return None;
     }

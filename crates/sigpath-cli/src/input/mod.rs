@@ -49,6 +49,17 @@ impl Input {
         let columns = union(&parts);
         Ok(Self { parts, columns, reads_ahead: inputs.thread_count() > 1, progress })
     }
+
+    /// The file that holds one of the table's rows, and the row's number there.
+    fn file_and_row(&self, mut row: usize) -> (usize, usize) {
+        let mut file = 0;
+        while file + 1 < self.parts.len()
+            && let Some(rest) = row.checked_sub(self.parts[file].table.row_count())
+        {
+            (file, row) = (file + 1, rest);
+        }
+        (file, row)
+    }
 }
 
 fn request(recipe: &AnyRecipe, threads: usize) -> Request<'_> {
@@ -146,15 +157,15 @@ impl Source for Input {
         })))
     }
 
-    fn locate(&self, mut row: usize) -> String {
-        let mut parts = &self.parts[..];
-        while let [first, later @ ..] = parts
-            && let Some(rest) = later.first().and_then(|_| row.checked_sub(first.table.row_count()))
-        {
-            (parts, row) = (later, rest);
-        }
-        let place = parts[0].table.place(row).map(|place| format!(" ({place})"));
-        format!("{}, row {}{}", parts[0].label, row + 1, place.unwrap_or_default())
+    fn locate(&self, row: usize) -> String {
+        let (file, row) = self.file_and_row(row);
+        let part = &self.parts[file];
+        let place = part.table.place(row).map(|place| format!(" ({place})"));
+        format!("{}, row {}{}", part.label, row + 1, place.unwrap_or_default())
+    }
+
+    fn file_of(&self, row: usize) -> usize {
+        self.file_and_row(row).0
     }
 
     fn spell(&self, option: &str) -> String {

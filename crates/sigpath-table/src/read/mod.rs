@@ -16,7 +16,7 @@ pub(crate) use times::{Stamps, TimeReader};
 
 use crate::columns::Column;
 use crate::text::Marks;
-use crate::{Batch, Decimal, Error, Reading, Result};
+use crate::{Batch, Decimal, Error, Reading, Result, Ties};
 
 /// Hands over each cell as text, with its place in the array.
 fn for_each_text<'a>(
@@ -87,6 +87,7 @@ pub(crate) struct Reader<'a> {
     pub day_order: Option<&'static str>,
     /// Unless it was given or some cell showed it, a point.
     pub decimal: Option<Decimal>,
+    pub ties: Option<Ties>,
 }
 
 impl Reader<'_> {

@@ -8,7 +8,7 @@ use arrow_schema::DataType;
 
 use super::for_each_text;
 use crate::columns::{Column, quoted};
-use crate::text::Marks;
+use crate::text::{Marks, is_number};
 use crate::{Decimal, Result, Source};
 
 /// From here on, a float cannot hold every integer.
@@ -87,9 +87,16 @@ impl Numbers<'_> {
             let is_gap = |text: &&str| self.gaps.texts.iter().any(|gap| gap == text.trim());
             let Some(text) = text.filter(|text| !is_gap(text)) else { return Ok(()) };
             let not_a_number = || {
-                let (text, option) = (quoted(text), self.column.source.spell("na"));
+                let (problem, option) = if is_number(text.trim()) {
+                    (
+                        "has another decimal mark than the one that is set or saved; change",
+                        "decimal",
+                    )
+                } else {
+                    ("is not a number; if it means missing, add it to", "na")
+                };
                 let problem =
-                    format!("{text} is not a number; if it means missing, add it to {option}");
+                    format!("{} {problem} {}", quoted(text), self.column.source.spell(option));
                 self.column.fault(row + at, problem)
             };
             values[at] = marks.parse(text, self.column.index, row + at).ok_or_else(not_a_number)?;

@@ -75,7 +75,9 @@ impl Spelling {
 
     /// Whether text that this cannot read has a year of two digits in the place of `%Y`.
     pub(crate) fn fits_short_year(&self, text: &str) -> bool {
-        Self::Given(self.format().replace("%Y", "%y")).parse(text).is_some()
+        Self::Given(self.format().replace("%F", "%Y-%m-%d").replace("%Y", "%y"))
+            .parse(text)
+            .is_some()
     }
 
     /// The spelling of a date as one number, if this could be one.
@@ -124,7 +126,8 @@ impl Spelling {
         let is_short = |part: &str| {
             self.format().contains(part) && !text.contains(&date.strftime(part).to_string())
         };
-        if (date.year() < 1000 && is_short("%Y")) || is_short(COMPACT) {
+        let lacks_century = || is_short("%Y") || is_short("%F");
+        if (date.year() < 1000 && lacks_century()) || is_short(COMPACT) {
             return None;
         }
         // So a format for the date alone serves whatever follows it.

@@ -119,7 +119,8 @@ impl Marks {
             [None, Some(_)] => (Some(Decimal::Comma), by_point),
             [None, None] => {
                 let doubt = self.doubtful[1].as_ref().or(padded(true));
-                (None, doubt.or_else(|| by_point.filter(|_| suggests_comma(source))))
+                let has_euros = self.columns.iter().any(|habits| habits.currency == Some('€'));
+                (None, doubt.or_else(|| by_point.filter(|_| has_euros || suggests_comma(source))))
             }
         };
         let Some(cell) = doubt else { return Ok(mark) };

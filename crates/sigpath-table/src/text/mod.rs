@@ -6,5 +6,4 @@ mod numbers;
 
 pub(crate) use dates::Spelling;
 pub(crate) use marks::Marks;
-pub use numbers::Decimal;
-pub(crate) use numbers::is_number;
+pub use numbers::{Decimal, is_number};

@@ -49,7 +49,7 @@ pub(super) fn of_word(text: &str) -> Option<f64> {
 }
 
 /// Whether text is a number under either decimal mark, or stands for one.
-pub(crate) fn is_number(text: &str) -> bool {
+pub fn is_number(text: &str) -> bool {
     of_word(text).is_some() || Numeral::new(text).values() != [None; 2]
 }
 

@@ -133,7 +133,7 @@ impl Rows {
         }
     }
 
-    /// Fails if a quote is never closed, or if the lines that it spans would each be a whole row.
+    /// Fails if a quote is never closed, or if the lines that it spans look like rows.
     #[cold]
     fn refuse_stray_quote(&self) -> Result<()> {
         let (text, delimiter) = (self.record.as_slice(), self.layout.delimiter);
@@ -155,11 +155,13 @@ impl Rows {
             let count = |line: &[u8]| line.iter().filter(|&&byte| byte == delimiter).count();
             let is_row =
                 |line: &&[u8]| count(line) + 1 >= self.len() || line.trim_ascii().is_empty();
-            if self.layout.quotes.is_none()
-                && column + count(first) + 1 == self.len()
-                && between.iter().all(is_row)
-                && count(last) == column
-            {
+            let looks_like_rows = column + count(first) + 1 == self.len()
+                && 2 * between.iter().filter(|line| is_row(line)).count() >= between.len()
+                && count(last) == column;
+            // Prose has commas and semicolons, but hardly ever a tab or a bar.
+            let has_rare_delimiter =
+                matches!(delimiter, b'\t' | b'|') && count(cell) + 1 >= self.len().max(2);
+            if self.layout.quotes.is_none() && (looks_like_rows || has_rare_delimiter) {
                 let start = self.record.range(column).map_or(0, |range| range.start);
                 bail!(
                     "a quote on line {} runs on over lines that look like rows; set --quotes to \

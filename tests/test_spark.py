@@ -325,5 +325,5 @@ def test_what_only_the_whole_table_shows_is_refused(load):
         sp.spark.features(df, paths).collect()
     assert sp.spark.features(df, replace(paths, channels=["x", "z"])).count() == 1
     events = sp.EventRecipe(1, event="kind", time="at", vocabulary=["home", "pay"])
-    with pytest.raises(PythonException, match='but the vocabulary has "(home|pay)"'):
+    with pytest.raises(PythonException, match=r'but the vocabulary has "(home|pay)"'):
         sp.spark.event_features(df, events).collect()

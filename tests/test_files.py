@@ -90,10 +90,15 @@ def test_an_index_is_a_column_only_by_name(save, index):
     assert features(path, "--channels all --time step --expanding")["step"].to_pylist() == steps
 
 
+# Its name as text differs between versions of pandas.
+TO_JUNE = pd.offsets.YearEnd(month=6)
+
+
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize(
     "frequency",
-    ["Y", "Y-JUN", "Q", "Q-FEB", "M", "2M", "W", "W-WED", "B", "D", "h", "min", "s", "ms", "ns"],
+    ["Y", TO_JUNE, "Q", "Q-FEB", "M", "2M", "W", "W-WED", "B", "D", "h", "min", "s", "ms", "ns"],
+    ids=str,
 )
 def test_a_period_is_its_first_moment(save, frequency):
     early, late = (pd.period_range(day, periods=9, freq=frequency) for day in ("1969", "2024"))

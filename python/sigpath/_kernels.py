@@ -191,7 +191,7 @@ def _augmented(
     if len({own is None for own in times}) > 1:
         raise TypeError("give both times and y_times, or neither")
     augment, is_numpy = lasting(augment), not framework_of(*paths)
-    if names := column_names(paths[0]):
+    if is_numpy and (names := column_names(paths[0])):
         paths = [
             matched(side, names) if isinstance(side, list | tuple) else matched([side], names)[0]
             for side in paths

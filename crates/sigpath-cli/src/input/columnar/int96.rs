@@ -49,7 +49,8 @@ fn suits_nanoseconds(path: &Path, metadata: &ArrowReaderMetadata, column: usize)
         let fine = fine[0].as_primitive::<TimestampNanosecondType>().iter().flatten();
         let coarse = coarse[0].as_primitive::<TimestampMicrosecondType>().iter().flatten();
         for (nanoseconds, microseconds) in fine.zip(coarse) {
-            if nanoseconds.div_euclid(1000) != microseconds {
+            // Before 1970, writers differ in which way a time is cut to microseconds.
+            if (nanoseconds / 1000).abs_diff(microseconds) > 1 {
                 return Ok(false);
             }
             is_needed |= nanoseconds % 1000 != 0;

@@ -1,5 +1,7 @@
 """Frames that could be misread in silence, and their right values."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -118,3 +120,12 @@ def test_an_instance_and_time_index_gives_a_series_for_each_instance(output):
     found = SignatureFeatures(1).set_output(transform=output).fit_transform(panel)
     assert found.to_dict("index") == {"b": {"S(x)": 4, "S(y)": 1}, "a": {"S(x)": 2, "S(y)": 3}}
     assert list(found.index) == ["b", "a"]
+
+
+def test_a_polars_frame_in_chunks_reads_as_one():
+    piece = pl.DataFrame({"day": [datetime.date(2024, 1, 1)], "id": ["a"], "x": [1.0]})
+    later = piece.with_columns(day=datetime.date(2024, 1, 3), x=4.0)
+    table = pl.concat([later, piece], rechunk=False)
+    assert table["x"].n_chunks() == 2
+    found = sp.features(table, 1, channels="x", by="id", time="day", augment=[sp.Time("1d")])
+    assert found.rows() == [("a", 2, 3)]

@@ -265,7 +265,6 @@ def test_ids_in_views_keep_their_values_and_type(view):
 
 def test_a_table_with_no_arrow_stream_names_the_version_needed(monkeypatch):
     monkeypatch.delattr(pl.DataFrame, "__arrow_c_stream__")
-    monkeypatch.delattr(pl.Series, "__arrow_c_stream__")
     with pytest.raises(TypeError, match=r"needs polars 1\.3 or later"):
         sp.features(pl.DataFrame({"x": [1, 4]}), 1, channels="x")
 

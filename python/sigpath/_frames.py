@@ -124,12 +124,14 @@ class Polars:
         if series.dtype.is_nested():
             raise TypeError(f"the column {series.name!r} holds {series.dtype}, not single values")
         series = series.cast(self.polars.String) if is_foreign else series
-        # A frame's stream copies its chunks into one. A struct's does not, but in polars 1 it
-        # breaks on types that are stored as others, such as dates.
         frame = series.to_frame()
-        is_stored_as_is = series.dtype == series.to_physical().dtype
-        can_be_struct = is_stored_as_is or not self.polars.__version__.startswith("1.")
-        return _stream(frame.to_struct("row") if can_be_struct else frame, "polars")
+        # A frame's stream copies its chunks into one. A struct's does not, but takes longer to
+        # start, and in polars 1 it breaks on types that are stored as others, such as dates.
+        if series.n_chunks() > 1 and (
+            not self.polars.__version__.startswith("1.") or series.dtype.is_float()
+        ):
+            return _stream(frame.to_struct("row"), "polars")
+        return _stream(frame, "polars")
 
     def sample(self) -> list[str]:
         return _texts(self.table.head(_SAMPLE_ROWS).rows())

@@ -171,11 +171,10 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X has {axes} axes, but a sample has only points and channels")
         elif channels_first:
             X = [np.transpose(series) for series in X] if is_list else np.swapaxes(X, 1, 2)
-        elif is_list:
+        elif is_list and set(map(type, X)) != {np.ndarray}:
             X = matched(X, self.channels_ if not reset and self._has_names else None)
             names = column_names(X)
-            is_nameless = set(map(type, X)) == {np.ndarray}
-            if not is_nameless and any(column_names(series) != names for series in X):
+            if any(column_names(series) != names for series in X):
                 raise ValueError(f"the frames in X must all have the columns {names}")
         # A shift that depends on the sample would spoil the scaling.
         shiftable = _core.transform(1, None, self.augment, None, None, False, False, "raise")

@@ -17,10 +17,10 @@ def of_whole_table(
     rows: DataFrame, recipe: Recipe | EventRecipe, alias: Callable[[str], str], schema: StructType
 ) -> Iterator[DataFrame]:
     """The branches that a recipe needs, with the result's schema."""
-    if isinstance(recipe, EventRecipe):
+    if isinstance(recipe, EventRecipe) and recipe.vocabulary:
         types = rows.select(alias(recipe.event)).distinct().dropna().toDF("type")
         yield _checking(types, lambda table: _check_types(recipe, table), schema)
-    elif recipe.missing == "drop":
+    elif isinstance(recipe, Recipe) and recipe.missing == "drop":
         names = as_names(recipe.channels)
         trial = Recipe(1, channels=names, missing="drop", decimal=recipe.decimal, na=recipe.na)
         verdicts = rows.select(*map(alias, names)).mapInArrow(
@@ -40,8 +40,7 @@ def _checking(rows: DataFrame, check: Callable[[pa.Table], None], schema: Struct
 
 def _check_types(recipe: EventRecipe, types: pa.Table) -> None:
     """Raises if a type nearly matches one of the vocabulary."""
-    if recipe.vocabulary:
-        EventRecipe(1, event="type", vocabulary=recipe.vocabulary, long=True).apply(types)
+    EventRecipe(1, event="type", vocabulary=recipe.vocabulary, long=True).apply(types)
 
 
 def _try_dropping(trial: Recipe, batches: Batches) -> Iterator[pa.RecordBatch]:

@@ -34,6 +34,7 @@ class Plan:
     """A recipe that has been checked against a DataFrame's columns."""
 
     def __init__(self, df: DataFrame, recipe: Recipe | EventRecipe, options: Options) -> None:
+        recipe = recipe._with_decimal(recipe.decimal or ".")
         native, tiebreak = recipe._native, as_names(options.tiebreak)
         used = native.columns_in(df.columns) + [_core.find_column(df.columns, n) for n in tiebreak]
         used = sorted(set(used))
@@ -44,9 +45,9 @@ class Plan:
             raise ValueError(f"piece_rows must be at least 1, not {self.piece_rows}")
 
         by = [self.alias(name) for name in as_names(recipe.by)]
-        self.tasks = Tasks(recipe._with_decimal(recipe.decimal or "."), self.names, by, [])
+        self.tasks = Tasks(recipe, self.names, by, [])
         # No rows are enough to check the types, and to learn the result's columns.
-        shard = self.tasks.shard(self.tasks.recipe._native, self.rows.limit(0).toArrow())
+        shard = self.tasks.shard(native, self.rows.limit(0).toArrow())
         self.empty, self.can_join = Result(*shard.apply(None, 1)), shard.can_join()
 
         self.time = [self.alias(name) for name in as_names(recipe.time)]

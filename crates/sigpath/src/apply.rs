@@ -32,9 +32,9 @@ impl Transform {
 
     fn sizes<E: Sample>(&self, paths: &Paths<E>) -> Result<(Shape, usize, usize)> {
         let (shape, size) = (self.shape(paths.channels())?, size_of::<E::Float>() as f64);
-        if self.terms.words.is_none() {
+        if self.terms().words.is_none() {
             // Beside one signature, a logarithm needs its tables and scratch.
-            shape.check_size(if self.terms.basis.is_some() { 32.0 } else { size })?;
+            shape.check_size(if self.terms().basis.is_some() { 32.0 } else { size })?;
         }
         // The kernel holds a block of every channel's increments, in every lane.
         memory::check(shape.channels as f64 * 1e3, || {
@@ -94,7 +94,7 @@ impl Transform {
         }
         let row = E::Float::erase_row(out);
         let outcome = if !has_gaps && !paths.is_empty() && self.is_direct(paths, shape) {
-            self.job(paths, shape, row_len, &row).run(row, context)
+            self.job(paths, &self.terms(), shape, row_len, &row).run(row, context)
         } else {
             let pipeline = &*self.pipeline(paths.channels())?;
             let input = &Input::new(
@@ -104,8 +104,14 @@ impl Transform {
                 pipeline,
                 context.watch,
             )?;
-            let features =
-                Features { transform: self, pipeline, clocks: &input.clocks, shape, row_len };
+            let features = Features {
+                terms: &self.terms(),
+                transform: self,
+                pipeline,
+                clocks: &input.clocks,
+                shape,
+                row_len,
+            };
             let constants = Constants::get(&features, input.is_timed, input.window_len(), context)?;
             input.for_each_slab(
                 features.terms(),
@@ -131,8 +137,7 @@ impl Transform {
 
     /// Where chosen words use few of many channels: those channels, and the same transform of them.
     fn narrowed(&self, channels: usize) -> Option<(Self, Vec<usize>)> {
-        let words =
-            self.terms.words.as_ref().filter(|_| self.augment.is_empty() && channels > 16)?;
+        let words = self.terms().words.filter(|_| self.augment.is_empty() && channels > 16)?;
         let used = Vec::from_iter(BTreeSet::from_iter(words.iter().flatten().copied().chain([0])));
         let renamed = |word: &Word| {
             word.iter().map(|letter| used.partition_point(|other| other < letter)).collect()
@@ -145,7 +150,7 @@ impl Transform {
     /// Whether the kernel can take paths without gaps as they stand.
     fn is_direct(&self, paths: &dyn Batch, shape: Shape) -> bool {
         // The logarithm of a single step has zeros to be set.
-        let are_lines = self.terms.basis.is_some() && paths.even_steps() == Some(1);
+        let are_lines = self.terms().basis.is_some() && paths.even_steps() == Some(1);
         self.augment.is_empty()
             && self.window.is_none()
             && !self.chords_suffice(shape)
@@ -156,7 +161,7 @@ impl Transform {
     /// input need only be searched once the result has turned out bad.
     fn shows_every_value<E: Sample>(&self, paths: &Paths<E>, shape: Shape) -> Result<bool> {
         Ok(self.missing == Missing::Raise
-            && self.terms.words.is_none()
+            && self.terms().words.is_none()
             && matches!(self.window, None | Some(Window::Dyadic(_)))
             && !self.chords_suffice(shape)
             && paths.lone_points().all(is_finite)
@@ -169,12 +174,13 @@ impl Transform {
     }
 
     pub(crate) fn constant_term(&self) -> f64 {
-        if self.terms.basis.is_some() { 0.0 } else { 1.0 }
+        if self.terms().basis.is_some() { 0.0 } else { 1.0 }
     }
 
     pub(crate) fn job<'a>(
         &'a self,
         batch: &'a dyn Batch,
+        terms: &'a crate::transform::Terms,
         shape: Shape,
         out_len: usize,
         out: &Row,
@@ -183,7 +189,7 @@ impl Transform {
         Job {
             batch,
             shape,
-            terms: &self.terms,
+            terms,
             strict: self.strict,
             single,
             out_len,

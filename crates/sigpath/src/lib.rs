@@ -46,9 +46,12 @@ mod functional;
 mod gradient;
 mod gram;
 mod kernel;
+mod matching;
 mod missing;
 mod names;
 mod number;
+mod offsets;
+mod output;
 mod paths;
 mod reconstruct;
 mod runtime;
@@ -78,6 +81,7 @@ pub use missing::{Missing, is_finite};
 pub use names::{WordNames, channel_names};
 pub use ndarray;
 pub use number::{Float, Sample};
+pub use output::{Output, Words};
 pub use paths::Paths;
 pub use reconstruct::{Bezier, Reconstruction, Target};
 pub use runtime::{Execution, Workers, check_memory, check_result, with_subnormals};
@@ -88,3 +92,8 @@ pub use time::{Duration, TimeUnit, Times};
 pub use transform::Transform;
 pub use window::Window;
 pub use words::{Word, shuffle};
+#[doc(hidden)]
+pub use {
+    matching::{folded, matching_names},
+    offsets::exact_origin,
+};

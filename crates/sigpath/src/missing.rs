@@ -15,6 +15,7 @@ use crate::{Error, Float, Paths, Place, Result, Sample};
 /// What to do with NaN. Infinity is always an error.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Missing {
     /// Fail, naming the first NaN.
     #[default]

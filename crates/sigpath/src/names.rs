@@ -47,7 +47,7 @@ impl Transform {
         let spell = |words: &mut dyn Iterator<Item = Word>| -> Result<Vec<String>> {
             words.map(|word| watch.spend(WORK_PER_NAME).map(|()| join(&word, &letters))).collect()
         };
-        let (function, bodies) = match &self.terms {
+        let (function, bodies) = match &self.terms() {
             Terms { areas: true, .. } => ("A", spell(&mut shape.words()?.skip(shape.channels))?),
             Terms { words, basis, .. } => (
                 if basis.is_some() { "logS" } else { "S" },
@@ -71,7 +71,7 @@ impl Transform {
             }
         }
         // Only chosen words can repeat.
-        Ok(if self.terms.words.is_some() { unique(names) } else { names })
+        Ok(if self.terms().words.is_some() { unique(names) } else { names })
     }
 
     pub(crate) fn word_names(&self, channels: &[impl AsRef<str>]) -> Result<WordNames> {
@@ -80,7 +80,7 @@ impl Transform {
         let labels = self.window.as_ref().and_then(Window::labels);
         Ok(WordNames {
             shape: named.shape(channels.len())?,
-            words: self.terms.words.clone(),
+            words: self.terms().words.clone(),
             letters: unique(names.iter().map(|name| harmless(name)).collect()),
             labels: labels.unwrap_or_else(|| vec![String::new()]),
         })

@@ -48,7 +48,10 @@ impl Transform {
     /// and each augmented step depends on neighbouring points alone.
     pub fn can_join(&self, channels: usize) -> Result<bool> {
         let is_local = self.pipeline(channels)?.stencil().is_some();
-        Ok(is_local && self.window.is_none() && self.missing != Missing::Ffill && !self.terms.areas)
+        Ok(is_local
+            && self.window.is_none()
+            && self.missing != Missing::Ffill
+            && !self.terms().areas)
     }
 
     /// What [`Self::join`] needs to know of one piece.
@@ -74,7 +77,7 @@ impl Transform {
                 stream.leap(stretch, &ends.path(first + 1..first + 2)?, execution)?;
             }
         }
-        stream.features(self.terms.basis, execution)
+        stream.features(self.terms().basis, execution)
     }
 
     fn joining_stream(&self, points: &Paths<f64>) -> Result<Stream> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::augment::Pipeline;
 use crate::error::require;
 use crate::words::lyndon;
-use crate::{Augmentation, Basis, Missing, Result, Shape, Window, Word};
+use crate::{Augmentation, Basis, Missing, Output, Result, Shape, Window, Word, Words};
 
 /// A map from paths to rows of features.
 ///
@@ -25,16 +25,42 @@ use crate::{Augmentation, Basis, Missing, Result, Shape, Window, Word};
 /// assert_eq!(logarithm.apply(&paths)?.row(0).to_vec(), [1.0, 4.0, 5.5]);
 /// # Ok::<(), sigpath::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub struct Transform {
-    pub(crate) depth: usize,
-    pub(crate) terms: Terms,
-    pub(crate) constant: bool,
-    pub(crate) strict: bool,
-    pub(crate) missing: Missing,
-    pub(crate) augment: Vec<Augmentation>,
-    pub(crate) window: Option<Window>,
-    pub(crate) names: Option<Vec<String>>,
+    /// The length of the longest words.
+    pub depth: usize,
+    /// The kind of features.
+    #[serde(default, rename = "basis")]
+    pub output: Output,
+    /// See [`Self::words()`].
+    #[serde(default)]
+    pub words: Words,
+    /// See [`Self::constant()`].
+    #[serde(default)]
+    pub constant: bool,
+    /// See [`Self::strict()`].
+    #[serde(default)]
+    pub strict: bool,
+    /// What becomes of NaN.
+    #[serde(default)]
+    pub missing: Missing,
+    /// See [`Self::augment()`].
+    #[serde(default)]
+    pub augment: Vec<Augmentation>,
+    /// See [`Self::window()`].
+    pub window: Option<Window>,
+    /// See [`Self::channel_names`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub names: Option<Vec<String>>,
+}
+
+impl Transform {
+    pub(crate) fn terms(&self) -> Terms {
+        let words = if let Words::Chosen(words) = &self.words { Some(words.clone()) } else { None };
+        let areas = self.output == Output::LevyArea;
+        Terms { basis: self.output.basis(), words, areas, whole_support: false }
+    }
 }
 
 /// Which numbers are read out of a signature.
@@ -61,7 +87,8 @@ impl Transform {
     pub fn signature(depth: usize) -> Self {
         Self {
             depth,
-            terms: Terms::default(),
+            output: Output::Signature,
+            words: Words::All,
             constant: false,
             strict: false,
             missing: Missing::Raise,
@@ -73,12 +100,12 @@ impl Transform {
 
     /// The logarithm of the signature: the same information in fewer terms.
     pub fn logsignature(depth: usize, basis: Basis) -> Self {
-        Self { terms: Terms { basis: Some(basis), ..Terms::default() }, ..Self::signature(depth) }
+        Self { output: Output::LogSignature(basis), ..Self::signature(depth) }
     }
 
     /// The signed areas `(S(i, j) − S(j, i)) / 2`, as a flattened `channels × channels` matrix.
     pub fn levy_area() -> Self {
-        Self { terms: Terms { areas: true, ..Terms::default() }, ..Self::signature(2) }
+        Self { output: Output::LevyArea, ..Self::signature(2) }
     }
 
     /// Puts the constant term first: 1 for a signature, and 0 for an expanded logarithm.
@@ -92,9 +119,8 @@ impl Transform {
     }
 
     /// Computes only the terms at these words, in this order, at a cost that follows the words.
-    pub fn words(mut self, words: impl Into<Arc<[Word]>>) -> Self {
-        self.terms.words = Some(words.into());
-        self
+    pub fn words(self, words: impl Into<Words>) -> Self {
+        Self { words: words.into(), ..self }
     }
 
     /// Sets what becomes of NaN.
@@ -151,7 +177,7 @@ impl Transform {
     }
 
     pub(crate) fn count_features(&self, shape: Shape) -> Result<usize> {
-        let count = match &self.terms {
+        let count = match &self.terms() {
             Terms { words: Some(words), .. } => words.len(),
             Terms { areas: true, .. } => shape.signature_length()? - shape.channels,
             Terms { basis, .. } => basis.unwrap_or(Basis::Expanded).length(shape)?,
@@ -166,7 +192,7 @@ impl Transform {
         let channels =
             if self.augment.is_empty() { channels } else { self.pipeline(channels)?.roles.len() };
         let shape = Shape::new(channels, self.depth)?;
-        let Terms { basis, words, areas, .. } = &self.terms;
+        let Terms { basis, words, areas, .. } = &self.terms();
         let compact = basis.is_some_and(|basis| basis != Basis::Expanded);
         require!(
             !(compact && self.strict),

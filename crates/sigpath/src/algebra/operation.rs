@@ -8,6 +8,7 @@ use crate::{Basis, Error, Execution, Float, Result, Shape};
 
 /// What an [`Operation`] does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum OperationKind {
     /// Chen's identity: from the signatures of two paths, that of one followed by the other.
     Combine,

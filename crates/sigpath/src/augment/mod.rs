@@ -40,6 +40,7 @@ use crate::{Duration, Error, Result};
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Augmentation {
     /// A first channel `t`: each point's time, from 0 to 1 across the window, or with a unit, the
     /// time since the window's first point.

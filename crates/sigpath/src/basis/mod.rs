@@ -17,6 +17,7 @@ use crate::{Error, Result, Shape};
 /// How a log-signature is written down. The three compact bases agree up to depth 2.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Basis {
     /// The tensor logarithm's entries at Lyndon words, as in signatory and pySigLib.
     #[default]

@@ -18,7 +18,6 @@ mod tensor;
 mod track;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 pub use general::EventGradients;
 pub use input::Events;
@@ -59,7 +58,17 @@ pub struct EventTransform<'a> {
 impl<'a> EventTransform<'a> {
     /// For events with codes below `types`, each of which has an axis of its own.
     pub fn new(depth: usize, types: usize) -> Self {
-        Self { transform: Transform::signature(depth), types, embedding: None }
+        Self::of(Transform::signature(depth), types)
+    }
+
+    /// Like [`Self::new`], with the options of a transform.
+    pub fn of(transform: Transform, types: usize) -> Self {
+        Self { transform, types, embedding: None }
+    }
+
+    /// Replaces the depth and every option by those of a transform.
+    pub fn transform(self, transform: Transform) -> Self {
+        Self { transform, ..self }
     }
 
     /// For events that each step by their type's row of a matrix.
@@ -83,13 +92,13 @@ impl<'a> EventTransform<'a> {
     }
 
     /// Gives only the terms at these words, in this order.
-    pub fn words(self, words: impl Into<Arc<[Word]>>) -> Self {
+    pub fn words(self, words: impl Into<crate::Words>) -> Self {
         Self { transform: self.transform.words(words), ..self }
     }
 
     /// The number of features in a row.
     pub fn feature_count(&self) -> Result<usize> {
-        self.transform.feature_count(self.channels())
+        self.transform.count_features(self.shape()?)
     }
 
     /// A name for each feature, given the names of the types or of the embedding's columns.
@@ -106,7 +115,7 @@ impl<'a> EventTransform<'a> {
 
     /// The word whose term is in a column, which must be below [`Self::feature_count`].
     pub fn word(&self, column: usize) -> Result<Word> {
-        Ok(match &self.transform.terms.words {
+        Ok(match &self.transform.terms().words {
             Some(words) => words[column].clone(),
             None => self.shape()?.word_at(column),
         })
@@ -218,6 +227,11 @@ impl<'a> EventTransform<'a> {
     }
 
     fn shape(&self) -> Result<Shape> {
+        let Transform { output, constant, missing, .. } = self.transform;
+        require!(
+            (output, constant, missing) == Default::default(),
+            "events take no basis, constant term or policy for missing values"
+        );
         self.transform.shape(self.channels())
     }
 

@@ -45,7 +45,8 @@ impl<'a> Job<'a> {
             "a sparse result allows no embedding, and no augmentation but time"
         );
         let (mut shape, inner) = (transform.shape()?, &transform.transform);
-        let words = inner.terms.words.as_deref();
+        let terms = inner.terms();
+        let words = terms.words.as_deref();
         if let Some(words) = words {
             require!(words.iter().all(|word| !word.is_empty()), "a word of events cannot be empty");
             shape = shape.with_depth(words.iter().map(Vec::len).max().unwrap_or(1));

@@ -28,6 +28,7 @@ const SHIFTED_VALUES: usize = 1 << 20;
 /// # Ok::<(), sigpath::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Statistic {
     /// The last value: `S(x)` after a basepoint.
     Endpoint(usize),
@@ -198,8 +199,14 @@ impl Statistic {
         let rows: usize = paths.lengths().map(|points| transform.row_count(points)).sum();
         memory::check(8.0 * rows as f64, || format!("{rows} rows"))?;
         let input = Input::checked(paths, window, missing, pipeline, context.watch)?;
-        let features =
-            Features { transform, pipeline, clocks: &input.clocks, shape, row_len: words.len() };
+        let features = Features {
+            terms: &transform.terms(),
+            transform,
+            pipeline,
+            clocks: &input.clocks,
+            shape,
+            row_len: words.len(),
+        };
 
         let mut out = vec![E::Float::ZERO; rows];
         input.for_each_slab(

@@ -71,8 +71,14 @@ impl Transform {
         );
         let pipeline = &*self.pipeline(paths.channels())?;
         self.with_gradients(paths, self.window.as_ref(), gradient, context, |input, gradients| {
-            let features =
-                Features { transform: self, pipeline, clocks: &input.clocks, shape, row_len };
+            let features = Features {
+                terms: &self.terms(),
+                transform: self,
+                pipeline,
+                clocks: &input.clocks,
+                shape,
+                row_len,
+            };
             for slab in input.slabs(features.terms()) {
                 let rows = cotangent
                     .split_off(..slab.cuts.len() * row_len)

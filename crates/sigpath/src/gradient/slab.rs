@@ -155,6 +155,7 @@ impl Features<'_> {
             transform: &Transform::signature(1),
             shape: self.shape.with_depth(1),
             row_len: 1,
+            terms: &Default::default(),
             ..*self
         };
         let mut bars = vec![0.0; slab.cuts.len()];

@@ -42,7 +42,8 @@ impl Transform {
             "second derivatives do not go through the log augmentation; take the logarithm first"
         );
         require!(
-            !(self.terms.areas || matches!(self.terms.basis, Some(Basis::Brackets | Basis::Hall))),
+            !(self.terms().areas
+                || matches!(self.terms().basis, Some(Basis::Brackets | Basis::Hall))),
             "second derivatives need a signature, or the basis \"lyndon\" or \"expanded\""
         );
         let mut names = self.names.clone().map_or_else(|| channel_names(channels), Ok)?;
@@ -50,7 +51,7 @@ impl Transform {
         let augment = steps.map(|(at, step)| twinned(step, &self.augment[..at], &names)).collect();
         names.extend(Vec::from_iter(names.iter().map(|name| format!("{TWIN}{name}"))));
         let mut wide = Self { augment, names: Some(names), constant: false, ..self.clone() };
-        wide.terms.basis = wide.terms.basis.map(|_| Basis::Expanded);
+        wide.output = wide.output.basis().map(|_| Basis::Expanded).into();
 
         // Each letter's place in the wide path, and its twin's. Both keep their order there.
         let roles = &wide.pipeline(2 * channels)?.roles;
@@ -66,7 +67,7 @@ impl Transform {
         memory::check(4.0 * count * shape.bytes_per_listed_word(), || {
             format!("the second derivatives of {row_len} features")
         })?;
-        let words: Vec<Word> = match (&self.terms.words, self.terms.basis) {
+        let words: Vec<Word> = match (&self.terms().words, self.terms().basis) {
             (Some(words), _) => words.to_vec(),
             (_, Some(Basis::Lyndon)) => shape.lyndon_words()?.collect(),
             _ => shape.words()?.collect(),

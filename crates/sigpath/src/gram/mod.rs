@@ -26,6 +26,7 @@ use crate::{Error, Execution, Missing, Paths, Result, Shape, Transform};
 
 /// A kernel on points, in whose feature space they are then joined by straight lines.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub enum Static {
     /// The points as they are.
     #[default]

@@ -25,7 +25,6 @@ use crate::error::require;
 use crate::missing::{is_finite, overflow};
 use crate::number::{Row, with_values};
 use crate::runtime::memory;
-use crate::transform::Terms;
 use crate::window::{Constants, Cut, Features, Slab};
 use crate::{Basis, Error, Execution, Paths, Result, Sample, Shape, Stretch, Transform, Window};
 
@@ -74,7 +73,7 @@ impl Stream {
     /// A stream of points with this many channels. `transform` is a signature, with a rolling
     /// window of step 1, or with none or an expanding one for everything so far.
     pub fn new(channels: usize, transform: &Transform) -> Result<Self> {
-        let is_signature = transform.terms.basis.is_none() && !transform.terms.areas;
+        let is_signature = transform.terms().basis.is_none() && !transform.terms().areas;
         require!(
             is_signature,
             "a stream is made from a signature; read its logarithm with logsignature"
@@ -86,7 +85,7 @@ impl Stream {
     pub(crate) fn beneath(transform: &Transform, channels: usize) -> Result<Self> {
         transform.shape(channels)?;
         let mut signature = transform.clone().window(None);
-        signature.terms.basis = None;
+        signature.output = crate::Output::Signature;
         let stream = Self::new(channels, &signature)?;
         // Any other window is read once, at its end.
         Ok(Self { unrolls: transform.window == Some(Window::Expanding), ..stream })
@@ -105,7 +104,7 @@ impl Stream {
         };
         let (shape, pipeline) =
             (transform.shape(state.channels)?, transform.pipeline(state.channels)?);
-        if transform.terms.words.is_none() {
+        if transform.terms().words.is_none() {
             // A read holds several signatures at once.
             shape.check_size(80.0)?;
         }
@@ -117,6 +116,11 @@ impl Stream {
         })?;
         let unrolls = !state.slides();
         Ok(Self { state, pipeline, shape, products, unrolls, unrolled: None, views: Vec::new() })
+    }
+
+    /// What it computes.
+    pub fn transform(&self) -> Transform {
+        self.state.transform()
     }
 
     /// The number of values in a point.
@@ -211,7 +215,7 @@ impl Stream {
             let transform = state.transform();
             // A compact basis has no place for the constant.
             let constant = transform.constant && basis.is_none_or(|basis| basis == Basis::Expanded);
-            Transform { terms: Terms { basis, ..transform.terms }, constant, ..transform }
+            Transform { output: basis.into(), constant, ..transform }
         };
         let Some(unit) = self.state.unit else {
             // One point anywhere has the zeros of no points, unless an augmentation moves it.
@@ -222,15 +226,22 @@ impl Stream {
                 .0);
         };
         let clocks = &pipeline.clocks(unit)?;
-        let known = self.views.iter().position(|view| view.transform.terms.basis == basis);
+        let known = self.views.iter().position(|view| view.transform.terms().basis == basis);
         if known.is_none() {
             let transform = transform(&self.state);
             let row_len = transform.feature_count(pipeline.inputs)?;
-            let features = Features { transform: &transform, pipeline, clocks, shape, row_len };
+            let features = Features {
+                terms: &transform.terms(),
+                transform: &transform,
+                pipeline,
+                clocks,
+                shape,
+                row_len,
+            };
             let window_len = transform.window.as_ref().and_then(Window::rolling_points);
             let constants =
                 Constants::get(&features, self.state.is_unevenly_timed(), window_len, context)?;
-            let (terms, shuffles) = (transform.terms.clone(), !transform.strict);
+            let (terms, shuffles) = (transform.terms().clone(), !transform.strict);
             let key = ReadoutKey { shape, terms, lean: false, shuffles };
             self.views.push(View {
                 readout: Readout::get(&key, context.watch)?,
@@ -241,7 +252,14 @@ impl Stream {
         }
         let View { transform, readout, constants, row_len } =
             &self.views[known.unwrap_or(self.views.len() - 1)];
-        let features = Features { transform, pipeline, clocks, shape, row_len: *row_len };
+        let features = Features {
+            terms: &transform.terms(),
+            transform,
+            pipeline,
+            clocks,
+            shape,
+            row_len: *row_len,
+        };
 
         let mut row = vec![transform.constant_term(); *row_len];
         let terms = Row::F64(&mut row[usize::from(transform.constant)..]);

@@ -39,7 +39,7 @@ pub struct Piecewise {
 impl Piecewise {
     /// For a series that will have `len` points in all.
     pub fn new(transform: &Transform, channels: usize, len: usize) -> Result<Self> {
-        require!(!transform.terms.areas, "Lévy areas cannot be computed piece by piece");
+        require!(!transform.terms().areas, "Lévy areas cannot be computed piece by piece");
         transform.shape(channels)?;
         let cuts = match &transform.window {
             Some(Window::Rolling { .. } | Window::Recent { .. }) => Vec::new(),
@@ -128,7 +128,7 @@ impl Piecewise {
     }
 
     fn stream(&mut self, piece: &Piece, execution: &Execution) -> Result<Vec<f64>> {
-        let (first, basis) = (self.seen - piece.len(), self.transform.terms.basis);
+        let (first, basis) = (self.seen - piece.len(), self.transform.terms().basis);
         let mut rows = Vec::new();
         for (cut, stream) in &mut self.streams {
             let points =

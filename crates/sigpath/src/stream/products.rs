@@ -69,7 +69,7 @@ impl Products {
         pipeline: &Pipeline,
         context: Context,
     ) -> Result<Self> {
-        let terms = transform.terms.of_support();
+        let terms = transform.terms().of_support();
         let key =
             ReadoutKey { shape, terms: terms.clone(), lean: false, shuffles: !transform.strict };
         let readout = Readout::get(&key, context.watch)?;

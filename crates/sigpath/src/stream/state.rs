@@ -88,7 +88,8 @@ mod bits {
 
 impl State {
     pub(super) fn new(channels: usize, transform: &Transform) -> Self {
-        let Transform { depth, terms, constant, strict, missing, augment, window, names } =
+        let terms = transform.terms();
+        let Transform { depth, constant, strict, missing, augment, window, names, .. } =
             transform.clone();
         let empty = || Buffer::I64(Vec::new());
         Self {

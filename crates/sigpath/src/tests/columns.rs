@@ -150,7 +150,7 @@ const SERVED: [(&str, Serve); 3] = [
             (Stream::beneath(transform, channels).unwrap(), &Execution::default());
         let mut read = |point| {
             stream.push(&Paths::even(point, 1, channels).unwrap(), execution).unwrap();
-            stream.features(transform.terms.basis, execution).unwrap()
+            stream.features(transform.terms().basis, execution).unwrap()
         };
         path.chunks(channels).map(&mut read).last().unwrap()
     }),

@@ -27,7 +27,7 @@ pub(super) struct AddedChannels {
 impl AddedChannels {
     pub(super) fn new(features: &Features, watch: &Watch) -> Result<Self> {
         let Features { transform, pipeline, clocks, .. } = *features;
-        let (letters, mut terms) = (pipeline.added_count(), transform.terms.clone());
+        let (letters, mut terms) = (pipeline.added_count(), transform.terms().clone());
         if let Some(words) = &mut terms.words {
             let kept = words.iter().filter(|word| word.iter().all(|&letter| letter < letters));
             // One more word at the end keeps the list from being empty.

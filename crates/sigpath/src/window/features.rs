@@ -20,6 +20,7 @@ pub(crate) struct Features<'a> {
     pub clocks: &'a [Clock],
     pub shape: Shape,
     pub row_len: usize,
+    pub terms: &'a crate::transform::Terms,
 }
 
 impl Features<'_> {
@@ -56,7 +57,7 @@ impl Features<'_> {
 
     /// About how many terms a window's signature has.
     pub(crate) fn terms(&self) -> usize {
-        if self.transform.terms.words.is_some() {
+        if self.transform.terms().words.is_some() {
             self.row_len * self.shape.depth
         } else {
             self.shape.terms() as usize
@@ -64,7 +65,7 @@ impl Features<'_> {
     }
 
     pub(crate) fn job<'a>(&'a self, batch: &'a dyn Batch, out: &Row) -> Job<'a> {
-        self.transform.job(batch, self.shape, self.row_len, out)
+        self.transform.job(batch, self.terms, self.shape, self.row_len, out)
     }
 
     /// Whether every window lasts long enough for its powers of shared time not to underflow.
@@ -99,6 +100,7 @@ impl Features<'_> {
                 transform: &Transform::signature(1).constant(true),
                 shape: self.shape.with_depth(1),
                 row_len: 2,
+                terms: &Default::default(),
                 ..*self
             };
             totals.compute(slab, Row::F64(&mut chords), context)?;

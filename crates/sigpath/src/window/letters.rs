@@ -17,7 +17,7 @@ pub(super) fn fold_letters<T: Copy>(
 ) -> Vec<T> {
     let letters: Vec<T> = (0..shape.channels).map(letter).collect();
     let mut folds = letters.clone();
-    let kept: Range<usize> = match &transform.terms {
+    let kept: Range<usize> = match &transform.terms() {
         Terms { words: Some(words), .. } => {
             folds = words
                 .iter()

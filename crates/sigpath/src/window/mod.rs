@@ -52,6 +52,7 @@ const DRIFT: f64 = 1e-12;
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Window {
     /// Each run of consecutive points. A shorter path has none.
     Rolling {

@@ -59,7 +59,7 @@ impl<'a> Shared<'a> {
             out_len: features.row_len,
             constant_len: transform.constant.into(),
         };
-        let terms = transform.terms.of_support();
+        let terms = transform.terms().of_support();
         Self {
             fringes,
             cores: Cores::new(runs.iter().map(|run| &run.core), usize::MAX),

@@ -33,7 +33,7 @@ const MAX_UNSCREENED: usize = 4096;
 pub(super) fn is_short(features: &Features, points: usize) -> bool {
     let longest =
         if features.pipeline.is_identity() { 2 } else { features.shape.depth.min(MAX_LEVEL) };
-    features.transform.terms.basis.is_some() && points <= longest.max(2)
+    features.transform.terms().basis.is_some() && points <= longest.max(2)
 }
 
 /// For any number of `points` or a short one. They are evenly spaced in time, unless `is_timed`.
@@ -73,7 +73,7 @@ pub(super) fn find(
     let plain = &transform.plain();
     // Channels that are treated alike cancel alike, so two of each kind show whether any term does.
     let letters = tamed.typical_letters(2);
-    if row_len > MAX_UNSCREENED && letters.len() < shape.channels && plain.terms.words.is_none() {
+    if row_len > MAX_UNSCREENED && letters.len() < shape.channels && plain.terms().words.is_none() {
         let narrow = |path: &Vec<f64>| {
             Ok(Paths::ragged([&path[..]], shape.channels)?.pick_channels(&letters))
         };

@@ -27,73 +27,51 @@
 //! - A [`Shape`] counts and lists the words that name the terms, and [`shuffle`] multiplies them.
 //!
 //! There is nothing to prepare. The SIMD instructions are picked at run time, and tables are built
-//! on first use and kept.
+//! on first use and kept. Without the default features, `threads` and `memory-probe`, the crate
+//! builds for WebAssembly.
 
 #[cfg(doctest)]
 #[doc = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", env!("CARGO_PKG_README")))]
 struct Readme;
 
-mod algebra;
-mod apply;
-mod arrays;
-mod augment;
-mod basis;
-mod buffer;
+// The layers, lowest first. Each imports only from those before it.
+mod base;
+
+mod math;
+
+mod input;
+
+mod spec;
+
 mod engine;
-mod error;
-mod events;
-mod functional;
-mod gradient;
-mod gram;
-mod kernel;
-mod matching;
-mod missing;
-mod names;
-mod number;
-mod offsets;
-mod output;
-mod paths;
-mod reconstruct;
-mod runtime;
-mod series;
-mod shape;
-mod simd;
-mod sparse;
-mod stream;
-mod stretch;
+
+mod compute;
+
+mod api;
+
 #[cfg(test)]
 mod tests;
-mod time;
-mod transform;
-mod window;
-mod words;
 
-pub use algebra::{Operation, OperationKind};
-pub use arrays::{levy_area, logsignature, signature};
-pub use augment::{Augmentation, Augmented, Channel};
-pub use basis::Basis;
-pub use error::{Error, Place, Result};
-pub use events::{EventGradients, EventTransform, Events, SparseIndex, SparsePlan};
-pub use functional::{Functional, Statistic};
-pub use gradient::{Tangent, check_gradient};
-pub use gram::{MmdTest, SignatureKernel, Static};
-pub use missing::{Missing, is_finite};
-pub use names::{WordNames, channel_names};
+pub use api::{
+    Bezier, EventGradients, EventTransform, Events, Functional, MmdTest, Operation, OperationKind,
+    Piecewise, Reconstruction, SignatureKernel, SparseIndex, SparsePlan, Static, Statistic, Stream,
+    Stretch, Tangent, Target, levy_area, logsignature, signature,
+};
+pub use base::{Error, Execution, Float, MAX_DEPTH, Place, Result, Sample};
+pub use compute::Augmented;
+pub use input::{Duration, Missing, Paths, TimeUnit, Times};
+pub use math::{Basis, Shape, Word, shuffle};
 pub use ndarray;
-pub use number::{Float, Sample};
-pub use output::{Output, Words};
-pub use paths::Paths;
-pub use reconstruct::{Bezier, Reconstruction, Target};
-pub use runtime::{Execution, Workers, check_memory, check_result, with_subnormals};
-pub use shape::{MAX_DEPTH, Shape};
-pub use stream::{Piecewise, Stream};
-pub use stretch::Stretch;
-pub use time::{Duration, TimeUnit, Times};
-pub use transform::Transform;
-pub use window::Window;
-pub use words::{Word, shuffle};
+pub use spec::{Augmentation, Channel, Output, Transform, Window, Words};
+// For the other sigpath crates. These may change in any release.
 #[doc(hidden)]
 pub use {
-    matching::{folded, matching_names},
-    offsets::exact_origin,
+    api::check_gradient,
+    base::{
+        Workers,
+        memory::{check as check_memory, check_result},
+        with_subnormals,
+    },
+    compute::WordNames,
+    input::{channel_names, exact_origin, folded, is_finite, matching_names},
 };

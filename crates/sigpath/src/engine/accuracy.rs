@@ -5,7 +5,7 @@
 //! `benchmarks/accuracy.py` measures them. The hardest walks are nearly one-dimensional: one
 //! channel dominates, or all move together.
 
-use super::Job;
+use super::job::Job;
 use super::plan::Method;
 
 /// The most steps to take without starting afresh: rounding grows with their square root.
@@ -15,14 +15,14 @@ pub(super) fn max_chunk(single: bool) -> usize {
 
 /// Whether `method`, computing in float32 if `single`, is accurate enough for the job.
 pub(crate) fn is_accurate(job: &Job, method: Method, single: bool) -> bool {
-    let depth = job.longest_word();
+    let depth = job.terms.shape.depth;
     if single {
         return job.single && depth <= 4;
     }
     let Method::PrunedPaths { reach } = method else { return true };
     // The deepest level to complete, and how far each kind of result lets the pruning reach there.
-    let completed = depth - usize::from(job.has_lyndon_top());
-    let (full_up_to, reach_beyond) = match (job.single, job.has_lyndon_top()) {
+    let completed = depth - usize::from(job.terms.has_lyndon_top());
+    let (full_up_to, reach_beyond) = match (job.single, job.terms.has_lyndon_top()) {
         (true, _) => (9, 5),
         (false, true) => (7, 2),
         (false, false) => (6, 2),
@@ -40,7 +40,7 @@ pub(crate) fn fewest_parts(job: &Job, single: bool) -> usize {
         (true, false) => (1e10, 20),
         (false, false) => (300.0, 5),
     };
-    let depth = job.longest_word();
+    let depth = job.terms.shape.depth;
     if depth <= safe_depth {
         return 1;
     }

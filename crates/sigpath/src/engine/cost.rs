@@ -2,9 +2,10 @@
 //!
 //! Only the ratios matter: they choose among methods that are all correct.
 
-use super::Job;
+use super::job::Job;
 use super::plan::Method;
-use crate::kernel::BLOCK;
+use super::walk::BLOCK;
+use crate::math::Word;
 
 /// Vectors that stay in the second-level cache from one pass to the next.
 const CACHED_VECTORS: f64 = 12e3;
@@ -12,7 +13,7 @@ const CACHED_VECTORS: f64 = 12e3;
 /// Channels whose block of increments, one vector per step, fits the first-level cache.
 const CACHED_CHANNELS: f64 = 64.0;
 
-/// What a kernel spends on one group of as many pieces as it takes at once.
+/// What a walker spends on one group of as many pieces as it takes at once.
 pub(super) struct Cost {
     pub step: f64,
     /// To finish a signature, whatever the number of steps.
@@ -53,18 +54,18 @@ fn spill(vectors: f64) -> f64 {
 
 /// A product of two series of scalars, which the compiler vectorises in part.
 pub(crate) fn scalar_product(job: &Job, terms: f64) -> f64 {
-    let per_term = if job.terms.words.is_some() {
-        job.shape.depth as f64
+    let per_term = if job.terms.listed().is_some() {
+        job.terms.shape.depth as f64
     } else {
-        1.0 + 0.25 * job.shape.depth as f64
+        1.0 + 0.25 * job.terms.shape.depth as f64
     };
-    40.0 * job.shape.depth as f64 + per_term * terms
+    40.0 * job.terms.shape.depth as f64 + per_term * terms
 }
 
 impl Cost {
     /// The cost of a method whose vectors hold `width` numbers.
     pub(super) fn new(job: &Job, method: Method, width: usize) -> Self {
-        match (method, &job.terms.words) {
+        match (method, job.terms.listed()) {
             (Method::Words { stem }, _) => Self::of_word_lanes(job, stem, width as f64),
             (_, Some(words)) => Self::of_chosen_words(job, words, width as f64),
             (Method::PrunedPaths { reach }, _) => Self::of_path_lanes(job, reach, width as f64),
@@ -73,7 +74,7 @@ impl Cost {
     }
 
     fn of_word_lanes(job: &Job, stem: usize, width: f64) -> Self {
-        let (shape, channels) = (job.shape, job.shape.channels as f64);
+        let (shape, channels) = (job.terms.shape, job.terms.shape.channels as f64);
         let rest = shape.with_depth(shape.depth - stem);
         let groups = shape.level_len(stem).div_ceil(width as usize) as f64;
         let stem_step: f64 =
@@ -94,22 +95,22 @@ impl Cost {
             product,
             output: 100.0
                 + 0.2 * shape.terms()
-                + job.terms.basis.map_or(0.0, |_| product * logarithm_products(job)),
+                + job.terms.output.basis().map_or(0.0, |_| product * logarithm_products(job)),
             terms: shape.terms(),
         }
     }
 
     fn of_path_lanes(job: &Job, reach: usize, width: f64) -> Self {
-        let (depth, channels) = (job.shape.depth, job.shape.channels as f64);
+        let (depth, channels) = (job.terms.shape.depth, job.terms.shape.channels as f64);
         let all = |level: usize| power(channels, level);
         let lyndon = |level: usize| {
             if level == 1 { channels } else { (all(level) - all(level / 2)) / level as f64 }
         };
         let stored = |level| {
-            if level == depth && job.has_lyndon_top() { lyndon(level) } else { all(level) }
+            if level == depth && job.terms.has_lyndon_top() { lyndon(level) } else { all(level) }
         };
         let walked = |level| match level {
-            _ if level == depth && (reach == depth || job.has_lyndon_top()) => lyndon(level),
+            _ if level == depth && (reach == depth || job.terms.has_lyndon_top()) => lyndon(level),
             _ => (1..=level.min(reach)).map(lyndon).sum::<f64>() * all(level.saturating_sub(reach)),
         };
         let terms: f64 = (1..=depth).map(stored).sum();
@@ -121,7 +122,7 @@ impl Cost {
         let crowding = if channels > CACHED_CHANNELS { 1.3 } else { 1.0 };
         let streaming = spill((1..=depth).map(walked).sum::<f64>()).sqrt();
         let product = terms * (1.0 + depth as f64) * spill(2.0 * terms);
-        let readout = job.terms.basis.map_or(0.0, |_| product * logarithm_products(job));
+        let readout = job.terms.output.basis().map_or(0.0, |_| product * logarithm_products(job));
         Self {
             step: feed(channels, width)
                 + outline
@@ -133,15 +134,15 @@ impl Cost {
         }
     }
 
-    /// An upper estimate, as if the words shared nothing.
-    fn of_chosen_words(job: &Job, words: &[crate::Word], width: f64) -> Self {
+    /// An upper estimate, as if no two words had a subword in common.
+    fn of_chosen_words(job: &Job, words: &[Word], width: f64) -> Self {
         let subwords =
             words.iter().map(|word| (word.len() * (word.len() + 1) / 2) as f64).sum::<f64>();
-        let terms = subwords.min(job.shape.terms());
+        let terms = subwords.min(job.terms.shape.terms());
         Self {
-            step: feed(job.shape.channels as f64, width) + 1.5 * terms,
+            step: feed(job.terms.shape.channels as f64, width) + 1.5 * terms,
             chunk: terms,
-            product: terms * job.shape.depth as f64,
+            product: terms * job.terms.shape.depth as f64,
             output: 50.0 * width + 3.0 * job.out_len as f64,
             terms,
         }
@@ -162,5 +163,5 @@ fn feed(channels: f64, width: f64) -> f64 {
 
 /// A logarithm's cost in products: one at full depth, and one a level lower per quadrature node.
 fn logarithm_products(job: &Job) -> f64 {
-    1.0 + job.shape.depth.div_ceil(2) as f64 / job.shape.channels as f64
+    1.0 + job.terms.shape.depth.div_ceil(2) as f64 / job.terms.shape.channels as f64
 }

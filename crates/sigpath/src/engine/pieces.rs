@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::Plan;
-use crate::kernel::{Batch, Span};
-use crate::number::Row;
+use super::batch::{Batch, Span};
+use super::plan::Plan;
+use crate::base::Row;
 
 /// Paths that are sorted together. Enough to find neighbours of similar length, and few enough
 /// that the list stays in cache however large the batch.
@@ -23,7 +23,7 @@ impl<'a> AsRef<Span<'a>> for Piece<'a> {
     }
 }
 
-/// Yields tasks: lists of pieces, longest first, that are a multiple of the kernel's width.
+/// Yields tasks: lists of pieces, longest first, that are a multiple of the walk's width.
 pub(super) struct Dealer<'a> {
     pub batch: &'a dyn Batch,
     pub plan: &'a Plan,
@@ -43,7 +43,7 @@ pub(super) struct Dealer<'a> {
 impl<'a> Dealer<'a> {
     fn next_wave(&mut self) -> Vec<Piece<'a>> {
         let batch = self.batch;
-        let is_ragged = self.plan.cuts || batch.even_steps().is_none();
+        let is_ragged = self.plan.splits || batch.even_steps().is_none();
         let count = if is_ragged { WAVE } else { self.pieces_per_task };
         let paths = self.next_path..batch.len().min(self.next_path + count);
         self.next_path = paths.end;

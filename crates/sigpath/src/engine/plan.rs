@@ -1,27 +1,30 @@
-//! Chooses how the kernel runs: the cheapest method that is accurate enough.
+//! Chooses how the walk runs: the cheapest method that is accurate enough.
 //!
 //! A plan depends on the sizes of the batch and on the SIMD level, never on the values or the
 //! number of threads. That is why neither changes a bit of the result.
 
 use std::cell::Cell;
 use std::cmp::Reverse;
+use std::sync::Arc;
 
 use fearless_simd::Level;
 
-use super::Job;
 use super::accuracy::{fewest_parts, is_accurate, max_chunk};
 use super::cost::{Cost, scalar_product};
-use crate::runtime::CYCLES_PER_THREAD;
-use crate::simd::width;
-use crate::{Basis, Shape};
+use super::job::Job;
+use super::readout::Readout;
+use super::terms::Terms;
+use crate::base::{CYCLES_PER_THREAD, Result, Watch, width};
+use crate::math::Shape;
+use crate::spec::Output;
 
 /// The most memory for one signature in every lane. Beyond it, paths are taken one at a time.
 const MAX_LANE_BYTES: f64 = 32e6;
 
-/// The most memory for the signatures of the parts of cut paths.
+/// The most memory for the signatures of the parts of split paths.
 const MAX_PART_BYTES: f64 = 128e6;
 
-/// The most increments in a chunk when words fill the lanes, since that kernel holds them all.
+/// The most increments in a chunk when words fill the lanes, since that walker holds them all.
 const MAX_STAGED: usize = 1 << 19;
 
 /// The numbers of parts that are tried for the longest path.
@@ -39,7 +42,7 @@ pub(crate) enum Method {
     /// Paths, over every word that is needed.
     Paths,
     /// Paths, over the words whose first `reach` letters start a Lyndon word, completed by the
-    /// shuffle identity. Where that would lose a term's digits, the kernel walks it after all.
+    /// shuffle identity. Where that would lose a term's digits, the walk walks it after all.
     PrunedPaths { reach: usize },
     /// The words of `stem` letters of one path.
     Words { stem: usize },
@@ -50,12 +53,12 @@ pub(crate) struct Plan {
     pub method: Method,
     /// Whether the arithmetic is in float32.
     pub single: bool,
-    /// The pieces that the kernel takes at once.
+    /// The pieces that the walk takes at once.
     pub width: usize,
-    /// The most steps in a piece, and whether some path is longer and so is cut.
+    /// The most steps in a piece, and whether some path is longer and so is split.
     pub piece: usize,
-    pub cuts: bool,
-    /// The fewest parts for a path that is cut, and the most steps in a chunk of a piece.
+    pub splits: bool,
+    /// The fewest parts for a path that is split, and the most steps in a chunk of a piece.
     pub fewest_parts: usize,
     pub max_chunk: usize,
     /// Estimates, for sharing out the work.
@@ -63,9 +66,9 @@ pub(crate) struct Plan {
     pub cycles: f64,
 }
 
-/// All that decides the plan for an even batch of all words: the shape, the basis, three flags,
+/// All that decides the plan for an even batch of all words: the shape, the output, two flags,
 /// and four sizes.
-type Sizes = (Shape, Option<Basis>, [bool; 3], [usize; 4]);
+type Sizes = (Shape, Output, [bool; 2], [usize; 4]);
 
 thread_local! {
     static LAST: Cell<Option<(Sizes, Plan)>> = const { Cell::new(None) };
@@ -74,11 +77,11 @@ thread_local! {
 impl Plan {
     /// Like [`Self::new`], but free for a loop of calls of one size, where planning would show.
     pub(super) fn remembered(job: &Job, level: Level) -> Self {
-        let Some(steps) = job.batch.even_steps().filter(|_| job.terms.words.is_none()) else {
+        let Some(steps) = job.batch.even_steps().filter(|_| job.terms.listed().is_none()) else {
             return Self::new(job, level);
         };
         let counts = [job.batch.len(), steps, job.out_len, width::<f64>(level)];
-        let sizes = (job.shape, job.terms.basis, [job.terms.areas, job.strict, job.single], counts);
+        let sizes = (job.terms.shape, job.terms.output, [job.terms.strict, job.single], counts);
         let last = LAST.get().filter(|(last, _)| *last == sizes);
         let plan = last.map_or_else(|| Self::new(job, level), |(_, plan)| plan);
         LAST.set(Some((sizes, plan)));
@@ -86,18 +89,23 @@ impl Plan {
     }
 
     pub(crate) fn new(job: &Job, level: Level) -> Self {
+        Self::cheapest(job, level, |_| true)
+    }
+
+    /// The best plan with an `allowed` method.
+    pub(super) fn cheapest(job: &Job, level: Level, allowed: fn(Method) -> bool) -> Self {
         let lengths = Lengths::new(job);
         let mut best: Option<(f64, Self)> = None;
         for single in [true, false] {
             let lanes = if single { width::<f32>(level) } else { width::<f64>(level) };
-            for method in
-                Self::methods(job, lanes).filter(|&method| is_accurate(job, method, single))
+            for method in Self::methods(job, lanes)
+                .filter(|&method| allowed(method) && is_accurate(job, method, single))
             {
                 if best.is_some_and(|(_, plan)| plan.cycles < PLANNING_CYCLES) {
                     break;
                 }
-                let uncut = Self::uncut(job, method, single, lanes, lengths.longest);
-                let candidate = uncut.best_cut(job, &Cost::new(job, method, lanes), &lengths);
+                let unsplit = Self::unsplit(job, method, single, lanes, lengths.longest);
+                let candidate = unsplit.best_split(job, &Cost::new(job, method, lanes), &lengths);
                 best = best.filter(|best| best.0 <= candidate.0).or(Some(candidate));
             }
         }
@@ -106,7 +114,7 @@ impl Plan {
 
     /// The methods worth trying, with those that suit the smallest jobs first.
     pub(crate) fn methods(job: &Job, lanes: usize) -> impl Iterator<Item = Method> {
-        let (shape, all_words) = (job.shape, job.terms.words.is_none());
+        let (shape, all_words) = (job.terms.shape, job.terms.listed().is_none());
         // Stems should fill half the lanes. More than a few vectors of them only pay if that
         // brings the trie below them within the cache.
         let useful = move |&stem: &usize| {
@@ -118,15 +126,16 @@ impl Plan {
         let stems =
             (1..=if all_words && shape.channels > 1 { shape.depth } else { 0 }).filter(useful);
         // The shuffle identity does not hold for strict sums.
-        let deepest = if all_words && !job.strict && shape.channels > 1 { shape.depth } else { 0 };
+        let deepest =
+            if all_words && !job.terms.strict && shape.channels > 1 { shape.depth } else { 0 };
         let reaches =
             (2..=deepest).filter(move |&reach| reach == deepest || (reach <= 5 && deepest > 5));
         let pruned = reaches.map(|reach| Method::PrunedPaths { reach });
         stems.map(|stem| Method::Words { stem }).chain([Method::Paths]).chain(pruned)
     }
 
-    /// The plan that cuts no path.
-    pub(crate) fn uncut(
+    /// The plan that splits no path.
+    pub(crate) fn unsplit(
         job: &Job,
         method: Method,
         single: bool,
@@ -139,10 +148,10 @@ impl Plan {
             single,
             width: if by_words { 1 } else { lanes },
             piece: longest,
-            cuts: false,
+            splits: false,
             fewest_parts: fewest_parts(job, single),
             max_chunk: max_chunk(single).min(if by_words {
-                (MAX_STAGED / job.shape.channels).max(64)
+                (MAX_STAGED / job.terms.shape.channels).max(64)
             } else {
                 usize::MAX
             }),
@@ -151,9 +160,9 @@ impl Plan {
         }
     }
 
-    /// This plan with the longest path cut into this many parts.
-    pub(crate) fn cut(self, parts: usize) -> Self {
-        Self { piece: self.piece.div_ceil(parts), cuts: self.piece > 1, ..self }
+    /// This plan with the longest path split into this many parts.
+    pub(crate) fn split(self, parts: usize) -> Self {
+        Self { piece: self.piece.div_ceil(parts), splits: self.piece > 1, ..self }
     }
 
     /// The number of pieces for a path of this many steps.
@@ -162,7 +171,7 @@ impl Plan {
         if steps <= self.piece { 1 } else { steps.div_ceil(self.piece).max(self.fewest_parts) }
     }
 
-    /// The steps that the kernel takes between products, on a piece of this many.
+    /// The steps that the walk takes between products, on a piece of this many.
     #[inline]
     pub(super) fn chunk(&self, steps: usize) -> usize {
         if steps <= self.max_chunk {
@@ -172,24 +181,22 @@ impl Plan {
         }
     }
 
-    /// See [`ReadoutKey::lean`](super::ReadoutKey::lean).
-    pub(super) fn is_lean(&self, job: &Job) -> bool {
+    /// The readout that this plan needs.
+    pub(super) fn readout(&self, terms: &Terms, watch: &Watch) -> Result<Arc<Readout>> {
         match self.method {
-            _ if job.terms.whole_support => false,
-            _ if job.terms.words.is_some() => !self.cuts && self.piece <= self.max_chunk,
-            Method::Words { .. } => false,
-            _ => job.has_lyndon_top(),
+            Method::Words { .. } => Readout::get(terms, watch),
+            _ => Readout::lean(terms, self.splits || self.piece > self.max_chunk, watch),
         }
     }
 
-    /// The best of this uncut plan and its cuts, with its score.
-    fn best_cut(self, job: &Job, cost: &Cost, lengths: &Lengths) -> (f64, Self) {
+    /// The best of this unsplit plan and its splits, with its score.
+    fn best_split(self, job: &Job, cost: &Cost, lengths: &Lengths) -> (f64, Self) {
         let mut best = self.estimate(job, cost, lengths);
         for parts in PART_COUNTS.into_iter().filter(|&parts| parts >= self.fewest_parts) {
             if lengths.longest < parts * MIN_PART_STEPS {
                 break;
             }
-            let candidate = self.cut(parts).estimate(job, cost, lengths);
+            let candidate = self.split(parts).estimate(job, cost, lengths);
             if candidate.0 < best.0 {
                 best = candidate;
             } else if candidate.0 >= 1.5 * best.0 {
@@ -214,7 +221,7 @@ impl Plan {
         let plan = Self { groups, cycles: groups as f64 * group + joins, ..self };
 
         let bytes = cost.terms * if self.single { 4.0 } else { 8.0 };
-        let has_alternative = job.terms.words.is_none() && self.width > 1;
+        let has_alternative = job.terms.listed().is_none() && self.width > 1;
         if parts as f64 * bytes > MAX_PART_BYTES
             || (has_alternative && self.width as f64 * bytes > MAX_LANE_BYTES)
         {
@@ -258,7 +265,7 @@ impl Lengths {
     /// About how many whole paths and how many parts of paths a plan makes.
     fn pieces(&self, plan: &Plan) -> (usize, usize) {
         match &self.long {
-            _ if !plan.cuts => (self.paths, 0),
+            _ if !plan.splits => (self.paths, 0),
             None => (0, self.paths * plan.piece_count(self.longest)),
             Some(long)
                 if long.len() < self.paths && long.iter().all(|&steps| steps > plan.piece) =>

@@ -5,9 +5,9 @@
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use crate::algebra::Support;
-use crate::number::sealed::Float as _;
-use crate::simd::Lanes;
+use crate::base::Lanes;
+use crate::base::sealed::Float as _;
+use crate::math::Support;
 
 /// Where a support has the powers of each letter.
 pub(crate) struct Powers {

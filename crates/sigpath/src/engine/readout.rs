@@ -6,29 +6,16 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::powers::Powers;
-use crate::algebra::{Logarithm, Support};
-use crate::basis::{Dynkin, FromLyndon};
-use crate::runtime::Watch;
-use crate::runtime::cache::{self, Table};
-use crate::simd::Lanes;
-use crate::transform::Terms;
-use crate::words::lyndon;
-use crate::{Basis, Result, Shape, Word};
-
-/// Everything that decides a [`Readout`].
-#[derive(Clone, PartialEq)]
-pub(crate) struct ReadoutKey {
-    pub shape: Shape,
-    pub terms: Terms,
-    /// Whether the support may leave out the words that no feature needs: the non-Lyndon words of
-    /// the top level, or with chosen words, those that only a product would read.
-    pub lean: bool,
-    /// Whether the terms obey the shuffle identity, as a signature's do and strict sums do not.
-    pub shuffles: bool,
-}
+use super::terms::{Terms, WordSet};
+use super::walk::{Completion, Trie};
+use crate::base::{Cached, Lanes, Result, Watch, cache};
+use crate::math::{Basis, Dynkin, FromLyndon, Logarithm, Stepper, Support, Word, lyndon};
+use crate::spec::Output;
 
 /// The words to compute, and the way from their terms to the features.
 pub(crate) struct Readout {
+    /// The terms, and whether the support is [lean](Self::lean). Tables are cached under it.
+    pub key: (Terms, bool),
     pub support: Support,
     pub powers: Powers,
     logarithm: Option<Logarithm>,
@@ -48,51 +35,67 @@ enum Selection {
 }
 
 impl Readout {
-    pub(crate) fn get(key: &ReadoutKey, watch: &Watch) -> Result<Arc<Self>> {
-        cache::get(key, || Self::new(key, watch))
+    /// With a support that any product can use.
+    pub(crate) fn get(terms: &Terms, watch: &Watch) -> Result<Arc<Self>> {
+        cache::get(&(terms.clone(), false), || Self::new(terms, false, watch))
     }
 
-    fn new(
-        ReadoutKey { shape, terms, lean, shuffles }: &ReadoutKey,
-        watch: &Watch,
-    ) -> Result<Self> {
-        let shape = *shape;
-        let mut change = None;
-        let (support, selection) = if let Some(words) = &terms.words {
-            let multiplied = !lean || terms.basis.is_some();
-            let (support, chosen) = Support::closure(shape.channels, words, multiplied, watch)?;
-            (support, if terms.whole_support { Selection::All } else { Selection::Chosen(chosen) })
-        } else if let Some(basis) = terms.basis.filter(|&basis| Dynkin::is_needed(basis, shape)) {
-            (Support::all_words(shape), Selection::Projected(Dynkin::new(shape, basis, watch)?))
-        } else if let Some(basis) = terms.basis.filter(|&basis| basis != Basis::Expanded) {
-            change = FromLyndon::new(shape, basis, watch)?;
-            let support = if *lean {
-                Support::lyndon_on_top(shape, watch)?
-            } else {
-                Support::all_words(shape)
-            };
-            let mut chosen = Vec::new();
-            for (ranks, level) in lyndon::ranks(shape).iter().zip(1..) {
-                let positions = support.level(level);
-                if support.listed(level).is_some() {
-                    chosen.extend(positions.map(Some));
-                } else {
-                    chosen.extend(ranks.iter().map(|rank| Some(positions.start + rank)));
-                }
-            }
-            (support, Selection::Chosen(chosen))
-        } else {
-            (Support::all_words(shape), if terms.areas { Selection::Areas } else { Selection::All })
+    /// Leaves out the words that no feature needs: those of the top level that are not Lyndon
+    /// words, or of listed words, the subwords that only a product reads, unless it `multiplies`.
+    pub(crate) fn lean(terms: &Terms, multiplies: bool, watch: &Watch) -> Result<Arc<Self>> {
+        let is_lean = match terms.words {
+            WordSet::Listed(_) => !multiplies && !terms.is_logarithm(),
+            _ => terms.has_lyndon_top(),
         };
-        let logarithm = terms.basis.map(|_| Logarithm::new(support.shape.depth));
-        let powers = Powers::new(&support, if *shuffles { support.shape.depth } else { 1 });
+        cache::get(&(terms.clone(), is_lean), || Self::new(terms, is_lean, watch))
+    }
+
+    fn new(terms: &Terms, is_lean: bool, watch: &Watch) -> Result<Self> {
+        let (shape, mut change) = (terms.shape, None);
+        let support = match terms.listed() {
+            Some(words) => Support::closure(shape.channels, words, !is_lean, watch)?,
+            None if is_lean => Support::lyndon_on_top(shape, watch)?,
+            None => Support::all_words(shape),
+        };
+        let selection = match (&terms.words, terms.output) {
+            (WordSet::Picked(words) | WordSet::Listed(words), _) => {
+                Selection::Chosen(words.iter().map(|word| support.position(word)).collect())
+            }
+            (_, Output::Signature | Output::LogSignature(Basis::Expanded)) => Selection::All,
+            (_, Output::LevyArea) => Selection::Areas,
+            (_, Output::LogSignature(basis)) if Dynkin::is_needed(basis, shape) => {
+                Selection::Projected(Dynkin::new(shape, basis, watch)?)
+            }
+            (_, Output::LogSignature(basis)) => {
+                change = FromLyndon::new(shape, basis, watch)?;
+                Selection::Chosen(lyndon_positions(&support))
+            }
+        };
+        let logarithm = terms.is_logarithm().then(|| Logarithm::new(shape.depth));
+        let powers = Powers::new(&support, if terms.strict { 1 } else { shape.depth });
         let mut vanishing = Vec::new();
-        if *shuffles && terms.basis == Some(Basis::Expanded) {
+        if !terms.strict && terms.output == Output::LogSignature(Basis::Expanded) {
             // No bracket has a power, or a palindrome of even length, among its words.
             vanishing.extend_from_slice(powers.positions());
-            vanishing.extend(even_palindromes(shape, terms, &selection));
+            vanishing.extend(even_palindromes(terms, &support));
         }
-        Ok(Self { support, powers, logarithm, vanishing, selection, change })
+        let key = (terms.clone(), is_lean);
+        Ok(Self { key, support, powers, logarithm, vanishing, selection, change })
+    }
+
+    /// The support, as the walk takes it.
+    pub(super) fn trie(&self) -> Result<Arc<Trie>> {
+        cache::get(&self.key, || Ok(Trie::of_support(&self.support)))
+    }
+
+    /// The way to the support from the words that a pruned walk of this `reach` takes.
+    pub(super) fn completion(&self, reach: usize, watch: &Watch) -> Result<Arc<Completion>> {
+        cache::get(&(self.key.clone(), reach), || Completion::new(&self.support, reach, watch))
+    }
+
+    /// Takes single steps over the support.
+    pub(crate) fn stepper(&self) -> Stepper<'_> {
+        Stepper { support: &self.support, strict: self.key.0.strict }
     }
 
     /// Whether the features are the support's terms as they stand.
@@ -155,17 +158,26 @@ impl Readout {
     }
 }
 
-/// The positions of the words of even length that read the same backwards, among those read out.
-fn even_palindromes(shape: Shape, terms: &Terms, selection: &Selection) -> Vec<usize> {
-    if let (Some(words), Selection::Chosen(chosen)) = (&terms.words, selection) {
-        let is_one =
-            |word: &Word| word.len().is_multiple_of(2) && word.iter().eq(word.iter().rev());
-        return words
-            .iter()
-            .zip(chosen)
-            .filter_map(|(word, &at)| at.filter(|_| is_one(word)))
-            .collect();
+fn lyndon_positions(support: &Support) -> Vec<Option<usize>> {
+    let mut positions = Vec::new();
+    for (ranks, level) in lyndon::ranks(support.shape).iter().zip(1..) {
+        let of_level = support.level(level);
+        match support.listed(level) {
+            Some(_) => positions.extend(of_level.map(Some)),
+            None => positions.extend(ranks.iter().map(|rank| Some(of_level.start + rank))),
+        }
     }
+    positions
+}
+
+/// The positions of the words of even length that read the same backwards, among those read out.
+fn even_palindromes(terms: &Terms, support: &Support) -> Vec<usize> {
+    if let Some(words) = terms.chosen() {
+        let is_one =
+            |word: &&Word| word.len().is_multiple_of(2) && word.iter().eq(word.iter().rev());
+        return words.iter().filter(is_one).filter_map(|word| support.position(word)).collect();
+    }
+    let shape = terms.shape;
     let of_halves = |half: usize| {
         let (start, len) = (shape.level_start(2 * half), shape.level_len(half));
         shape.reversed_ranks(half).enumerate().map(move |(rank, back)| start + rank * len + back)
@@ -242,7 +254,7 @@ impl Readout {
     }
 }
 
-impl Table for Readout {
+impl Cached for Readout {
     fn bytes(&self) -> usize {
         let chosen = match &self.selection {
             Selection::All | Selection::Areas => 0,

@@ -5,23 +5,24 @@ use std::sync::Arc;
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
+use super::batch::Span;
+use super::context::Context;
+use super::job::Job;
 use super::pieces::{Dealer, Piece};
-use super::plan::Method;
+use super::plan::{Method, Plan};
+use super::readout::Readout;
 use super::store::{check_finite, store};
-use super::{Context, Job, Plan, Readout};
-use crate::algebra::{Support, concatenate};
-use crate::kernel::{Completion, Kernel, PathLanes, PrunedLanes, Span, Tolerance, Trie, WordLanes};
-use crate::number::Row;
-use crate::number::sealed::{Float as _, Sample as _};
-use crate::runtime::{Queue, Scratch, Watch, cache, run_workers};
-use crate::simd::Lanes;
-use crate::{Float, Result};
+use super::terms::Terms;
+use super::walk::{Completion, PathLanes, PrunedLanes, Tolerance, Trie, Walker, WordLanes};
+use crate::base::sealed::{Float as _, Sample as _};
+use crate::base::{Float, Lanes, Queue, Result, Row, Scratch, Watch, cache, run_workers};
+use crate::math::{Support, concatenate};
 
 /// The cycles in one task: many times the cost of taking it, and a small share of a job that is
 /// worth a second thread.
 const TASK_CYCLES: f64 = 20e3;
 
-/// The tables of one kernel.
+/// The tables of one walker.
 enum Tables {
     Paths(Arc<Trie>, Option<Arc<Completion>>),
     Words(Arc<Trie>),
@@ -44,17 +45,14 @@ impl Job<'_> {
 
     fn run_in<T: Float>(&self, plan: &Plan, mut out: Row, context: Context) -> Result<()> {
         let Context { watch, threads, level, .. } = context;
-        let key = self.readout_key(plan.is_lean(self));
-        let readout = &*Readout::get(&key, watch)?;
-        let every_word = || cache::get(&key, || Ok(Trie::of_support(&readout.support)));
+        let (readout, shape) = (&*plan.readout(self.terms, watch)?, self.terms.shape);
         let tables = &match plan.method {
-            Method::Paths => Tables::Paths(every_word()?, None),
+            Method::Paths => Tables::Paths(readout.trie()?, None),
             Method::PrunedPaths { reach } => {
-                let build = || Completion::new(&readout.support, reach, watch);
-                Tables::Paths(every_word()?, Some(cache::get(&(key.clone(), reach), build)?))
+                Tables::Paths(readout.trie()?, Some(readout.completion(reach, watch)?))
             }
             Method::Words { stem } => {
-                let rest = self.shape.with_depth(self.shape.depth - stem);
+                let rest = shape.with_depth(shape.depth - stem);
                 Tables::Words(cache::get(&rest, || {
                     Ok(Trie::of_support(&Support::all_words(rest)))
                 })?)
@@ -64,7 +62,7 @@ impl Job<'_> {
         let part_len = readout.support.len();
         let counts =
             || (0..self.batch.len()).map(|path| plan.piece_count(self.batch.span(path).steps));
-        let part_count = if plan.cuts { counts().filter(|&count| count > 1).sum() } else { 0 };
+        let part_count = if plan.splits { counts().filter(|&count| count > 1).sum() } else { 0 };
         let mut parts = Scratch::new(part_count * part_len, T::ZERO);
         let groups_per_task =
             (TASK_CYCLES * plan.groups as f64 / plan.cycles).ceil().max(1.0) as usize;
@@ -89,15 +87,15 @@ impl Job<'_> {
             return Ok(());
         }
 
-        let join_cycles = (parts.len() * self.shape.depth) as f64;
+        let join_cycles = (parts.len() * shape.depth) as f64;
         let mut parts = &mut parts[..];
-        let cut_paths = Queue::new(counts().enumerate().filter_map(|(path, count)| {
+        let split_paths = Queue::new(counts().enumerate().filter_map(|(path, count)| {
             let mut row = out.split_off(self.out_len);
             row.split_off(self.constant_len);
             Some((path, parts.split_off_mut(..(count > 1).then_some(count * part_len)?)?, row))
         }));
         run_workers(watch, threads, join_cycles, &|watch| {
-            while let Some((path, parts, row)) = cut_paths.take() {
+            while let Some((path, parts, row)) = split_paths.take() {
                 let chord = &|letter| self.batch.chord(path, letter);
                 dispatch!(level, simd => join(simd, readout, parts, chord, row, watch))?;
             }
@@ -122,36 +120,36 @@ impl Worker<'_> {
         tables: &Tables,
         tasks: &Queue<Dealer>,
     ) -> Result<()> {
-        let Job { batch, shape, strict, .. } = *self.job;
+        let Job { batch, terms: &Terms { shape, strict, .. }, .. } = *self.job;
         let steps = self.plan.max_chunk.min(self.plan.piece);
         match tables {
             Tables::Words(trie) => {
-                let kernel = WordLanes::<S, T>::new(simd, batch, shape, trie, strict, steps);
-                self.work(simd, kernel, tasks)
+                let walker = WordLanes::<S, T>::new(simd, batch, shape, trie, strict, steps);
+                self.work(simd, walker, tasks)
             }
             Tables::Paths(trie, completion) => {
-                let kernel =
+                let walker =
                     PathLanes::<S, T>::new(simd, batch, trie, shape.channels, strict, steps);
                 match completion {
                     Some(completion) => {
                         let tolerance = Tolerance::new(self.job.single, self.plan.single);
                         self.work(
                             simd,
-                            PrunedLanes::new(simd, kernel, completion, tolerance),
+                            PrunedLanes::new(simd, walker, completion, tolerance),
                             tasks,
                         )
                     }
-                    None => self.work(simd, kernel, tasks),
+                    None => self.work(simd, walker, tasks),
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn work<S: Simd, K: Kernel<S>>(
+    fn work<S: Simd, K: Walker<S>>(
         &self,
         simd: S,
-        mut kernel: K,
+        mut walker: K,
         tasks: &Queue<Dealer>,
     ) -> Result<()> {
         let (readout, zero) = (self.readout, K::Term::zero(simd));
@@ -166,7 +164,7 @@ impl Worker<'_> {
                     && let Some(row) = <K::Term as Lanes<S>>::Scalar::restore_row(row)
                     && let Some(terms) = K::Term::in_place(row)
                 {
-                    self.signature(simd, &mut kernel, &[*span], terms, &mut scratch)?;
+                    self.signature(simd, &mut walker, &[*span], terms, &mut scratch)?;
                     if *is_whole {
                         self.set_chord(simd, span, 0, terms);
                         readout.apply(simd, terms, &mut scratch, self.watch)?;
@@ -175,15 +173,15 @@ impl Worker<'_> {
                     continue;
                 }
                 let terms = &mut **terms.get_or_insert_with(|| Scratch::new(len, zero));
-                self.signature(simd, &mut kernel, group, terms, &mut scratch)?;
-                if self.plan.cuts {
+                self.signature(simd, &mut walker, group, terms, &mut scratch)?;
+                if self.plan.splits {
                     store(
                         simd,
                         terms,
                         group.iter_mut().map(|piece| (!piece.is_whole).then_some(&mut piece.row)),
                     )?;
                 }
-                if !self.plan.cuts || group.iter().any(|piece| piece.is_whole) {
+                if !self.plan.splits || group.iter().any(|piece| piece.is_whole) {
                     for (lane, piece) in
                         group.iter().enumerate().filter(|(_, piece)| piece.is_whole)
                     {
@@ -204,7 +202,7 @@ impl Worker<'_> {
     /// Sets level 1 of a whole path from its ends, without asking the batch if they are at hand.
     #[inline(always)]
     fn set_chord<S: Simd, V: Lanes<S>>(&self, simd: S, span: &Span, lane: usize, terms: &mut [V]) {
-        let (powers, last) = (&self.readout.powers, span.steps * self.job.shape.channels);
+        let (powers, last) = (&self.readout.powers, span.steps * self.job.terms.shape.channels);
         match span.points.and_then(V::Scalar::restore).filter(|_| last > 0) {
             Some(points) => {
                 powers.set_chord(simd, terms, lane, |at| Some(points[last + at].since(points[at])))
@@ -217,21 +215,21 @@ impl Worker<'_> {
     /// The signatures of spans that are sorted longest first. Taken a chunk at a time, rounding
     /// builds up within a chunk and across chunks, but never over the whole length.
     #[inline(always)]
-    fn signature<'a, S: Simd, K: Kernel<S>>(
+    fn signature<'a, S: Simd, K: Walker<S>>(
         &self,
         simd: S,
-        kernel: &mut K,
+        walker: &mut K,
         spans: &[impl AsRef<Span<'a>>],
         terms: &mut [K::Term],
         scratch: &mut [K::Term],
     ) -> Result<()> {
         let steps = spans[0].as_ref().steps;
         let chunk = self.plan.chunk(steps);
-        kernel.signature(simd, spans, 0..chunk, terms, self.watch)?;
+        walker.signature(simd, spans, 0..chunk, terms, self.watch)?;
         let mut start = chunk;
         while start < steps {
             let next = &mut scratch[..terms.len()];
-            kernel.signature(simd, spans, start..steps.min(start + chunk), next, self.watch)?;
+            walker.signature(simd, spans, start..steps.min(start + chunk), next, self.watch)?;
             concatenate(simd, &self.readout.support, terms, next, self.watch)?;
             start += chunk;
         }

@@ -2,10 +2,8 @@
 
 use fearless_simd::Simd;
 
-use crate::number::Row;
-use crate::number::sealed::Float as _;
-use crate::simd::{Lanes, MAX_WIDTH, all_within, scatter};
-use crate::{Error, Result};
+use crate::base::sealed::Float as _;
+use crate::base::{Error, Lanes, MAX_WIDTH, Result, Row, all_within, scatter};
 
 /// A row for each lane, all of one type. Lanes without one are not written.
 pub(crate) enum LaneRows<'a> {

@@ -150,7 +150,7 @@ const SERVED: [(&str, Serve); 3] = [
             (Stream::beneath(transform, channels).unwrap(), &Execution::default());
         let mut read = |point| {
             stream.push(&Paths::even(point, 1, channels).unwrap(), execution).unwrap();
-            stream.features(transform.terms().basis, execution).unwrap()
+            Context::enter(execution, |context| stream.read(transform.output, context)).unwrap()
         };
         path.chunks(channels).map(&mut read).last().unwrap()
     }),
@@ -197,7 +197,10 @@ fn check_gradients<T: Float>(family: Family, paths: &[Vec<f64>], shape: Shape) {
         let mut gradient = vec![T::ZERO; values.len()];
         let context =
             Context { watch: &Watch::default(), threads: None, level, planner: &WAYS[way] };
-        transform.add_vjp_in(&paths, &cotangent, &mut gradient, context).unwrap();
+        Prepared::new(transform, channels)
+            .unwrap()
+            .add_vjp(&paths, &cotangent, &mut gradient, context)
+            .unwrap();
         gradient.iter().map(|entry| entry.to_f64()).collect()
     }
     const UNPRUNED: usize = 1;
@@ -305,8 +308,8 @@ fn a_term_whose_channels_never_move_in_its_order_is_exactly_zero() {
 
 #[test]
 fn a_term_that_cancels_exactly_is_not_solved_for() {
-    let uncut: Plans =
-        |job, level| plannable(job, level).into_iter().filter(|plan| !plan.cuts).collect();
+    let unsplit: Plans =
+        |job, level| plannable(job, level).into_iter().filter(|plan| !plan.splits).collect();
     // With many channels, few enough terms cancel for each to be walked on its own.
     for (channels, depth) in [(2, 4), (12, 2), (6, 3)] {
         let (shape, transform) =
@@ -324,8 +327,8 @@ fn a_term_that_cancels_exactly_is_not_solved_for() {
                 "{label}"
             );
         };
-        under_plans::<f64>(uncut, &transform, &paths, channels, &levels(), check);
-        under_plans::<f32>(uncut, &transform, &paths, channels, &levels(), check);
+        under_plans::<f64>(unsplit, &transform, &paths, channels, &levels(), check);
+        under_plans::<f32>(unsplit, &transform, &paths, channels, &levels(), check);
     }
 }
 

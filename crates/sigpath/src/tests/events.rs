@@ -1,9 +1,9 @@
-//! The event kernel against the kernel for any path.
+//! Events, and streams, against the windows of a batch. Each shares work in its own way.
 
 use proptest::prelude::*;
 
 use super::{levels, seeded};
-use crate::{EventTransform, Events, Execution, Paths, Transform, Window};
+use crate::{EventTransform, Events, Execution, Paths, Stream, Transform, Window};
 
 proptest! {
     #![proptest_config(seeded(100))]
@@ -22,6 +22,14 @@ proptest! {
         }
         let general = Transform::signature(depth).strict(strict).window(Window::Rolling { points: points + 1, step: 1 });
         let expected = general.apply(&Paths::even(&totals, codes.len() + 1, types)?)?;
+        let (mut stream, execution) = (Stream::new(types, &general)?, &Execution::default());
+        for (point, values) in totals.chunks(types).enumerate() {
+            stream.push(&Paths::even(values, 1, types)?, execution)?;
+            if let Some(row) = point.checked_sub(points) {
+                let live = stream.signature(execution)?;
+                prop_assert!(live.iter().zip(expected.row(row)).all(|(term, known)| (term - known).abs() < 1e-11));
+            }
+        }
         let transform = EventTransform::new(depth, types).strict(strict).window(Window::Rolling { points, step: 1 });
         for level in levels() {
             let (mut rows, execution) = (vec![f64::NAN; expected.len()], Execution { level, ..Execution::default() });

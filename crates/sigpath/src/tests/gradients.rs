@@ -4,7 +4,7 @@ use num_rational::BigRational;
 use num_traits::{FromPrimitive, ToPrimitive, Zero};
 
 use super::*;
-use crate::gradient::ReversePlan;
+use crate::engine::ReversePlan;
 use crate::{Basis, Duration, Missing, Window};
 
 /// Changes the plan that looks best.
@@ -48,8 +48,9 @@ fn check<T: Float>(
     {
         let mut gradient = vec![T::ZERO; expected.len()];
         let context = Context { watch: &Watch::default(), threads: None, level, planner };
-        transform
-            .add_vjp_in(&paths, &narrow(&cotangent(rows * row_len)), &mut gradient, context)
+        Prepared::new(transform, channels)
+            .unwrap()
+            .add_vjp(&paths, &narrow(&cotangent(rows * row_len)), &mut gradient, context)
             .unwrap();
         for (at, (entry, known)) in gradient.iter().zip(expected).enumerate() {
             let error = (entry.to_f64() - known).abs();

@@ -7,10 +7,12 @@ mod families;
 mod gradients;
 mod gram;
 mod laws;
+mod layers;
 mod oracle;
 mod pieces;
 mod plans;
 mod refusals;
+mod spec;
 mod windows;
 
 use std::sync::Mutex;
@@ -21,9 +23,9 @@ use fearless_simd::Level;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::base::{Watch, width};
+use crate::compute::Prepared;
 use crate::engine::{Context, Job, Plan, Planner, is_accurate};
-use crate::runtime::Watch;
-use crate::simd::width;
 use crate::{Execution, Float, Paths, Shape, Transform};
 
 /// The accuracy contract, as a share of a level's scale.
@@ -80,25 +82,25 @@ fn random_walk(seed: u64, points: usize, channels: usize, drift: f64) -> Vec<f64
 
 type Plans = fn(&Job, Level) -> Vec<Plan>;
 
-/// The planner's own choice, and each accurate method and float type, uncut and cut.
+/// The planner's own choice, and each accurate method and float type, unsplit and split.
 fn plannable(job: &Job, level: Level) -> Vec<Plan> {
     let longest = (0..job.batch.len()).map(|path| job.batch.span(path).steps).max().unwrap_or(0);
     let mut plans = vec![Plan::new(job, level)];
     for (single, lanes) in [(true, width::<f32>(level)), (false, width::<f64>(level))] {
         for method in Plan::methods(job, lanes).filter(|&method| is_accurate(job, method, single)) {
-            let uncut = Plan::uncut(job, method, single, lanes, longest);
-            plans.extend([uncut, uncut.cut(3)]);
+            let unsplit = Plan::unsplit(job, method, single, lanes, longest);
+            plans.extend([unsplit, unsplit.split(3)]);
         }
     }
     plans
 }
 
-/// Those, and each uncut one in three chunks, which the planner takes only on far longer paths.
+/// Those, and each unsplit one in three chunks, which the planner takes only on far longer paths.
 fn plans(job: &Job, level: Level) -> Vec<Plan> {
     let mut plans = plannable(job, level);
-    let uncut = plans[1..].iter().filter(|plan| !plan.cuts);
+    let unsplit = plans[1..].iter().filter(|plan| !plan.splits);
     let chunked: Vec<_> =
-        uncut.map(|&plan| Plan { max_chunk: plan.piece / 3 + 1, ..plan }).collect();
+        unsplit.map(|&plan| Plan { max_chunk: plan.piece / 3 + 1, ..plan }).collect();
     plans.extend(chunked);
     plans
 }
@@ -145,7 +147,7 @@ fn under_plans<T: Float>(
             let mut out = vec![T::from_f64(f64::NAN); rows * row_len];
             let context =
                 Context { watch: &Watch::default(), threads: None, level, planner: &forced };
-            transform.apply_in(&paths, &mut out, context).unwrap();
+            Prepared::new(transform, channels).unwrap().apply(&paths, &mut out, context).unwrap();
             let rows: Vec<_> = out
                 .chunks(row_len)
                 .map(|row| row.iter().map(|value| value.to_f64()).collect())

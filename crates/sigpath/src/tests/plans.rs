@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use proptest::prelude::*;
 
 use super::*;
-use crate::engine::Method;
+use crate::engine::{Method, Terms};
 use crate::{Basis, Word};
 
 /// Checks the signature and the logarithm of `paths`, at all words or at the chosen ones.
@@ -205,17 +205,10 @@ fn the_planner_uses_each_method_where_it_pays() {
         let values = vec![0.0; count * points * channels];
         let (paths, shape) =
             (Paths::even(&values, points, channels).unwrap(), Shape::new(channels, depth).unwrap());
-        let job = Job {
-            batch: &paths,
-            shape,
-            terms: &Default::default(),
-            strict: false,
-            single: false,
-            out_len: shape.signature_length().unwrap(),
-            constant_len: 0,
-        };
+        let terms = Terms::signature(shape, false);
+        let job = Job::new(&paths, &terms, terms.len().unwrap());
         let plan = Plan::new(&job, Level::new());
-        (plan.method, plan.cuts)
+        (plan.method, plan.splits)
     };
     assert_eq!(plan(256, 256, 4, 5), (Method::PrunedPaths { reach: 5 }, false));
     assert_eq!(plan(256, 256, 2, 8), (Method::PrunedPaths { reach: 2 }, false));

@@ -59,3 +59,20 @@ fn an_interrupt_stops_every_thread() {
     );
     assert_eq!(outcome, Err(Error::Interrupted));
 }
+
+#[test]
+fn a_column_past_the_last_has_no_word() {
+    let all = crate::EventTransform::new(2, 2);
+    assert_eq!(all.word(5), Ok(vec![1, 1]));
+    assert!(all.word(6).is_err());
+    assert!(all.words(vec![vec![0]]).word(1).is_err());
+}
+
+#[test]
+fn an_overflow_in_an_operations_gradient_names_the_largest_value() {
+    let combine =
+        crate::Operation::new(crate::OperationKind::Combine, Shape::new(1, 2).unwrap()).unwrap();
+    let (row, execution) = (&[1e200, 1.0][..], &Execution::default());
+    let outcome = combine.vjp_into(&[row, row], &[1.0, 1e250], 0, &mut [0.0; 2], execution);
+    assert_eq!(outcome, Err(Error::Overflow { float: "float64", largest: 1e250 }));
+}

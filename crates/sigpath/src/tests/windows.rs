@@ -4,7 +4,9 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::series::Series;
+use crate::base::Values;
+use crate::compute::resolve_pipeline;
+use crate::input::Series;
 use crate::{Augmentation, Basis, Duration, TimeUnit, Window};
 
 fn augmentations() -> impl Strategy<Value = Vec<Augmentation>> {
@@ -53,11 +55,11 @@ fn windows() -> impl Strategy<Value = Window> {
 /// Each window's augmented points.
 fn augmented_windows(transform: &Transform, paths: &[Vec<f64>], channels: usize) -> Vec<Vec<f64>> {
     let (pipeline, window) =
-        (transform.pipeline(channels).unwrap(), transform.window.as_ref().unwrap());
+        (resolve_pipeline(transform, channels).unwrap(), transform.window.as_ref().unwrap());
     let clocks = pipeline.clocks(TimeUnit::Number).unwrap();
     let mut windows = Vec::new();
     for path in paths {
-        let series = Series::new(crate::number::Values::F64(path), channels, None);
+        let series = Series::new(Values::F64(path), channels, None);
         for index in 0..window.count(series.len()) {
             let points = window.cut(index, series.len(), series.times, TimeUnit::Number, 0);
             windows.push(pipeline.apply(&series, points, &clocks, &Watch::default()).unwrap());
@@ -75,27 +77,31 @@ proptest! {
         augment in augmentations(),
         window in windows(),
         depth in 1..=3_usize,
-        kind in 0..5,
+        kind in 0..6,
     ) {
-        let transform = if kind == 0 {
+        let is_log = kind == 0 || kind == 4;
+        let transform = if is_log {
             Transform::logsignature(depth, Basis::Lyndon)
         } else {
             Transform::signature(depth)
         };
         let transform = transform.augment(augment).window(window).strict(kind == 1);
-        let shape = transform.shape(channels).unwrap();
+        let shape = Prepared::new(&transform, channels).unwrap().terms.shape;
         let words: Vec<_> = match kind {
             0 => shape.lyndon_words().unwrap().collect(),
+            // Few words are computed from their subwords, and many are picked from all.
             2 => shape.words().unwrap().step_by(5).collect(),
+            3 => shape.words().unwrap().skip(1).chain([vec![0]]).collect(),
+            4 => (0..=depth).flat_map(|_| shape.lyndon_words().unwrap()).collect(),
             _ => shape.words().unwrap().collect(),
         };
-        let transform = if kind == 2 { transform.words(words.clone()) } else { transform };
+        let transform = if (2..5).contains(&kind) { transform.words(words.clone()) } else { transform };
         let expected: Vec<_> = augmented_windows(&transform, &paths, channels)
             .iter()
             .map(|path| {
                 let signature = oracle::signature::<f64>(path, shape, kind == 1, |_| {});
                 let series =
-                    if kind == 0 { oracle::logarithm(&signature, shape) } else { signature };
+                    if is_log { oracle::logarithm(&signature, shape) } else { signature };
                 (oracle::terms(&series, &words), level_scales(path, shape, false))
             })
             .collect();
@@ -118,7 +124,7 @@ proptest! {
 fn the_usual_lists_have_a_stencil_and_totals_of_totals_do_not() {
     let compiles = |list: &str| {
         let augment = list.split(' ').map(|name| name.parse().unwrap()).collect();
-        Transform::signature(2).augment(augment).pipeline(2).unwrap().stencil().is_some()
+        resolve_pipeline(&Transform::signature(2).augment(augment), 2).unwrap().stencil().is_some()
     };
     for list in [
         "time lead_lag basepoint",

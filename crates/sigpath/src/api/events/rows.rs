@@ -1,0 +1,224 @@
+//! Rows of features for events that each step along one axis, dense or sparse.
+
+use std::ops::Range;
+
+use fearless_simd::dispatch;
+
+use super::input::Events;
+use super::listing::Listing;
+use super::product::{Product, Rule, SparseRow};
+use super::runs::{Multiplier, runs, span};
+use super::selection::ChosenColumns;
+use super::tensor::Tensor;
+use super::track::{EventReadout, Track};
+use super::{EventTransform, listing};
+use crate::base::{Error, Float, Queue, Result, memory, require, run_workers};
+use crate::compute::{Clock, Pipeline};
+use crate::engine::{Context, Factorials};
+use crate::input::is_finite;
+use crate::math::Shape;
+
+/// Up to this size a tensor is always used, without counting the words that occur.
+const SMALL_TENSOR_BYTES: f64 = 32e3;
+
+/// A transform, checked against some events.
+pub(super) struct AxisJob<'a> {
+    pub events: &'a Events<'a>,
+    /// The events of each row.
+    pub cuts: Vec<Range<usize>>,
+    pub shape: Shape,
+    pub columns: usize,
+    pub clock: Option<Clock>,
+    pub strict: bool,
+    pub rule: Rule,
+    /// See [`EventReadout::factorials`].
+    pub factorials: Option<Factorials>,
+    pub selection: Option<ChosenColumns>,
+    /// Lists every word over the chosen words' letters, by its position.
+    pub keeps_every_word: bool,
+}
+
+impl<'a> AxisJob<'a> {
+    pub(super) fn new(transform: &EventTransform, events: &'a Events) -> Result<Self> {
+        require!(
+            transform.is_sparse(),
+            "a sparse result allows no embedding, and no augmentation but time"
+        );
+        let (terms, inner) = (transform.terms()?, &transform.transform);
+        let (shape, words) = (terms.shape, terms.chosen());
+        let has_empty = words.is_some_and(|words| words.iter().any(Vec::is_empty));
+        require!(!has_empty, "a word of events cannot be empty");
+        i64::try_from(shape.signature_length()?).map_err(|_| shape.too_many_terms(i64::BITS))?;
+        // Time does not depend on the channels, of which there may be millions.
+        let clock = Pipeline::get(&inner.augment, 1, None)?.clocks(events.unit)?.pop();
+        Ok(Self {
+            events,
+            cuts: transform.cuts(events)?,
+            shape,
+            columns: terms.len()?,
+            clock,
+            strict: inner.strict,
+            rule: Rule::new(shape.depth, inner.strict),
+            factorials: (!inner.strict && (clock.is_some() || events.is_weighted()))
+                .then(|| Factorials::new(shape.depth)),
+            selection: words.map(|words| ChosenColumns::new(words, shape)),
+            keeps_every_word: false,
+        })
+    }
+
+    /// Whether a letter is in any word of the result.
+    #[inline]
+    pub(super) fn wants(&self, letter: usize) -> bool {
+        self.selection.as_ref().is_none_or(|selection| selection.has_letter(letter))
+    }
+
+    /// Does `work` on every task, on as many threads as the job repays.
+    pub(super) fn share<T>(
+        &self,
+        tasks: impl Iterator<Item = T> + Send,
+        context: Context,
+        work: impl Fn(T, &mut SparseRow, Context) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let (events, rows) = (self.events.codes.len() as f64, self.cuts.len() as f64);
+        let letters = (self.shape.channels as f64).min(events / self.events.lengths().len() as f64);
+        let cycles = (events + rows * letters) * (30.0 + letters.powi(self.shape.depth as i32 - 1));
+        let (queue, Context { threads, level, planner, .. }) = (Queue::new(tasks), context);
+        // Enough at a time that short sequences do not queue for the lock.
+        let handful = (self.events.lengths().len() / 256).clamp(1, 64);
+        run_workers(context.watch, threads, cycles, &|watch| {
+            let (context, mut entries) =
+                (Context { watch, threads, level, planner }, SparseRow::default());
+            loop {
+                let tasks = queue.take_many(handful);
+                if tasks.is_empty() {
+                    return Ok(());
+                }
+                tasks.into_iter().try_for_each(|task| work(task, &mut entries, context))?;
+            }
+        })
+    }
+
+    pub(super) fn write_dense<T: Float>(&self, mut out: &mut [T], context: Context) -> Result<()> {
+        if let Some(plan) = self.cheaper_as_paths(context.level) {
+            return self.write_as_paths(&plan, out, context);
+        }
+        let tasks = runs(&self.cuts).map(move |run| {
+            (run, out.split_off_mut(..run.len() * self.columns).expect("each window has a row"))
+        });
+        self.share(tasks, context, |(run, rows), entries, context| {
+            let mut rows = rows.chunks_exact_mut(self.columns);
+            let mut write = |fill: &dyn Fn(&mut [T])| {
+                let row = rows.next().expect("each window has a row");
+                fill(row);
+                self.check_finite(row).and_then(|()| context.watch.spend(row.len()))
+            };
+            if self.selection.is_some() {
+                return self.list(run, entries, context, &mut |SparseRow { columns, values }| {
+                    write(&|row| {
+                        row.fill(T::ZERO);
+                        columns.iter().zip(values).for_each(|(&at, &v)| row[at] = T::from_f64(v));
+                    })
+                });
+            }
+            let track = &Track::new(self, span(run));
+            let multiplier = Multiplier { track, rule: &self.rule, context };
+            multiplier.for_each(run, self.tensor(track)?, &mut |cut, tensor| {
+                let readout = self.readout(track, cut);
+                write(&|row| dispatch!(context.level, _ => tensor.write(&readout, row)))
+            })
+        })
+    }
+
+    pub(super) fn for_each_row<E: From<Error>>(
+        &self,
+        context: Context,
+        mut each: impl FnMut(&[usize], &[f64]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let entries = &mut SparseRow::default();
+        runs(&self.cuts).try_for_each(|run| {
+            self.list(run, entries, context, &mut |SparseRow { columns, values }| {
+                self.check_finite(values)?;
+                each(columns, values)
+            })
+        })
+    }
+
+    /// At least as many as the non-zero terms in any window of a run.
+    pub(super) fn most_entries(&self, run: &[Range<usize>]) -> f64 {
+        let counts = Track::new(self, span(run)).count_words(self.shape.depth, self.strict);
+        let words: f64 = counts[1..].iter().sum();
+        self.selection.as_ref().map_or(words, |selection| selection.most_entries(words))
+    }
+
+    /// Hands over the non-zero terms of each window of a run, using `entries` as room.
+    pub(super) fn list<E: From<Error>>(
+        &self,
+        run: &[Range<usize>],
+        entries: &mut SparseRow,
+        context: Context,
+        each: &mut dyn FnMut(&SparseRow) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let (track, depth) = (&Track::new(self, span(run)), self.shape.depth);
+        let multiplier = Multiplier { track, rule: &self.rule, context };
+        let bytes = Tensor::bytes(track.letters.len(), depth);
+        if bytes > SMALL_TENSOR_BYTES {
+            let counts = track.count_words(depth, self.strict);
+            let words: f64 = counts.iter().sum();
+            if words * (listing::COST_PER_TERM as f64) < bytes / 8.0 {
+                Listing::check_size(words)?;
+                let empty = Listing::new(track.letters.len(), depth);
+                return self.list_with(&multiplier, run, empty, entries, each);
+            }
+        }
+        self.list_with(&multiplier, run, self.tensor(track)?, entries, each)
+    }
+
+    fn list_with<E: From<Error>>(
+        &self,
+        multiplier: &Multiplier,
+        run: &[Range<usize>],
+        empty: impl Product,
+        entries: &mut SparseRow,
+        each: &mut dyn FnMut(&SparseRow) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let Multiplier { track, context, .. } = multiplier;
+        multiplier.for_each(run, empty, &mut |cut, product| {
+            entries.columns.clear();
+            entries.values.clear();
+            let readout = self.readout(track, cut);
+            dispatch!(context.level, _ => product.list(&readout, entries));
+            context.watch.spend(16 * entries.columns.len())?;
+            if let Some(selection) = self.selection.as_ref().filter(|_| !self.keeps_every_word) {
+                selection.apply(entries);
+            }
+            each(entries)
+        })
+    }
+
+    pub(super) fn check_finite<T: Float>(&self, values: &[T]) -> Result<()> {
+        if is_finite(values) { Ok(()) } else { Err(self.events.overflow(T::NAME)) }
+    }
+
+    fn tensor(&self, track: &Track) -> Result<Tensor> {
+        let (letters, depth) = (track.letters.len(), self.shape.depth);
+        memory::check(Tensor::bytes(letters, depth), || {
+            format!("one sequence of {letters} types at depth {depth}")
+        })?;
+        Ok(Tensor::new(letters, depth))
+    }
+
+    fn readout<'b>(&'b self, track: &'b Track, cut: Range<usize>) -> EventReadout<'b> {
+        let elapsed = self.clock.map_or(0.0, |_| self.events.elapsed(cut));
+        let unit = self.clock.map(|clock| clock.unit.unwrap_or(elapsed));
+        let scaled_unit = unit.zip(track.time_scale).map(|(unit, scale)| unit * scale);
+        EventReadout {
+            shape: self.shape,
+            letters: &track.letters,
+            multiples: &self.rule.multiples,
+            // Where no time passes, its terms are zero already.
+            first_factor: scaled_unit.filter(|&unit| unit > 0.0).map_or(1.0, f64::recip),
+            time: self.clock.map(|clock| elapsed / clock.divisor(elapsed)),
+            factorials: self.factorials.as_ref(),
+        }
+    }
+}

@@ -1,0 +1,270 @@
+//! What a stream remembers: its recent points and its running product.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Buffer, Error, Result, Values, Watch, require, with_values};
+use crate::compute::{Clock, Prepared, Slab};
+use crate::input::{Cut, Missing, Series, TimeUnit, overflow, with_placeholders};
+use crate::spec::{Window, first_recent};
+
+const DAMAGED: &str = "the saved state is damaged: its parts do not fit together";
+
+/// No stream is ever this long, so a larger count is damage, and a smaller one cannot overflow.
+const MAX_PUSHED: u64 = 1 << 60;
+
+/// The names and meanings of these fields, and of the types in them, are the stored format.
+#[derive(Serialize, Deserialize)]
+pub(super) struct State {
+    pub channels: usize,
+    /// Both are settled by the first push.
+    pub unit: Option<TimeUnit>,
+    has_times: bool,
+    /// The points ever pushed, and the time of the latest, even if it was dropped.
+    pushed: u64,
+    latest: Buffer,
+    /// For each channel, 0 once it has had a value.
+    known_from: Vec<u64>,
+
+    /// The points held, with their times and their positions among all that were pushed.
+    values: Buffer,
+    times: Buffer,
+    positions: Vec<u64>,
+    /// The points between the first and second held that are only in `product` now.
+    forgotten: u64,
+    /// The held point where the window starts.
+    pub start: usize,
+    /// The held points from and to which `product` runs, unless it is out of date.
+    pub multiplied: Option<(usize, usize)>,
+    /// See [`Series::time_scale`].
+    pub time_scale: f64,
+    #[serde(with = "bits")]
+    pub product: Vec<f64>,
+}
+
+/// Stores floats by their bits, since JSON has no infinity.
+mod bits {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(
+        values: &[f64],
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(values.iter().map(|value| value.to_bits()))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Vec<f64>, D::Error> {
+        Ok(Vec::deserialize(deserializer)?.into_iter().map(f64::from_bits).collect())
+    }
+}
+
+impl State {
+    pub(super) fn new(channels: usize) -> Self {
+        let empty = || Buffer::I64(Vec::new());
+        Self {
+            channels,
+            unit: None,
+            has_times: false,
+            pushed: 0,
+            latest: empty(),
+            known_from: Vec::new(),
+            values: empty(),
+            times: empty(),
+            positions: Vec::new(),
+            forgotten: 0,
+            start: 0,
+            multiplied: None,
+            time_scale: 1.0,
+            product: Vec::new(),
+        }
+    }
+
+    pub(super) fn held(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// The positions of the first and last points held.
+    pub(super) fn ends(&self) -> Option<[usize; 2]> {
+        Some([*self.positions.first()? as usize, *self.positions.last()? as usize])
+    }
+
+    pub(super) fn window_len(&self) -> u64 {
+        (self.held() - self.start) as u64 + self.forgotten
+    }
+
+    pub(super) fn is_unevenly_timed(&self, prepared: &Prepared) -> bool {
+        self.has_times || prepared.missing == Missing::Drop
+    }
+
+    /// The current window.
+    pub(super) fn slab<'a>(&'a self, clocks: &'a [Clock]) -> Slab<'a> {
+        let cuts = vec![Cut { series: 0, points: self.start..self.held() }];
+        Slab { series: vec![self.series()], cuts, clocks, first_path: 0 }
+    }
+
+    /// The error for a result that is not finite.
+    pub(super) fn overflow(&self) -> Error {
+        with_values!(self.values.values(), values => overflow("float64", values.iter()))
+    }
+
+    pub(super) fn series(&self) -> Series<'_> {
+        Series {
+            known_from: &self.known_from,
+            time_scale: self.time_scale,
+            ..Series::new(self.values.values(), self.channels, Some(self.times.values()))
+        }
+    }
+
+    /// Adds points and moves the window on. Returns the channels that got their first value after
+    /// standing at the placeholder, each with that value.
+    pub(super) fn push(
+        &mut self,
+        new: &Series,
+        unit: TimeUnit,
+        prepared: &Prepared,
+        watch: &Watch,
+    ) -> Result<Vec<(usize, f64)>> {
+        let (missing, channels, given) = (prepared.missing, self.channels, new.channels);
+        require!(
+            given == channels,
+            "the stream has {channels} channels, but these points have {given}"
+        );
+        let has_gaps = missing.check_path(0, new.values, channels, watch)?;
+        prepared.pipeline.check_logarithms(0, new, watch)?;
+        self.check_times(new.times, unit, prepared)?;
+
+        (self.unit, self.has_times) = (Some(unit), new.times.is_some());
+        let mut revealed = Vec::new();
+        if missing == Missing::Ffill && (has_gaps || self.known_from.iter().any(|&from| from > 0)) {
+            self.known_from.resize(channels, if self.held() == 0 { u64::MAX } else { 0 });
+            self.values.extend(with_placeholders(new.values).values());
+            revealed = self.values.fill_gaps(new, &mut self.known_from);
+            revealed.iter().for_each(|&(channel, _)| self.known_from[channel] = 0);
+        } else if !has_gaps {
+            self.values.extend(new.values);
+        }
+        for point in 0..new.len() {
+            let position = [self.pushed as i64];
+            let time =
+                new.times.map_or(Values::I64(&position), |times| times.slice(point..point + 1));
+            let values = new.points(point..point + 1);
+            let may_drop = has_gaps && missing == Missing::Drop;
+            if !may_drop || values.is_finite() {
+                if may_drop {
+                    self.values.extend(values);
+                }
+                self.times.extend(time);
+                self.positions.push(self.pushed);
+            }
+            self.pushed += 1;
+            if point + 1 == new.len() {
+                self.latest.remove(0..self.latest.values().len());
+                self.latest.extend(time);
+            }
+        }
+        self.slide(prepared.window.as_ref(), unit);
+        Ok(revealed)
+    }
+
+    fn check_times(
+        &self,
+        times: Option<Values>,
+        unit: TimeUnit,
+        prepared: &Prepared,
+    ) -> Result<()> {
+        let Some(settled) = self.unit else { return prepared.check_unit(unit) };
+        let kind = |has_times: bool, unit| match unit {
+            _ if !has_times => "no times".into(),
+            TimeUnit::Number => "numeric times".into(),
+            TimeUnit::Nanoseconds(tick) => format!("date-times in ticks of {tick} ns"),
+        };
+        require!(
+            (times.is_some(), unit) == (self.has_times, settled),
+            "the stream has had {} so far, but these points have {}",
+            kind(self.has_times, settled),
+            kind(times.is_some(), unit)
+        );
+        let goes_back = times.is_some_and(|times| {
+            let mut pair = self.latest.clone();
+            pair.extend(times.slice(0..1));
+            pair.values().change(0, 1) < 0.0
+        });
+        require!(
+            !goes_back,
+            "time goes backwards: these points start before the latest one in the stream"
+        );
+        Ok(())
+    }
+
+    /// Moves the window's start, and lets go of the points before it.
+    fn slide(&mut self, window: Option<&Window>, unit: TimeUnit) {
+        let held = self.held();
+        match window {
+            Some(&Window::Rolling { points, .. }) => {
+                let is_out = |position: &&u64| self.pushed - **position > points as u64;
+                self.start += self.positions[self.start..].iter().take_while(is_out).count();
+            }
+            Some(&Window::Recent { duration, .. }) => {
+                // The window ends at the latest time, even if that point was dropped.
+                self.times.extend(self.latest.values());
+                self.start =
+                    first_recent(Some(self.times.values()), self.start, held, duration, unit);
+                self.times.remove(held..held + 1);
+            }
+            _ => return,
+        }
+        self.multiplied.take_if(|(split, _)| *split < self.start);
+        if self.start > held / 2 {
+            let start = std::mem::take(&mut self.start);
+            self.remove(0..start);
+            self.multiplied = self.multiplied.map(|(split, end)| (split - start, end - start));
+        }
+    }
+
+    /// With no window, keeps only the first and last of the points that the product covers.
+    pub(super) fn forget_multiplied(&mut self) {
+        if let Some((_, end @ 2..)) = self.multiplied {
+            self.remove(1..end);
+            (self.multiplied, self.forgotten) = (Some((0, 1)), self.forgotten + end as u64 - 1);
+        }
+    }
+
+    fn remove(&mut self, points: std::ops::Range<usize>) {
+        self.values.remove(points.start * self.channels..points.end * self.channels);
+        self.times.remove(points.clone());
+        self.positions.drain(points);
+    }
+
+    /// Checked first in a restored state, since the channels decide how much is then allocated.
+    pub(super) fn check_channels(&self) -> Result<()> {
+        require!(
+            self.held().checked_mul(self.channels) == Some(self.values.values().len()),
+            "{DAMAGED}"
+        );
+        Ok(())
+    }
+
+    /// Fails unless a restored state's parts fit together, with signatures of `terms` terms.
+    pub(super) fn check(&self, prepared: &Prepared, terms: usize) -> Result<()> {
+        let held = self.held();
+        let fits = self.times.values().len() == held
+            && self.time_scale.is_normal()
+            && self.start <= held
+            && if prepared.rolls() { self.forgotten == 0 } else { self.start == 0 }
+            && [0, self.channels].contains(&self.known_from.len())
+            && self.latest.values().len() == usize::from(self.unit.is_some())
+            && self.pushed < MAX_PUSHED
+            && self.forgotten.saturating_add(held as u64) <= self.pushed
+            && self.positions.is_sorted()
+            && self.positions.last().is_none_or(|&last| last < self.pushed)
+            && self.unit.is_none_or(|unit| {
+                unit != TimeUnit::Nanoseconds(0) && prepared.check_unit(unit).is_ok()
+            })
+            && self.multiplied.is_none_or(|(split, end)| {
+                self.start <= split && split <= end && end < held && self.product.len() == terms
+            });
+        require!(fits, "{DAMAGED}");
+        Ok(())
+    }
+}

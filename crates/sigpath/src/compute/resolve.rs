@@ -1,0 +1,83 @@
+//! Checks a transform's options against each other and against the input's channels.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::augment::Pipeline;
+use super::names::words_named;
+use crate::base::{Result, require};
+use crate::engine::{Terms, WordSet};
+use crate::math::{Basis, Shape, Word, lyndon};
+use crate::spec::{Output, Transform, Window, Words};
+
+/// The augmentations of a transform, followed through an input of this many channels.
+pub(crate) fn resolve_pipeline(transform: &Transform, channels: usize) -> Result<Arc<Pipeline>> {
+    Pipeline::get(&transform.augment, channels, transform.names.as_deref())
+}
+
+/// The terms that a transform asks of the augmented path.
+pub(crate) fn resolve_terms(transform: &Transform, channels: usize) -> Result<Terms> {
+    let Transform { depth, output, constant, strict, .. } = *transform;
+    transform.window.as_ref().map_or(Ok(()), Window::check)?;
+    // Events may have millions of types, which a pipeline would name one by one.
+    let pipeline = || resolve_pipeline(transform, channels);
+    let letters = if transform.augment.is_empty() { channels } else { pipeline()?.roles.len() };
+    let terms = Terms { output, ..Terms::signature(Shape::new(letters, depth)?, strict) };
+
+    let is_compact = output.basis().is_some_and(|basis| basis != Basis::Expanded);
+    let is_chosen = transform.words != Words::All;
+    require!(
+        !(is_compact && strict),
+        "the logarithm of strict sums has no compact basis; use the basis \"expanded\""
+    );
+    require!(
+        !(is_compact && constant),
+        "a compact basis has no constant term; use the basis \"expanded\""
+    );
+    require!(
+        !(output == Output::LevyArea && (constant || is_chosen)),
+        "Lévy areas take neither chosen words nor a constant term"
+    );
+    require!(
+        !(is_chosen && matches!(output.basis(), Some(Basis::Brackets | Basis::Hall))),
+        "brackets are not words; to choose words, use the basis \"lyndon\" or \"expanded\""
+    );
+    match &transform.words {
+        Words::All => Ok(terms),
+        Words::Chosen(words) => choosing(terms, words.clone()),
+        Words::Named(names) => choosing(terms, words_named(names, &*pipeline()?)?.into()),
+    }
+}
+
+/// Only some of `all` the terms.
+fn choosing(all: Terms, words: Arc<[Word]>) -> Result<Terms> {
+    let Shape { channels, depth } = all.shape;
+    require!(
+        !words.is_empty(),
+        "words is empty; list at least one word, or leave it out to get them all"
+    );
+    for word in words.iter() {
+        require!(
+            word.len() <= depth,
+            "the word {word:?} has {} letters, more than the depth of {depth}",
+            word.len()
+        );
+        require!(
+            word.iter().all(|&letter| letter < channels),
+            "the word {word:?} has a letter outside 0..={}; letters count channels from 0",
+            channels - 1
+        );
+        require!(
+            all.output != Output::LogSignature(Basis::Lyndon)
+                || (!word.is_empty() && lyndon::smallest_suffix(word, 0) == 0),
+            "{word:?} is not a Lyndon word; use the basis \"expanded\" for any word"
+        );
+    }
+    let shape = all.shape.with_depth(words.iter().map(Vec::len).fold(1, usize::max));
+    // The whole signature walks about one word in `depth`, and its products need no tables. A
+    // channel that no word uses is still kept out of it, since its terms might overflow.
+    let is_dense = (words.len() * shape.depth) as f64 >= shape.terms()
+        && HashSet::<&usize>::from_iter(words.iter().flatten()).len() == channels;
+    let words = if is_dense { WordSet::Picked(words) } else { WordSet::Listed(words) };
+    Ok(Terms { shape, words, ..all })
+}

@@ -10,6 +10,8 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
+# What needs no threads, memory probe or server.
+PORTABLE = "cargo check --locked -p sigpath -p sigpath-explore --no-default-features".split()
 
 
 def run(*command: str | Path, folder: Path = ROOT) -> None:
@@ -81,12 +83,19 @@ def lint(_: list[str]) -> None:
     python = environment(".venv", "lint", with_sigpath=False)
     run("cargo", "fmt", "--all", "--check")
     run("cargo", "clippy", "--locked", "--workspace", "--all-targets", "--", "--deny", "warnings")
+    run(*PORTABLE)
     run("cargo", "rustdoc", "--locked", "--package", "sigpath", "--", "--deny", "warnings")
     run(python, "-m", "ruff", "format", "--check")
     run(python, "-m", "ruff", "check")
     run(python, "-m", "mypy")
     for command in (["ci", "--silent"], ["run", "check"]):
         run(shutil.which("npm") or "npm", *command, folder=ROOT / "crates" / "sigpath-explore")
+
+
+def targets(_: list[str]) -> None:
+    """Checks that the core compiles for other systems, whose libraries `rustup target add` gets."""
+    run(*PORTABLE, "--target", "wasm32-unknown-unknown")
+    run("cargo", "check", "--locked", "-p", "sigpath", "--target", "aarch64-unknown-linux-gnu")
 
 
 def bench(arguments: list[str]) -> None:
@@ -97,7 +106,8 @@ def bench(arguments: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (test, quick, lowest, lint, bench, docs, packages)}
+    functions = (test, quick, lowest, lint, targets, bench, docs, packages)
+    tasks = {task.__name__: task for task in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "task",

@@ -55,14 +55,14 @@ def interfaces(shape: Shape, folder: Path) -> dict[str, Call]:
 def costs(shape: Shape, rust: subprocess.Popen[str]) -> tuple[float, dict[str, float]]:
     """The seconds for the Rust call, and for each interface."""
 
-    def kernel() -> float:
+    def engine() -> float:
         print(*shape, file=rust.stdin, flush=True)
         return float(rust.stdout.readline())
 
     with tempfile.TemporaryDirectory() as folder:
-        before, calls = kernel(), interfaces(shape, Path(folder))
+        before, calls = engine(), interfaces(shape, Path(folder))
         times = {name: race({"sigpath": call}, 0.06)["sigpath"] for name, call in calls.items()}
-    return min(before, kernel()), times
+    return min(before, engine()), times
 
 
 if __name__ == "__main__":
@@ -75,11 +75,11 @@ if __name__ == "__main__":
         (10 * paths, *rest) for paths, *rest in large_shapes(arguments.shapes, arguments.seed)
     ]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(native("kernel"), **pipes) as rust:
+    with subprocess.Popen(native("engine"), **pipes) as rust:
         (least, tiny), *large = (costs(shape, rust) for shape in [TINY, *shapes])
     header("Over the Rust call", "interface", "tiny", "large", "lowest", "highest", "at")
     row("Rust", duration(least), "", "", "", "")
     for name, time in tiny.items():
-        ratios = [times[name] / kernel for kernel, times in large]
+        ratios = [times[name] / engine for engine, times in large]
         cells = (f"{summary(ratios):.2f}x" for summary in (statistics.geometric_mean, min, max))
         row(name, duration(time), *cells, shapes[np.argmax(ratios)])

@@ -52,6 +52,7 @@ pub(crate) fn resolve_terms(transform: &Transform, channels: usize) -> Result<Te
 /// Only some of `all` the terms.
 fn choosing(all: Terms, words: Arc<[Word]>) -> Result<Terms> {
     let Shape { channels, depth } = all.shape;
+    let is_lyndon = all.output == Output::LogSignature(Basis::Lyndon);
     require!(
         !words.is_empty(),
         "words is empty; list at least one word, or leave it out to get them all"
@@ -68,15 +69,15 @@ fn choosing(all: Terms, words: Arc<[Word]>) -> Result<Terms> {
             channels - 1
         );
         require!(
-            all.output != Output::LogSignature(Basis::Lyndon)
-                || (!word.is_empty() && lyndon::smallest_suffix(word, 0) == 0),
+            !is_lyndon || (!word.is_empty() && lyndon::smallest_suffix(word, 0) == 0),
             "{word:?} is not a Lyndon word; use the basis \"expanded\" for any word"
         );
     }
     let shape = all.shape.with_depth(words.iter().map(Vec::len).fold(1, usize::max));
     // The whole signature walks about one word in `depth`, and its products need no tables. A
     // channel that no word uses is still kept out of it, since its terms might overflow.
-    let is_dense = (words.len() * shape.depth) as f64 >= shape.terms()
+    let per_feature = if is_lyndon { shape.depth * shape.depth } else { shape.depth };
+    let is_dense = (words.len() * per_feature) as f64 >= shape.terms()
         && HashSet::<&usize>::from_iter(words.iter().flatten()).len() == channels;
     let words = if is_dense { WordSet::Picked(words) } else { WordSet::Listed(words) };
     Ok(Terms { shape, words, ..all })

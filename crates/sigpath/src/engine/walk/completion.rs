@@ -33,9 +33,9 @@ pub(crate) struct Completion {
     /// Each equation is the positions of `u` and `v`, then `w` and the earlier words as [`pack`]ed
     /// terms. The table is read for every group of paths, so it is worth keeping small.
     equations: Vec<u32>,
-    runs: Vec<EquationGroup>,
-    /// The runs below the top level.
-    lower_runs: usize,
+    groups: Vec<EquationGroup>,
+    /// The groups below the top level.
+    lower_groups: usize,
 }
 
 /// Consecutive equations of one level that are alike.
@@ -79,11 +79,11 @@ impl Completion {
             let lyndon = lyndon::ranks(shape).pop().unwrap_or_default();
             prefixes[shape.depth - 1].retain(|prefix| lyndon.binary_search(&prefix.rank).is_ok());
         }
-        let (mut positions, mut lower_runs) = (Vec::new(), 0);
-        let (mut equations, mut runs) = (Vec::new(), Vec::<EquationGroup>::new());
+        let (mut positions, mut lower_groups) = (Vec::new(), 0);
+        let (mut equations, mut groups) = (Vec::new(), Vec::<EquationGroup>::new());
         for (prefixes, level) in prefixes.iter().zip(1..) {
             let start = support.level(level).start;
-            lower_runs = runs.len();
+            lower_groups = groups.len();
             if level > support.dense_depth {
                 positions.extend(support.level(level).map(|position| position as u32));
                 continue;
@@ -127,9 +127,9 @@ impl Completion {
             let per_order = (1..=level).fold(1.0, |share, k| share / k as f64);
             for (_, form, start) in order {
                 equations.extend_from_slice(&unordered[start..][..form.len]);
-                match runs[lower_runs..].last_mut() {
-                    Some(run) if run.form == form => run.count += 1,
-                    _ => runs.push(EquationGroup { form, count: 1, per_order }),
+                match groups[lower_groups..].last_mut() {
+                    Some(group) if group.form == form => group.count += 1,
+                    _ => groups.push(EquationGroup { form, count: 1, per_order }),
                 }
             }
         }
@@ -138,8 +138,8 @@ impl Completion {
             shape: shape.with_depth(support.dense_depth),
             positions,
             equations,
-            runs,
-            lower_runs,
+            groups,
+            lower_groups,
         })
     }
 
@@ -157,15 +157,16 @@ impl Completion {
             terms[position as usize] = term;
         }
         let mut equations = &self.equations[..];
-        let runs = if known.len() < self.trie.len() { self.lower_runs } else { self.runs.len() };
-        for &EquationGroup { form, count, per_order } in &self.runs[..runs] {
-            let mut run = equations.split_off(..form.len * count).unwrap_or_default();
+        let groups =
+            if known.len() < self.trie.len() { self.lower_groups } else { self.groups.len() };
+        for &EquationGroup { form, count, per_order } in &self.groups[..groups] {
+            let mut group = equations.split_off(..form.len * count).unwrap_or_default();
             let Some(suspects) = suspects.as_deref_mut().filter(|_| !form.is_power) else {
-                solve_run(simd, &mut run, form, terms, None);
+                solve_group(simd, &mut group, form, terms, None);
                 continue;
             };
             let (test, found) = suspects.test(simd, per_order);
-            while let Some(suspect) = solve_run(simd, &mut run, form, terms, Some(test)) {
+            while let Some(suspect) = solve_group(simd, &mut group, form, terms, Some(test)) {
                 found.push(suspect);
             }
         }
@@ -182,10 +183,11 @@ impl Completion {
         known: &mut [V],
     ) {
         let mut equations = &self.equations[..];
-        for &EquationGroup { form: EquationForm { len, .. }, count, .. } in self.runs.iter().rev() {
-            let run;
-            (equations, run) = equations.split_at(equations.len() - len * count);
-            for equation in run.rchunks_exact(len) {
+        for &EquationGroup { form: EquationForm { len, .. }, count, .. } in self.groups.iter().rev()
+        {
+            let group;
+            (equations, group) = equations.split_at(equations.len() - len * count);
+            for equation in group.rchunks_exact(len) {
                 let ((word, multiplicity), u, v) =
                     (unpack(equation[2]), equation[0] as usize, equation[1] as usize);
                 let bar = bars[word] * V::splat(simd, V::Scalar::RECIPROCALS[multiplicity]);
@@ -205,9 +207,9 @@ impl Completion {
 
 /// [`solve`], with the commonest forms as constants, which unrolls their sums.
 #[inline(always)]
-fn solve_run<S: Simd, V: Lanes<S>>(
+fn solve_group<S: Simd, V: Lanes<S>>(
     simd: S,
-    run: &mut &[u32],
+    group: &mut &[u32],
     form: EquationForm,
     terms: &mut [V],
     test: Option<Test<V>>,
@@ -215,26 +217,26 @@ fn solve_run<S: Simd, V: Lanes<S>>(
     macro_rules! lengths {
         ($($len:literal)*) => {
             match (form.len, form.is_plain) {
-                $(($len, true) => solve::<S, V, true>(simd, run, $len, terms, test),
-                ($len, false) => solve::<S, V, false>(simd, run, $len, terms, test),)*
-                (len, true) => solve::<S, V, true>(simd, run, len, terms, test),
-                (len, false) => solve::<S, V, false>(simd, run, len, terms, test),
+                $(($len, true) => solve::<S, V, true>(simd, group, $len, terms, test),
+                ($len, false) => solve::<S, V, false>(simd, group, $len, terms, test),)*
+                (len, true) => solve::<S, V, true>(simd, group, len, terms, test),
+                (len, false) => solve::<S, V, false>(simd, group, len, terms, test),
             }
         };
     }
     lengths!(4 5 6 7 8)
 }
 
-/// Takes equations of `len` numbers off `run` and solves them, until `test` finds a suspect.
+/// Takes equations of `len` numbers off `group` and solves them, until `test` finds a suspect.
 #[inline(always)]
 fn solve<S: Simd, V: Lanes<S>, const IS_PLAIN: bool>(
     simd: S,
-    run: &mut &[u32],
+    group: &mut &[u32],
     len: usize,
     terms: &mut [V],
     test: Option<Test<V>>,
 ) -> Option<(usize, LaneSet)> {
-    while let Some(equation) = run.split_off(..len) {
+    while let Some(equation) = group.split_off(..len) {
         let (u, v) = (equation[0] as usize, equation[1] as usize);
         // Adding zero turns −0 into 0.
         let product = terms[u].mul_add(terms[v], V::zero(simd));
@@ -265,6 +267,6 @@ impl Cached for Completion {
     fn bytes(&self) -> usize {
         self.trie.bytes()
             + size_of_val(self.equations.as_slice())
-            + size_of_val(self.runs.as_slice())
+            + size_of_val(self.groups.as_slice())
     }
 }

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex, TypeAlias, final
 
 from sigpath._times import Timing
@@ -34,7 +34,10 @@ class Window:
 
 @final
 class Transform:
-    def named(self, names: list[str]) -> Transform: ...
+    def __new__(
+        cls, depth: SupportsIndex, options: Mapping[str, object], function: str = "Transform", /
+    ) -> Transform: ...
+    def named(self, names: list[str] | None) -> Transform: ...
     def feature_count(self, channels: int) -> int: ...
     def ignores_offsets(self, channels: int) -> list[bool]: ...
     def apply(
@@ -42,7 +45,7 @@ class Transform:
         paths: object,
         times: Timing | None,
         threads: SupportsIndex | None,
-        room: Callable[[], Array] | None = None,
+        allocate: Callable[[], Array] | None = None,
         /,
     ) -> Any: ...
     def vjp(
@@ -50,10 +53,10 @@ class Transform:
         paths: object,
         times: Timing | None,
         cotangent: Array,
-        of_points: bool,
-        checked: bool,
         threads: SupportsIndex | None,
-        /,
+        *,
+        of_points: bool = False,
+        checked: bool = False,
     ) -> Array: ...
     def second(
         self,
@@ -62,24 +65,10 @@ class Transform:
         cotangent: Array,
         direction: Array,
         threads: SupportsIndex | None,
-        /,
     ) -> list[Array]: ...
     def augmented_len(self, points: int) -> int: ...
     def points(self, paths: object, times: Timing | None) -> Any: ...
     def feature_names(self, channels: SupportsIndex | list[str]) -> list[str]: ...
-
-def transform(
-    depth: SupportsIndex,
-    basis: str | None,
-    augment: object,
-    window: object,
-    words: Iterable[Word] | None,
-    constant: bool,
-    strict: bool,
-    missing: str,
-    /,
-) -> Transform: ...
-def levy_area(augment: object, window: object, missing: str) -> Transform: ...
 
 @final
 class Stream:
@@ -87,6 +76,7 @@ class Stream:
     @staticmethod
     def from_bytes(state: bytes) -> Stream: ...
     def to_bytes(self) -> bytes: ...
+    def names(self) -> list[str] | None: ...
     def len(self) -> int: ...
     def push(self, points: object, times: object, tick: int | None, /) -> bool: ...
     def read(self, basis: str | None, threads: SupportsIndex | None, /) -> Array: ...
@@ -108,12 +98,7 @@ class Statistic:
     def depth(self) -> int: ...
     def functional(self, points: SupportsIndex) -> Functional: ...
     def apply(
-        self,
-        paths: object,
-        times: Timing | None,
-        window: object,
-        missing: str,
-        threads: SupportsIndex | None,
+        self, paths: object, times: Timing | None, options: Transform, threads: SupportsIndex | None
     ) -> Any: ...
 
 @final
@@ -134,18 +119,13 @@ def list_words(
 ) -> list[tuple[int, ...]]: ...
 def shuffle(left: Word, right: Word) -> dict[tuple[int, ...], int]: ...
 def event_signature(
-    *,
+    transform: Transform,
     codes: Array,
     lengths: Array,
     weights: Array | None,
     times: tuple[Array, int | None] | None,
-    depth: SupportsIndex,
     n_types: SupportsIndex | None,
     embedding: Array | None,
-    augment: object,
-    window: object,
-    words: Iterable[Word] | None,
-    strict: bool,
     sparse: bool,
     single: bool,
     cotangent: Array | None,
@@ -215,6 +195,7 @@ class Shard:
     def apply(self, stretches: Sequence[str] | None, threads: int) -> _TableResult: ...
 
 def are_plain(paths: object) -> bool: ...
+def exact_origin(values: Array) -> float | None: ...
 def find_column(names: Sequence[str], name: str) -> int: ...
 def has_decimal_comma(frame: object, positions: Sequence[int]) -> bool: ...
 def join_levels(columns: Sequence[Sequence[str]]) -> list[str]: ...

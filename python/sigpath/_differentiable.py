@@ -5,6 +5,8 @@ As in `_frameworks`, ``torch.compile`` must be able to trace all of this.
 
 from typing import Any
 
+import numpy as np
+
 from sigpath._arrays import with_channels
 from sigpath._frameworks import framework_of, lasting, literal
 from sigpath._times import as_timing
@@ -33,9 +35,8 @@ def on_paths(framework: str, function: str, paths: Any, times: Any, options: dic
         ]
     lengths = [path.shape[0] for path in paths]
     constants, tick = _times(None if times is None else _joined(adapter, rows, lengths, "times"), 1)
-    return _call(
-        adapter, function, {"paths": adapter.concatenate(paths)}, constants, options, lengths, tick
-    )
+    variables = {"paths": adapter.concatenate(paths)}
+    return _call(adapter, function, variables, constants, options, lengths, tick)
 
 
 def on_signatures(
@@ -46,15 +47,8 @@ def on_signatures(
     arrays = adapter.as_arrays(list(inputs.values()))
     if any(array.ndim == 0 or array.shape[-1] != arrays[0].shape[-1] for array in arrays):
         raise ValueError(f"{' and '.join(inputs)} must be (..., terms), with the same terms")
-    return _call(
-        adapter,
-        function,
-        dict(zip(inputs, adapter.broadcast(arrays), strict=True)),
-        {},
-        options,
-        None,
-        None,
-    )
+    variables = dict(zip(inputs, adapter.broadcast(arrays), strict=True))
+    return _call(adapter, function, variables, {}, options, None, None)
 
 
 def on_events(
@@ -82,15 +76,8 @@ def on_events(
     given = {"weights": weights, "embedding": embedding}
     constants, tick = _times(times, 1)
     variables = {name: value for name, value in given.items() if value is not None}
-    return _call(
-        adapter,
-        "event_signature",
-        variables,
-        {"sequences": sequences, **constants},
-        options,
-        lengths,
-        tick,
-    )
+    constants = {"sequences": sequences, **constants}
+    return _call(adapter, "event_signature", variables, constants, options, lengths, tick)
 
 
 def on_two_sides(framework: str, function: str, sides: list[Any], options: dict[str, Any]) -> Any:
@@ -163,8 +150,6 @@ def _times(times: Any, axes: int) -> tuple[dict[str, Any], int | None]:
         return {}, None
     tick = None
     if isinstance(times, (list, tuple)) or not framework_of(times):
-        import numpy as np
-
         rows, tick = as_timing(times)
         times = np.stack(rows) if _is_row(next(iter(times))) and len(rows) > 1 else rows[0]
     return {"times": times[(None,) * (axes - times.ndim)]}, tick

@@ -3,35 +3,41 @@
 import itertools
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sigpath import _core
 from sigpath._arrays import as_numbers, as_plain, split
-from sigpath._augmentations import Augment
 from sigpath._differentiable import on_events
 from sigpath._frameworks import framework_of
+from sigpath._options import EventOptions
 from sigpath._times import as_timing
-from sigpath._types import Array, Word
-from sigpath._windows import Window
+from sigpath._types import Array, Int, T, Tensor
+from sigpath._windows import Fixed, Window
 
 
+class _Options(EventOptions, total=False):
+    n_types: Int | None
+
+
+# Whether a sliding window gives an array or a list depends on how the sequences are nested.
+@overload
+def event_signature(
+    sequences: Any, depth: Int, *, window: Fixed = ..., **options: Unpack[_Options]
+) -> Array: ...
 def event_signature(
     sequences: Any,
-    depth: SupportsIndex,
+    depth: Int,
     *,
-    n_types: SupportsIndex | None = None,
+    n_types: Int | None = None,
     weights: Any = None,
-    embedding: ArrayLike | None = None,
+    embedding: Any = None,
     times: Any = None,
-    augment: Augment = (),
-    window: Window | None = None,
-    words: Iterable[Word] | None = None,
-    strict: bool = False,
     sparse: bool = False,
-    threads: SupportsIndex | None = None,
+    threads: Int | None = None,
+    **options: Any,
 ) -> Any:
     """The signature of the path that starts at the origin and takes a step for each event.
 
@@ -45,14 +51,17 @@ def event_signature(
         weights: The size of each event's step, laid out as ``sequences`` is. By default, 1.
         embedding: In place of ``n_types``, a matrix whose rows are the types' steps.
         times: The time of each event, laid out as ``sequences`` is. By default, its position.
+        sparse: Give a SciPy CSR array with the same columns, at a cost that follows the words that
+            occur. With a window, a batch gives a list of them.
+        threads: As for `signature`.
+        **options: Any of those below.
+
+    Keyword Args:
         augment: ``["time"]`` adds a first channel that moves between events, not during them.
             Other steps act on the path of running totals, and cost what a general path does.
         window: As for `signature`. A window of k events holds k steps.
         words: As for `signature`.
         strict: Count only tuples of distinct events, so that ``S(a>a)`` is n(n-1)/2, not n²/2.
-        sparse: Give a SciPy CSR array with the same columns, at a cost that follows the words that
-            occur. With a window, a batch gives a list of them.
-        threads: As for `signature`.
 
     Returns:
         As for `signature`. It is float32 if ``weights`` and ``embedding`` are, where given. As
@@ -64,38 +73,28 @@ def event_signature(
         >>> event_signature([[7, 2], []], 2, n_types=10_000, strict=True, sparse=True).nnz
         3
     """
-    options: dict[str, Any] = {
-        "depth": depth,
-        "n_types": n_types,
-        "augment": augment,
-        "window": window,
-    }
-    options |= {"words": words, "strict": bool(strict), "threads": threads}
     if framework := framework_of(weights, embedding, sequences):
         if sparse:
             raise TypeError("a sparse result takes NumPy arrays, not those of torch or JAX")
+        options = {"depth": depth, "n_types": n_types, "threads": threads, **options}
         return on_events(framework, sequences, weights, embedding, times, options)
-    batch = _Batch(sequences)
-    result = _call(batch, weights, embedding, times, sparse=bool(sparse), cotangent=None, **options)
-    return batch.arrange(_as_csr(result) if sparse else result, window)
+    transform, batch = _core.Transform(depth, options, "event_signature"), Sequences(sequences)
+    result = compute(transform, batch, n_types, threads, weights, embedding, times, bool(sparse))
+    return batch.arrange(_as_csr(result) if sparse else result, options.get("window"))
 
 
-def event_gradients(
-    cotangent: Array,
-    sequences: Any,
+def compute(
+    transform: _core.Transform,
+    batch: "Sequences",
+    n_types: Int | None,
+    threads: Int | None,
     weights: Any = None,
     embedding: Any = None,
     times: Any = None,
-    **options: Any,
-) -> tuple[Array, Array]:
-    """The gradients by every event's weight and by the embedding, each laid end to end."""
-    gradients: tuple[Array, Array] = _call(
-        _Batch(sequences), weights, embedding, times, sparse=False, cotangent=cotangent, **options
-    )
-    return gradients
-
-
-def _call(batch: "_Batch", weights: Any, embedding: Any, times: Any, **options: Any) -> Any:
+    sparse: bool = False,
+    cotangent: Array | None = None,
+) -> Any:
+    """The rows of all windows, or with a cotangent, the gradients by weights and by embedding."""
     sizes = None if weights is None else batch.flatten(batch.numbers(weights), "weights")
     matrix = None if embedding is None else as_numbers(embedding, "embedding")
     stamps = None
@@ -103,17 +102,21 @@ def _call(batch: "_Batch", weights: Any, embedding: Any, times: Any, **options: 
         rows, tick = as_timing(batch.rows(times, "times"))
         stamps = batch.flatten(rows, "times"), tick
     return _core.event_signature(
+        transform,
         codes=batch.codes,
         lengths=batch.lengths,
         weights=None if sizes is None else sizes.astype(np.float64, copy=False),
         times=stamps,
         embedding=None if matrix is None else matrix.astype(np.float64, copy=False),
         single={str(given.dtype) for given in (sizes, matrix) if given is not None} == {"float32"},
-        **options,
+        n_types=n_types,
+        sparse=sparse,
+        cotangent=cotangent,
+        threads=threads,
     )
 
 
-class _Batch:
+class Sequences:
     """Sequences laid end to end, and the way that they came."""
 
     def __init__(self, sequences: Any) -> None:

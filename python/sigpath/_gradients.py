@@ -1,34 +1,33 @@
 """Vector-Jacobian products for NumPy arrays."""
 
 import itertools
-from collections.abc import Iterable
-from typing import Any, SupportsIndex
+from typing import Any, Unpack, overload
 
 import numpy as np
 
 from sigpath import _core
 from sigpath._arrays import as_numbers, split, with_channels
-from sigpath._augmentations import Augment
 from sigpath._frameworks import framework_of
+from sigpath._options import LogOptions, SignatureOptions
 from sigpath._transforms import prepare
-from sigpath._types import Basis, Missing, Paths, Word
+from sigpath._types import Array, Int, Listed, Stacked
 from sigpath._windows import Window
 
 
+class _Options(SignatureOptions, total=False):
+    window: Window | None
+
+
+class _LogOptions(_Options, LogOptions): ...
+
+
+@overload
+def signature_vjp(paths: Stacked, depth: Int, grad: Any, **options: Unpack[_Options]) -> Array: ...
+@overload
 def signature_vjp(
-    paths: Paths,
-    depth: SupportsIndex,
-    grad: Any,
-    *,
-    augment: Augment = (),
-    window: Window | None = None,
-    times: Any = None,
-    words: Iterable[Word] | None = None,
-    constant: bool = False,
-    strict: bool = False,
-    missing: Missing = "raise",
-    threads: SupportsIndex | None = None,
-) -> Any:
+    paths: Listed, depth: Int, grad: Any, **options: Unpack[_Options]
+) -> list[Array]: ...
+def signature_vjp(paths: Any, depth: Int, grad: Any, **options: Any) -> Any:
     """The gradient of ``(grad * signature(paths, depth, ...)).sum()`` by ``paths``.
 
     ``grad`` has the shape of the signature, and the result has that of ``paths``: a list for a
@@ -38,40 +37,25 @@ def signature_vjp(
         >>> signature_vjp([1.0, 2.0, 4.0], 2, [0, 1]).tolist()  # of (4 - 1) ** 2 / 2
         [-3.0, 0.0, 3.0]
     """
-    transform = _core.transform(depth, None, augment, window, words, constant, strict, missing)
-    return _vjp(transform, window, paths, grad, times, threads)
+    return _vjp("signature_vjp", paths, depth, grad, options)
 
 
+@overload
 def logsignature_vjp(
-    paths: Paths,
-    depth: SupportsIndex,
-    grad: Any,
-    *,
-    basis: Basis = "lyndon",
-    augment: Augment = (),
-    window: Window | None = None,
-    times: Any = None,
-    words: Iterable[Word] | None = None,
-    constant: bool = False,
-    strict: bool = False,
-    missing: Missing = "raise",
-    threads: SupportsIndex | None = None,
-) -> Any:
+    paths: Stacked, depth: Int, grad: Any, **options: Unpack[_LogOptions]
+) -> Array: ...
+@overload
+def logsignature_vjp(
+    paths: Listed, depth: Int, grad: Any, **options: Unpack[_LogOptions]
+) -> list[Array]: ...
+def logsignature_vjp(paths: Any, depth: Int, grad: Any, **options: Any) -> Any:
     """As `signature_vjp`, for `logsignature`."""
-    transform = _core.transform(
-        depth, str(basis), augment, window, words, constant, strict, missing
-    )
-    return _vjp(transform, window, paths, grad, times, threads)
+    return _vjp("logsignature_vjp", paths, depth, grad, options)
 
 
-def _vjp(
-    transform: _core.Transform,
-    window: Window | None,
-    paths: Paths,
-    grad: Any,
-    times: Any,
-    threads: SupportsIndex | None,
-) -> Any:
+def _vjp(function: str, paths: Any, depth: Int, grad: Any, options: dict[str, Any]) -> Any:
+    times, threads = options.pop("times", None), options.pop("threads", None)
+    transform, window = _core.Transform(depth, options, function), options.get("window")
     if framework_of(paths, grad):
         raise TypeError(
             "this takes NumPy arrays; differentiate sp.signature in torch or JAX itself"
@@ -94,7 +78,7 @@ def _vjp(
             raise ValueError(f"grad has shape {given} where the features have {wanted}")
     dtype = np.float32 if arrays[0].dtype == np.float32 else np.float64
     cotangent = np.asarray(parts[0] if len(parts) == 1 else np.concatenate(parts), dtype)
-    flat = transform.vjp(plain, timing, cotangent, False, True, threads)
+    flat = transform.vjp(plain, timing, cotangent, threads, checked=True)
     if not isinstance(plain, list):
         return flat.reshape(plain.shape)
     gradients = split(flat, (array.size for array in plain))

@@ -12,7 +12,7 @@ from jax.experimental.buffer_callback import buffer_callback
 from jax.sharding import NamedSharding, PartitionSpec
 
 from sigpath._core import with_subnormals
-from sigpath._maps import Room, Shape, parse
+from sigpath._maps import Allocate, Shape, parse
 from sigpath._types import Array
 
 _ALIGNMENT = 64
@@ -63,10 +63,10 @@ def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
                 *cotangent,
             ]
 
-        def compute(*parts: Any, room: Room = None) -> Any:
+        def compute(*parts: Any, allocate: Allocate = None) -> Any:
             arrays = [np.asarray(array) for array in inputs(*parts)]
             # XLA's threads flush to zero, which would reach NumPy's casts around the core too.
-            return with_subnormals(lambda: function.call(order, arrays, room))
+            return with_subnormals(lambda: function.call(order, arrays, allocate))
 
         def shapes() -> list[Shape]:
             return function.shapes(order, [array.shape for array in inputs(*parts)])
@@ -75,7 +75,7 @@ def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
         # The arrays that each result may take its sharding from. A gradient has its variable's.
         models = [[array] for array in variables] if order else [[*variables, *traced]]
         if not any(isinstance(array, jax.core.Tracer) for array in inputs(*parts)):
-            values = compute(*parts, room=lambda: _aligned(shapes()[0], function.dtype))
+            values = compute(*parts, allocate=lambda: _aligned(shapes()[0], function.dtype))
             return list(map(_placed, values, models))
         results = [jax.ShapeDtypeStruct(shape, function.dtype) for shape in shapes()]
         method = "broadcast_all" if function.is_batched else "sequential"
@@ -85,7 +85,9 @@ def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
 
         def write(_: object, outputs: Any, *parts: Any) -> None:
             arrays = [np.asarray(output) for output in outputs]
-            for array, value in zip(arrays, compute(*parts, room=lambda: arrays[0]), strict=True):
+            for array, value in zip(
+                arrays, compute(*parts, allocate=lambda: arrays[0]), strict=True
+            ):
                 if value is not array:
                     array[...] = value
 

@@ -227,7 +227,7 @@ def _centred(sides: list[Any], augment: Augment, static: RBF | None) -> list[Any
             own if column_names(side) is None else side
             for side, own in zip(sides, plain, strict=True)
         ]
-    steps = _core.transform(1, None, augment, None, None, False, False, "raise")
+    steps = _core.Transform(1, {"augment": augment})
 
     def centre(array: Array) -> Array:
         points: Array = array.view(np.int64).reshape(array.shape if array.ndim > 1 else (-1, 1))

@@ -23,14 +23,14 @@ import numpy as np
 import sigpath
 from sigpath import _core
 from sigpath._arrays import as_plain, split
-from sigpath._events import event_gradients
+from sigpath._events import Sequences, compute
 from sigpath._kernels import Side, as_side, narrowed
 from sigpath._times import Timing
 from sigpath._types import Array
 
 Shape = tuple[int, ...]
-# Makes the array that a result would best be written to.
-Room = Callable[[], Array] | None
+# Makes an array that the framework can take over, if a result is written straight to it.
+Allocate = Callable[[], Array] | None
 
 
 class Map:
@@ -49,14 +49,11 @@ class Map:
         tick: int | None,
         dtype: str,
     ) -> None:
-        self.function, self.variables, self.names = (
-            function,
-            len(variables),
-            (*variables, *constants),
-        )
+        self.function, self.variables = function, len(variables)
+        self.names = (*variables, *constants)
         self.options = {name: _revive(value) for name, value in options.items()}
         self.lengths, self.tick, self.dtype = lengths, tick, np.dtype(dtype)
-        self.threads = self.options.get("threads")
+        self.threads = self.options.pop("threads", None)
 
     def shapes(self, order: int, shapes: Sequence[Shape]) -> list[Shape]:
         """The shapes of the results, from those of the inputs."""
@@ -64,14 +61,12 @@ class Map:
             return [self._shape(dict(zip(self.names, shapes, strict=True)))]
         return [*shapes[: self.variables], *shapes[len(self.names) :][: order - 1]]
 
-    def call(self, order: int, arrays: Sequence[Array], room: Room = None) -> list[Array]:
-        """The results of this order, which may or may not be in the room."""
+    def call(self, order: int, arrays: Sequence[Array], allocate: Allocate = None) -> list[Array]:
+        """The results of this order, which need not be in an array that was allocated."""
         inputs, cotangents = dict(zip(self.names, arrays, strict=False)), arrays[len(self.names) :]
         if order == 0:
-            return [np.asarray(self._forward(inputs, room), self.dtype)]
-        results = (
-            self._vjp(inputs, *cotangents) if order == 1 else self._second(inputs, *cotangents)
-        )
+            return [np.asarray(self._forward(inputs, allocate), self.dtype)]
+        results = (self._vjp if order == 1 else self._second)(inputs, *cotangents)
         shapes = self.shapes(order, [array.shape for array in arrays])
         return [
             np.asarray(result, self.dtype).reshape(shape)
@@ -88,7 +83,7 @@ class Map:
     def _shape(self, shapes: dict[str, Shape]) -> Shape:
         raise NotImplementedError
 
-    def _forward(self, inputs: dict[str, Array], room: Room) -> Array:
+    def _forward(self, inputs: dict[str, Array], allocate: Allocate) -> Array:
         raise NotImplementedError
 
     def _vjp(self, inputs: dict[str, Array], cotangent: Array) -> Sequence[Array]:
@@ -116,22 +111,10 @@ class _OfPaths(Map):
     def __init__(self, *fields: Any) -> None:
         super().__init__(*fields)
         self.is_batched = self.lengths is None
-        get = self.options.get
-        if self.function == "levy_area":
-            self.transform = _core.levy_area(get("augment"), get("window"), self.options["missing"])
-            return
-        if self.function == "augment" and get("missing") == "drop":
+        depth = {"augment": 1, "levy_area": 2}.get(self.function) or self.options.pop("depth")
+        self.transform = _core.Transform(depth, self.options, self.function)
+        if self.function == "augment" and self.options["missing"] == "drop":
             raise ValueError('with missing="drop" the points\' shape would depend on their values')
-        self.transform = _core.transform(
-            get("depth", 1),
-            get("basis"),
-            get("augment"),
-            get("window"),
-            get("words"),
-            get("constant", False),
-            get("strict", False),
-            self.options["missing"],
-        )
 
     def check_order(self, order: int) -> None:
         if order > 2 or self.function == "augment":
@@ -154,21 +137,17 @@ class _OfPaths(Map):
             raise ValueError(f"there are {times.shape[-1]} times for {paths.shape[-2]} points")
         if times.size > times.shape[-1]:
             times = np.ascontiguousarray(np.broadcast_to(times, paths.shape[:-1]))
-        return self._split(paths), (
-            [times] if self.lengths is None else self._split(times),
-            self.tick,
-        )
+        rows = [times] if self.lengths is None else self._split(times)
+        return self._split(paths), (rows, self.tick)
 
-    def _forward(self, inputs: dict[str, Array], room: Room) -> Any:
+    def _forward(self, inputs: dict[str, Array], allocate: Allocate) -> Any:
         if self.function == "augment":
             return self.transform.points(*self._arguments(inputs))
-        return self.transform.apply(*self._arguments(inputs), self.threads, room)
+        return self.transform.apply(*self._arguments(inputs), self.threads, allocate)
 
     def _vjp(self, inputs: dict[str, Array], cotangent: Array) -> list[Array]:
-        cotangent, of_points = _plain(cotangent, self.dtype), self.function == "augment"
-        return [
-            self.transform.vjp(*self._arguments(inputs), cotangent, of_points, False, self.threads)
-        ]
+        arguments = (*self._arguments(inputs), _plain(cotangent, self.dtype), self.threads)
+        return [self.transform.vjp(*arguments, of_points=self.function == "augment")]
 
     def _second(self, inputs: dict[str, Array], cotangent: Array, direction: Array) -> list[Array]:
         cotangent, direction = (_plain(array, np.float64) for array in (cotangent, direction))
@@ -186,7 +165,7 @@ class _OfSignatures(Map):
         *axes, terms = shapes[self.names[0]]
         return (*axes, self.operation.output_len(int(terms)))
 
-    def _forward(self, inputs: dict[str, Array], room: Room) -> Any:
+    def _forward(self, inputs: dict[str, Array], allocate: Allocate) -> Any:
         arrays = [_plain(array, self.dtype) for array in inputs.values()]
         return self.operation.apply(arrays, self.threads)
 
@@ -201,38 +180,41 @@ class _OfSignatures(Map):
 class _OfEvents(Map):
     is_batched = False
 
+    def __init__(self, *fields: Any) -> None:
+        super().__init__(*fields)
+        depth, self.n_types = self.options.pop("depth"), self.options.pop("n_types")
+        self.transform = _core.Transform(depth, self.options, self.function)
+
     def _shape(self, shapes: dict[str, Shape]) -> Shape:
         *axes, events = shapes["sequences"]
-        channels = shapes["embedding"][-1] if "embedding" in shapes else self.options["n_types"]
+        channels = shapes["embedding"][-1] if "embedding" in shapes else self.n_types
         if channels is None:
             raise ValueError("give n_types or embedding")
-        depth, augment, words = (self.options[name] for name in ("depth", "augment", "words"))
-        transform = _core.transform(depth, None, augment, None, words, False, False, "raise")
-        return (*self._leading_axes(tuple(axes), events), transform.feature_count(int(channels)))
+        terms = self.transform.feature_count(int(channels))
+        return (*self._leading_axes(tuple(axes), events), terms)
 
-    def _arguments(self, inputs: dict[str, Array]) -> dict[str, Any]:
+    def _compute(self, inputs: dict[str, Array], cotangent: Array | None) -> tuple[Sequences, Any]:
         if self.tick is not None:
             inputs = {**inputs, "times": inputs["times"].astype(_datetime_type(self.tick))}
-        split = {
+        given: dict[str, Any] = {
             name: array if name == "embedding" else self._split(array)
             for name, array in inputs.items()
         }
-        return self.options | split
+        batch = Sequences(given.pop("sequences"))
+        arguments = (self.transform, batch, self.n_types, self.threads)
+        return batch, compute(*arguments, **given, cotangent=cotangent)
 
-    def _forward(self, inputs: dict[str, Array], room: Room) -> Any:
-        return sigpath.event_signature(**self._arguments(inputs))
+    def _forward(self, inputs: dict[str, Array], allocate: Allocate) -> Any:
+        batch, rows = self._compute(inputs, None)
+        return batch.arrange(rows, self.options.get("window"))
 
     def _vjp(self, inputs: dict[str, Array], cotangent: Array) -> list[Array]:
-        weights, embedding = event_gradients(
-            _plain(cotangent, np.float64), **self._arguments(inputs)
-        )
+        _, (weights, embedding) = self._compute(inputs, _plain(cotangent, np.float64))
         if "weights" in inputs and weights.size > inputs["weights"].size:
             # One row of weights served every sequence.
             weights = weights.reshape(-1, inputs["weights"].size).sum(axis=0)
-        return [
-            {"weights": weights, "embedding": embedding}[name]
-            for name in self.names[: self.variables]
-        ]
+        gradients = {"weights": weights, "embedding": embedding}
+        return [gradients[name] for name in self.names[: self.variables]]
 
 
 class _OfTwoSides(Map):
@@ -241,7 +223,7 @@ class _OfTwoSides(Map):
     def __init__(self, *fields: Any) -> None:
         super().__init__(*fields)
         self.sides = self.options.pop("lengths")
-        self.kernel = _core.Kernel(*self.options.values())
+        self.kernel = _core.Kernel(**self.options, threads=self.threads)
 
     def _shape(self, shapes: dict[str, Shape]) -> Shape:
         axes = [
@@ -257,16 +239,12 @@ class _OfTwoSides(Map):
             for (values, lengths), given in zip(sides, self.sides, strict=True)
         ]
 
-    def _forward(self, inputs: dict[str, Array], room: Room) -> Array:
+    def _forward(self, inputs: dict[str, Array], allocate: Allocate) -> Array:
         sides = self._arguments(inputs)
-        values = (
-            np.array(self.kernel.mmd_test(sides, 0, 0)[0])
-            if self.function == "mmd"
-            else self.kernel.gram(sides, None)
-        )
-        return narrowed(values, self.dtype).reshape(
-            self._shape({name: array.shape for name, array in inputs.items()})
-        )
+        if self.function == "mmd":
+            return narrowed(np.array(self.kernel.mmd_test(sides, 0, 0)[0]), self.dtype)
+        shape = self._shape({name: array.shape for name, array in inputs.items()})
+        return narrowed(self.kernel.gram(sides, None), self.dtype).reshape(shape)
 
     def _vjp(self, inputs: dict[str, Array], cotangent: Array) -> list[Array]:
         sides = self._arguments(inputs)
@@ -277,15 +255,19 @@ class _OfTwoSides(Map):
         return np.split(flat, [inputs["x"].size])[: len(sides)]
 
 
+_MAPS: dict[str, type[Map]] = {
+    **dict.fromkeys(["signature", "logsignature", "levy_area", "augment"], _OfPaths),
+    **dict.fromkeys(["combine", "inverse", "signature_to_log", "log_to_signature"], _OfSignatures),
+    **dict.fromkeys(["signature_kernel", "mmd"], _OfTwoSides),
+    "event_signature": _OfEvents,
+}
+
+
 @functools.lru_cache(maxsize=256)
 def parse(spec: str) -> Map:
     """The map that `_differentiable` spelled."""
-    fields = ast.literal_eval(spec)
-    if fields[0] == "event_signature":
-        return _OfEvents(*fields)
-    if fields[1][:1] == ("x",):
-        return _OfTwoSides(*fields)
-    return _OfPaths(*fields) if fields[1] == ("paths",) else _OfSignatures(*fields)
+    function, *fields = ast.literal_eval(spec)
+    return _MAPS[function](function, *fields)
 
 
 def _revive(value: Any) -> Any:

@@ -1,21 +1,20 @@
 """Signatures of points as they arrive."""
 
-import functools
 import sys
 from collections.abc import Iterable
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sigpath import _core, _saved
+from sigpath import _core
 from sigpath._arrays import as_numbers
-from sigpath._augmentations import Augment
 from sigpath._names import frame_names, matched
+from sigpath._options import Options
 from sigpath._times import as_timing, tick_of
 from sigpath._transforms import as_channels
-from sigpath._types import Array, Basis, Missing, Word
-from sigpath._windows import Expanding, Rolling
+from sigpath._types import Array, Basis
+from sigpath._windows import Sliding
 
 _NAT = -(2**63)
 
@@ -28,8 +27,9 @@ class Stream:
 
     Args:
         channels: The number of values in a point, or their names.
-        depth: As for `signature`, like the other options.
+        depth: As for `signature`.
         window: A `Rolling` window of step 1. Without one, the stream covers everything so far.
+        **options: As for `signature`.
 
     Examples:
         >>> from sigpath import Rolling
@@ -45,14 +45,10 @@ class Stream:
         channels: SupportsIndex | Iterable[object],
         depth: SupportsIndex,
         *,
-        augment: Augment = (),
-        window: Rolling | Expanding | None = None,
-        words: Iterable[Word] | None = None,
-        constant: bool = False,
-        strict: bool = False,
-        missing: Missing = "raise",
+        window: Sliding | None = None,
+        **options: Unpack[Options],
     ) -> None:
-        transform = _core.transform(depth, None, augment, window, words, constant, strict, missing)
+        transform = _core.Transform(depth, {"window": window, **options}, "Stream")
         names = as_channels(channels)
         if isinstance(names, list):
             transform, names = transform.named(names), len(names)
@@ -64,7 +60,7 @@ class Stream:
         With one channel, a flat sequence is many points. A frame's columns are matched to the
         channels' names, if those were given. Bad input leaves the stream as it was.
         """
-        # The core looks first: converting costs more than a push.
+        # Try the points as they are: converting costs more than a push.
         if not self._stream.push(points, times, None):
             self._convert_and_push(points, times)
 
@@ -72,7 +68,7 @@ class Stream:
         tick = None
         instant = getattr(times, "asm8", times)
         if type(instant) is np.datetime64 and (tick := tick_of(instant.dtype)):
-            # `astype` alone takes three times as long as a push.
+            # Read one date-time from its bytes: `astype` takes three times as long as a push.
             ticks = int.from_bytes(instant.data, sys.byteorder, signed=True)
             if ticks != _NAT and self._stream.push(points, ticks, tick):
                 return
@@ -80,16 +76,12 @@ class Stream:
             rows, tick = as_timing(times)
             times = np.concatenate(rows, axis=None)
         if frame_names(points):
-            (points,) = matched([points], self._names)
+            (points,) = matched([points], self._stream.names())
         values = as_numbers(points, "points")
         if values.dtype == np.float32:
             values = values.astype(np.float64)
         if not self._stream.push(values, times, tick):
             raise ValueError(f"points must be one point or (points, channels), not {values.shape}")
-
-    @functools.cached_property
-    def _names(self) -> list[str] | None:
-        return _saved.channel_names(self.to_bytes())
 
     def signature(self, *, threads: SupportsIndex | None = None) -> Array:
         """The signature of the points now in the window. With none, its terms are zero."""

@@ -73,6 +73,11 @@ def as_timing(times: Any, paths: Array | list[Array] | None = None) -> Timing:
     return _as_ticks(rows)
 
 
+def timing_of(times: Any, paths: Array | list[Array]) -> Timing | None:
+    """As `as_timing`, for times that may be None."""
+    return None if times is None else as_timing(times, paths)
+
+
 def _of_one_type(rows: Sequence[Array]) -> list[Array]:
     """Integers if some rows are and the others can be, so that large ones stay exact."""
     for dtype in sorted({row.dtype for row in rows if row.dtype.kind != "f"}, key=str):
@@ -80,7 +85,7 @@ def _of_one_type(rows: Sequence[Array]) -> list[Array]:
             cast = [row.astype(dtype, copy=False) for row in rows]
         if all(new is row or np.array_equal(new, row) for new, row in zip(cast, rows, strict=True)):
             return cast
-    # float32 stays, since the edge of a window allows for its rounding.
+    # float32 is not widened, since the core allows for its rounding at the edge of a window.
     is_single = all(row.dtype.kind == "f" and row.itemsize == 4 for row in rows)
     return [row.astype(np.float32 if is_single else np.float64, copy=False) for row in rows]
 

@@ -1,34 +1,52 @@
 """Paths in, features out."""
 
 from collections.abc import Iterable
-from typing import Any, SupportsIndex
+from typing import Any, Literal, Unpack, overload
 
 from numpy import ndarray
 
-from sigpath import _core
 from sigpath._arrays import as_paths, as_points
 from sigpath._augmentations import Augment
-from sigpath._core import transform
+from sigpath._core import Transform
 from sigpath._differentiable import on_paths
 from sigpath._frameworks import framework_of
 from sigpath._names import column_names
-from sigpath._times import Timing, as_timing
-from sigpath._types import Array, Basis, Missing, Paths, Word
-from sigpath._windows import Window
+from sigpath._options import AreaOptions, LogOptions, SignatureOptions, TransformOptions
+from sigpath._times import Timing, timing_of
+from sigpath._types import Array, Int, Listed, Missing, Paths, Stacked, T, Tensor, Tensors
+from sigpath._windows import Fixed, Sliding, Window
 
 
+@overload
 def signature(
-    paths: Paths,
-    depth: SupportsIndex,
+    paths: Tensor[T],
+    depth: Int,
     *,
-    augment: Augment = (),
-    window: Window | None = None,
-    times: Any = None,
-    words: Iterable[Word] | None = None,
-    constant: bool = False,
-    strict: bool = False,
-    missing: Missing = "raise",
-    threads: SupportsIndex | None = None,
+    window: Window | None = ...,
+    **options: Unpack[SignatureOptions],
+) -> T: ...
+@overload
+def signature(
+    paths: Tensors[T], depth: Int, *, window: Fixed = ..., **options: Unpack[SignatureOptions]
+) -> T: ...
+@overload
+def signature(
+    paths: Tensors[T], depth: Int, *, window: Sliding, **options: Unpack[SignatureOptions]
+) -> list[T]: ...
+@overload
+def signature(
+    paths: Paths, depth: Int, *, window: Fixed = ..., **options: Unpack[SignatureOptions]
+) -> Array: ...
+@overload
+def signature(
+    paths: Stacked, depth: Int, *, window: Sliding, **options: Unpack[SignatureOptions]
+) -> Array: ...
+@overload
+def signature(
+    paths: Listed, depth: Int, *, window: Sliding, **options: Unpack[SignatureOptions]
+) -> list[Array]: ...
+def signature(
+    paths: Any, depth: Int, *, times: Any = None, threads: Int | None = None, **options: Any
 ) -> Any:
     """The iterated integrals of each path, of up to ``depth`` channels at a time.
 
@@ -36,19 +54,22 @@ def signature(
         paths: An array ``(..., points, channels)``, a 1-D array of one channel, or a list of 2-D
             arrays of any lengths. Points are joined by straight lines.
         depth: The length of the longest words, from 1 to 128.
+        times: Numbers or date-times that never go backwards: one row ``(points,)`` for every path,
+            or one for each. Without them, a point's time is its position.
+        threads: The most threads to use; by default, every core that is worth waking. It changes
+            no bit of the result.
+        **options: Any of those below.
+
+    Keyword Args:
         augment: The steps that turn the data into a path, applied left to right to each window:
             names such as ``"time"`` and ``"lead_lag(0)"``, or typed forms such as `LeadLag`.
         window: `Rolling`, `Expanding`, `Dyadic` or `Intervals`, for a row per window.
-        times: Numbers or date-times that never go backwards: one row ``(points,)`` for every path,
-            or one for each. Without them, a point's time is its position.
         words: Compute only these terms, in this order, at a cost that follows the words. Each is
-            a tuple of channel numbers, counted from 0.
+            a tuple of channel numbers, counted from 0, or a name such as ``"S(t>x0.lead)"``.
         constant: Put the leading 1 first.
         strict: Sum over strictly increasing steps: the product of ``1 + dx``, not ``exp(dx)``.
-        missing: For NaN, ``"raise"`` names the first one, ``"drop"`` leaves those points out, and
-            ``"ffill"`` carries each channel's last value forward. Infinity always raises.
-        threads: The most threads to use; by default, every core that is worth waking. It changes
-            no bit of the result.
+        missing: For NaN, the default ``"raise"`` names the first, ``"drop"`` leaves those points
+            out, and ``"ffill"`` carries each channel's last value forward. Infinity always raises.
 
     Returns:
         An array ``(..., terms)``, or ``(..., windows, terms)`` with a window, ordered by level and
@@ -63,92 +84,112 @@ def signature(
         [-3.5, 4.0]
     """
     if type(paths) is not ndarray and (framework := framework_of(paths)):
-        options = _options(depth, None, augment, window, words, constant, strict, missing, threads)
+        options = {"depth": depth, "threads": threads, **options}
         return on_paths(framework, "signature", paths, times, options)
-    return _apply(
-        transform(depth, None, augment, window, words, constant, strict, missing),
-        paths,
-        times,
-        threads,
-    )
+    return _apply(Transform(depth, options, "signature"), paths, times, threads)
 
 
+@overload
 def logsignature(
-    paths: Paths,
-    depth: SupportsIndex,
-    *,
-    basis: Basis = "lyndon",
-    augment: Augment = (),
-    window: Window | None = None,
-    times: Any = None,
-    words: Iterable[Word] | None = None,
-    constant: bool = False,
-    strict: bool = False,
-    missing: Missing = "raise",
-    threads: SupportsIndex | None = None,
+    paths: Tensor[T], depth: Int, *, window: Window | None = ..., **options: Unpack[LogOptions]
+) -> T: ...
+@overload
+def logsignature(
+    paths: Tensors[T], depth: Int, *, window: Fixed = ..., **options: Unpack[LogOptions]
+) -> T: ...
+@overload
+def logsignature(
+    paths: Tensors[T], depth: Int, *, window: Sliding, **options: Unpack[LogOptions]
+) -> list[T]: ...
+@overload
+def logsignature(
+    paths: Paths, depth: Int, *, window: Fixed = ..., **options: Unpack[LogOptions]
+) -> Array: ...
+@overload
+def logsignature(
+    paths: Stacked, depth: Int, *, window: Sliding, **options: Unpack[LogOptions]
+) -> Array: ...
+@overload
+def logsignature(
+    paths: Listed, depth: Int, *, window: Sliding, **options: Unpack[LogOptions]
+) -> list[Array]: ...
+def logsignature(
+    paths: Any, depth: Int, *, times: Any = None, threads: Int | None = None, **options: Any
 ) -> Any:
     """The logarithm of each path's signature: the same information in fewer terms.
 
-    Args:
-        paths: As for `signature`.
-        depth: As for `signature`.
-        basis: ``"lyndon"`` gives the logarithm's entries at Lyndon words (as signatory and
-            pySigLib do), ``"brackets"`` the coefficients of their standard bracketings (as
-            iisignature), ``"hall"`` those of the Hall basis (as esig), and ``"expanded"`` the
-            entry at every word.
-        augment: As for `signature`.
-        window: As for `signature`.
-        times: As for `signature`.
+    It takes the arguments of `signature`, and a basis.
+
+    Keyword Args:
+        basis: The default, ``"lyndon"``, gives the logarithm's entries at Lyndon words (as
+            signatory and pySigLib do), ``"brackets"`` the coefficients of their standard
+            bracketings (as iisignature), ``"hall"`` those of the Hall basis (as esig), and
+            ``"expanded"`` the entry at every word.
         words: Compute only the entries at these words, in the Lyndon or the expanded basis.
         constant: Put the leading 0 first, in the expanded basis.
         strict: Take the logarithm of the strict sums, in the expanded basis.
-        missing: As for `signature`.
-        threads: As for `signature`.
 
     Examples:
         >>> logsignature([[0, 0], [3, 1], [1, 4]], 2).tolist()
         [1.0, 4.0, 5.5]
     """
     if type(paths) is not ndarray and (framework := framework_of(paths)):
-        options = _options(
-            depth, str(basis), augment, window, words, constant, strict, missing, threads
-        )
+        options = {"depth": depth, "threads": threads, **options}
         return on_paths(framework, "logsignature", paths, times, options)
-    return _apply(
-        transform(depth, str(basis), augment, window, words, constant, strict, missing),
-        paths,
-        times,
-        threads,
-    )
+    return _apply(Transform(depth, options, "logsignature"), paths, times, threads)
 
 
+@overload
 def levy_area(
-    paths: Paths,
-    *,
-    augment: Augment = (),
-    window: Window | None = None,
-    times: Any = None,
-    missing: Missing = "raise",
-    threads: SupportsIndex | None = None,
-) -> Any:
+    paths: Tensor[T], *, window: Window | None = ..., **options: Unpack[AreaOptions]
+) -> T: ...
+@overload
+def levy_area(paths: Tensors[T], *, window: Fixed = ..., **options: Unpack[AreaOptions]) -> T: ...
+@overload
+def levy_area(paths: Tensors[T], *, window: Sliding, **options: Unpack[AreaOptions]) -> list[T]: ...
+@overload
+def levy_area(paths: Paths, *, window: Fixed = ..., **options: Unpack[AreaOptions]) -> Array: ...
+@overload
+def levy_area(paths: Stacked, *, window: Sliding, **options: Unpack[AreaOptions]) -> Array: ...
+@overload
+def levy_area(paths: Listed, *, window: Sliding, **options: Unpack[AreaOptions]) -> list[Array]: ...
+def levy_area(paths: Any, *, times: Any = None, threads: Int | None = None, **options: Any) -> Any:
     """The signed area between each path and its chord, in every pair of channels.
 
     Entry ``(i, j)`` of the ``(..., channels, channels)`` result is ``(S(i,j) - S(j,i)) / 2``,
-    which is positive for an anticlockwise turn. The arguments are those of `signature`.
+    which is positive for an anticlockwise turn. It takes ``augment``, ``window``, ``times``,
+    ``missing`` and ``threads``, as `signature` does.
 
     Examples:
         >>> levy_area([[0, 0], [1, 0], [1, 1]]).tolist()
         [[0.0, 0.5], [-0.5, 0.0]]
     """
     if framework := framework_of(paths):
-        options = {"augment": augment, "window": window, "missing": missing, "threads": threads}
-        return on_paths(framework, "levy_area", paths, times, options)
-    return _apply(_core.levy_area(augment, window, missing), paths, times, threads)
+        return on_paths(framework, "levy_area", paths, times, {"threads": threads, **options})
+    return _apply(Transform(2, options, "levy_area"), paths, times, threads)
 
 
+@overload
 def augment(
-    paths: Paths, augment: Augment, *, times: Any = None, missing: Missing = "raise"
-) -> Any:
+    paths: Tensor[T], augment: Augment, *, times: Any = ..., missing: Missing = ...
+) -> T: ...
+@overload
+def augment(
+    paths: Tensors[T], augment: Augment, *, times: Any = ..., missing: Missing = ...
+) -> list[T]: ...
+@overload
+def augment(
+    paths: Stacked, augment: Augment, *, times: Any = ..., missing: Literal["raise", "ffill"] = ...
+) -> Array: ...
+@overload
+def augment(
+    paths: Stacked, augment: Augment, *, times: Any = ..., missing: Literal["drop"]
+) -> Any: ...
+@overload
+def augment(
+    paths: Listed, augment: Augment, *, times: Any = ..., missing: Missing = ...
+) -> list[Array]: ...
+def augment(paths: Any, augment: Augment, *, times: Any = None, missing: Missing = "raise") -> Any:
     """The augmented points themselves, as ``(..., points, channels)``, or a list for a list.
 
     The arguments are those of `signature`, which needs no such copy. If ``missing="drop"``
@@ -158,28 +199,20 @@ def augment(
         >>> augment([1, 3], ["time", "lead_lag"]).tolist()
         [[0.0, 1.0, 1.0], [1.0, 3.0, 1.0], [1.0, 3.0, 3.0]]
     """
+    options = {"augment": augment, "missing": missing}
     if framework := framework_of(paths):
-        return on_paths(
-            framework, "augment", paths, times, {"augment": augment, "missing": missing}
-        )
-    steps = transform(1, None, augment, None, None, False, False, missing)
+        return on_paths(framework, "augment", paths, times, options)
     plain = as_points(paths)
-    return _named(steps, paths).points(plain, _timing(times, plain))
+    return Transform(1, options).named(column_names(paths)).points(plain, timing_of(times, plain))
 
 
 def feature_names(
-    channels: SupportsIndex | Iterable[object],
-    depth: SupportsIndex,
+    channels: Int | Iterable[object],
+    depth: Int,
     *,
-    basis: Basis | None = None,
-    augment: Augment = (),
-    window: Window | None = None,
     times: Any = None,
-    words: Iterable[Word] | None = None,
-    constant: bool = False,
-    strict: bool = False,
-    missing: Missing = "raise",
-    threads: SupportsIndex | None = None,
+    threads: Int | None = None,
+    **options: Unpack[TransformOptions],
 ) -> list[str]:
     """A name for each term of `signature`, or with a ``basis``, of `logsignature`.
 
@@ -192,21 +225,18 @@ def feature_names(
         >>> feature_names(["x", "y"], 3, basis="brackets")
         ['logS(x)', 'logS(y)', 'logS(x>y)', 'logS(x>(x>y))', 'logS((x>y)>y)']
     """
-    named = transform(depth, basis, augment, window, words, constant, strict, missing)
-    return named.feature_names(as_channels(channels))
+    return Transform(depth, options, "feature_names").feature_names(as_channels(channels))
 
 
-def as_channels(channels: SupportsIndex | Iterable[object]) -> SupportsIndex | list[str]:
+def as_channels(channels: Int | Iterable[object]) -> Int | list[str]:
     """A count, or a list of names."""
     if isinstance(channels, str):
         raise TypeError(f"channels must be a count or a list of names, such as [{channels!r}]")
     return [str(name) for name in channels] if isinstance(channels, Iterable) else channels
 
 
-def _apply(
-    transform: _core.Transform, paths: Paths, times: Any, threads: SupportsIndex | None
-) -> Any:
-    # The core looks first: converting costs more than a short path's signature.
+def _apply(transform: Transform, paths: Paths, times: Any, threads: Int | None) -> Any:
+    # Try the paths as they are: converting costs more than a short path's signature.
     if times is None and (features := transform.apply(paths, None, threads)) is not None:
         return features
     transform, plain, timing = prepare(transform, paths, times)
@@ -214,33 +244,9 @@ def _apply(
 
 
 def prepare(
-    transform: _core.Transform, paths: Paths, times: Any
-) -> tuple[_core.Transform, Array | list[Array], Timing | None]:
+    transform: Transform, paths: Paths, times: Any
+) -> tuple[Transform, Array | list[Array], Timing | None]:
     """The transform with the channels' names, and the paths and times as the core takes them."""
-    transform = _named(transform, paths)
+    transform = transform.named(column_names(paths))
     plain = as_paths(paths, transform.ignores_offsets)
-    return transform, plain, _timing(times, plain)
-
-
-def _options(*values: object) -> dict[str, Any]:
-    names = (
-        "depth",
-        "basis",
-        "augment",
-        "window",
-        "words",
-        "constant",
-        "strict",
-        "missing",
-        "threads",
-    )
-    return dict(zip(names, values, strict=True))
-
-
-def _named(transform: _core.Transform, paths: Paths) -> _core.Transform:
-    names = column_names(paths)
-    return transform if names is None else transform.named(names)
-
-
-def _timing(times: Any, paths: Array | list[Array]) -> Timing | None:
-    return None if times is None else as_timing(times, paths)
+    return transform, plain, timing_of(times, plain)

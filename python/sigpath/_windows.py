@@ -102,4 +102,7 @@ def _bound(value: SupportsIndex | None, default: int) -> int:
     return default if value is None else max(-_END, min(operator.index(value), _END))
 
 
+# Sliding windows are more for a longer path, so a list of paths gives a list of arrays.
+Sliding: TypeAlias = Rolling | Expanding
+Fixed: TypeAlias = Dyadic | Intervals | None
 Window: TypeAlias = Rolling | Expanding | Dyadic | Intervals

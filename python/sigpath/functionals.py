@@ -16,7 +16,7 @@ from typing import Any, SupportsIndex
 from sigpath import _core
 from sigpath._arrays import as_paths
 from sigpath._functional import Functional
-from sigpath._times import as_timing
+from sigpath._times import timing_of
 from sigpath._types import Missing, Paths
 from sigpath._windows import Window
 
@@ -82,8 +82,8 @@ class Statistic:
         """
         is_level = self.name in ("endpoint", "window_average", "mean")
         plain = as_paths(paths, lambda channels: [not is_level] * channels)
-        timing = None if times is None else as_timing(times, plain)
-        values = self._native.apply(plain, timing, window, missing, threads)
+        options = _core.Transform(1, {"window": window, "missing": missing})
+        values = self._native.apply(plain, timing_of(times, plain), options, threads)
         return values if isinstance(values, list) else values[()]
 
 

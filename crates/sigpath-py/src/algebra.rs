@@ -29,11 +29,8 @@ impl Operation {
             "log_to_signature" => OperationKind::LogToSignature(option("basis", basis)?),
             _ => return Err(PyValueError::new_err(format!("there is no operation {name:?}"))),
         };
-        Ok(Self(
-            sigpath::Operation::new(kind, shape(channels, depth)?)
-                .or_raise()?
-                .constant(constant.is_truthy()?),
-        ))
+        let operation = sigpath::Operation::new(kind, shape(channels, depth)?).or_raise()?;
+        Ok(Self(operation.constant(constant.is_truthy()?)))
     }
 
     /// Fails unless this many rows of float64 fit in memory.
@@ -55,9 +52,8 @@ impl Operation {
         threads: Option<&Object>,
     ) -> PyResult<Object<'py>> {
         let is_single = Plain::<f32>::new(cotangent.clone()).is_some();
-        (if is_single { Self::vjp_as::<f32> } else { Self::vjp_as::<f64> })(
-            self, &inputs, cotangent, index, threads,
-        )
+        let vjp = if is_single { Self::vjp_as::<f32> } else { Self::vjp_as::<f64> };
+        vjp(self, &inputs, cotangent, index, threads)
     }
 
     /// The result, or `None` unless the inputs are plain arrays of one float type, each with the
@@ -89,7 +85,7 @@ impl Operation {
         filled(py, arrays[index].shape(), |out| {
             detached(py, threads, |execution| {
                 match self.0.vjp_into(&values, cotangent, index, out, execution) {
-                    // Loss scaling looks for this, and then tries a smaller scale.
+                    // Mixed-precision training expects NaN here, and then lowers its loss scale.
                     Err(sigpath::Error::Overflow { .. }) => {
                         out.fill(f32::NAN.into());
                         Ok(())

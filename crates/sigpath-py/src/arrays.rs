@@ -2,11 +2,11 @@
 #![expect(unsafe_code, reason = "NumPy's memory is not Rust's")]
 
 use std::panic::AssertUnwindSafe;
-use std::ptr::{NonNull, null_mut};
+use std::ptr::NonNull;
 use std::sync::Arc;
 
 use arrow_buffer::Buffer;
-use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API, npy_intp};
+use numpy::npyffi::{PY_ARRAY_API, npy_intp};
 use numpy::{Element, PyArrayDescrMethods, PyArrayDyn, PyArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -50,42 +50,30 @@ impl Plain<'_, u8> {
     }
 }
 
-/// A new array, which `fill` must write in full.
+/// A new array of zeros, after `fill` has written to it.
 pub(crate) fn filled<'py, T: Element + Copy>(
     py: Python<'py>,
     shape: &[usize],
     fill: impl FnOnce(&mut [T]) -> PyResult<()>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    // SAFETY: this is `numpy.empty`. NumPy only reads the dimensions, which have the layout of
-    // `npy_intp`, and takes over the reference to the dtype. Unlike `PyArray::new`, this reports a
-    // failed allocation as `MemoryError` and not as a panic.
+    // SAFETY: this is `numpy.zeros`. NumPy only reads the dimensions, which have the layout of
+    // `npy_intp`, and takes over the reference to the dtype. Unlike `PyArray::zeros`, this reports
+    // a failed allocation as `MemoryError` and not as a panic.
     let array = unsafe {
-        let (kind, dtype) = (
-            npyffi::get_type_object(py, NpyTypes::PyArray_Type),
-            T::get_dtype(py).into_dtype_ptr(),
-        );
         let dims = shape.as_ptr().cast::<npy_intp>().cast_mut();
-        let array = PY_ARRAY_API.PyArray_NewFromDescr(
-            py,
-            kind,
-            dtype,
-            shape.len() as _,
-            dims,
-            null_mut(),
-            null_mut(),
-            0,
-            null_mut(),
-        );
+        let dtype = T::get_dtype(py).into_dtype_ptr();
+        let array = PY_ARRAY_API.PyArray_Zeros(py, shape.len() as _, dims, dtype, 0);
         Bound::from_owned_ptr_or_err(py, array)?.cast_into_unchecked::<PyArrayDyn<T>>()
     };
-    // SAFETY: nothing else refers to the new array. Its numbers are written before they are read,
-    // and it is dropped unseen if that fails. Zeroing it first would cost a pass over memory.
-    fill(unsafe { array.as_slice_mut() }?)?;
+    // SAFETY: nothing else refers to the new array, and NumPy has initialised it.
+    let values = unsafe { array.as_slice_mut() }?;
+    prefer_huge_pages(values);
+    fill(values)?;
     Ok(array.into_any())
 }
 
-/// Asks for huge pages, as NumPy does for its own arrays. Without them, touching a large result for
-/// the first time takes longer than computing it.
+/// Asks for huge pages, which XLA does not, nor older NumPy for zeros. Without them, touching a
+/// large result for the first time takes longer than computing it.
 pub(crate) fn prefer_huge_pages<T>(values: &mut [T]) {
     const HUGE_PAGE: usize = 2 << 20;
     let (_start, bytes) = (values.as_mut_ptr().cast::<u8>(), size_of_val(values));

@@ -7,50 +7,38 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use sigpath::{EventTransform, Events, Float, SparseIndex, SparsePlan, TimeUnit};
 
+use crate::Object;
 use crate::arrays::{Plain, filled};
 use crate::call::{OrRaise, count, detached};
-use crate::words::word_list;
-use crate::{Object, options};
+use crate::transform::Transform;
 
-/// A row for each window of each sequence in turn. If it can be sparse and that was asked for, it
-/// is the values, their columns, the start of each row, and the shape. With a cotangent, it is the
-/// gradients by the weights and by the embedding.
+/// A row for each window of each sequence in turn. A sparse result is the parts of a CSR array:
+/// values, columns, row starts and shape. With a cotangent, the result is instead the gradients by
+/// the weights and by the embedding.
 #[pyfunction]
-#[pyo3(signature = (
-    *, codes, lengths, weights, times, depth, n_types, embedding, augment, window, words, strict,
-    sparse, single, cotangent, threads
-))]
 #[expect(clippy::too_many_arguments, reason = "mirrors the Python function")]
 pub(crate) fn event_signature<'py>(
+    transform: &Transform,
     codes: &Object<'py>,
     lengths: &Object,
     weights: Option<&Object>,
     times: Option<(Object, Option<u64>)>,
-    depth: &Object,
     n_types: Option<&Object>,
     embedding: Option<&Object>,
-    augment: &Object,
-    window: Option<&Object>,
-    words: Option<&Object>,
-    strict: bool,
     sparse: bool,
     single: bool,
     cotangent: Option<&Object>,
     threads: Option<&Object>,
 ) -> PyResult<Object<'py>> {
-    let (py, depth) = (codes.py(), count("depth", depth, 1)?);
+    let (py, transform) = (codes.py(), transform.inner.clone());
     let n_types = n_types.map(|types| count("n_types", types, 1)).transpose()?;
     let embedding = embedding.map(Plain::<f64>::converted).transpose()?;
-    let transform = match (
-        n_types,
-        embedding.as_ref().map(|matrix| (matrix.shape(), matrix.values())),
-    ) {
-        (Some(types), None) => EventTransform::new(depth, types),
+    let matrix = embedding.as_ref().map(|matrix| (matrix.shape(), matrix.values()));
+    let transform = match (n_types, matrix) {
+        (Some(types), None) => EventTransform::of(transform, types),
         (_, Some((&[types, channels], values))) if n_types.is_none_or(|given| given == types) => {
-            EventTransform::embedded(
-                depth,
-                ArrayView2::from_shape((types, channels), values).or_raise()?,
-            )
+            let matrix = ArrayView2::from_shape((types, channels), values).or_raise()?;
+            EventTransform::embedded(transform.depth, matrix).transform(transform)
         }
         (_, Some((shape, _))) => {
             let message =
@@ -63,12 +51,6 @@ pub(crate) fn event_signature<'py>(
             return Err(PyValueError::new_err(message));
         }
     };
-    let transform = transform
-        .strict(strict)
-        .augment(options::augment(augment)?)
-        .window(options::window(window)?);
-    let transform =
-        words.map(word_list).transpose()?.into_iter().fold(transform, EventTransform::words);
 
     let (codes, lengths) = (Plain::converted(codes)?, Plain::converted(lengths)?);
     let mut events = Events::new(codes.values(), lengths.values().iter().copied()).or_raise()?;
@@ -133,13 +115,13 @@ fn compressed<'py, T: Element + Float, I: Element + SparseIndex>(
     plan: &SparsePlan,
     threads: Option<&Object>,
 ) -> PyResult<Object<'py>> {
-    let (room, mut columns, mut starts) = ([plan.capacity()], None, Vec::new());
-    let values = filled(py, &room, |values: &mut [T]| {
+    let (capacity, mut columns, mut starts) = ([plan.capacity()], None, Vec::new());
+    let values = filled(py, &capacity, |values: &mut [T]| {
         let write = |columns: &mut [I]| {
             starts = detached(py, threads, |execution| plan.write(columns, values, execution))?;
             Ok(())
         };
-        columns = Some(filled(py, &room, write)?);
+        columns = Some(filled(py, &capacity, write)?);
         Ok(())
     })?;
     let starts: Vec<_> = starts.into_iter().map(I::from_usize).collect();

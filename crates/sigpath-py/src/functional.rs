@@ -4,13 +4,14 @@ use numpy::Element;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
-use sigpath::{Float, Missing, Paths, Sample};
+use sigpath::Float;
 
+use crate::Object;
 use crate::arrays::{Plain, copy_of, filled};
-use crate::call::{OrRaise, count, detached, option};
-use crate::paths::{Layout, Rows, Task, Timing, with_paths};
+use crate::call::{OrRaise, count, detached};
+use crate::paths::{Timing, with_paths};
+use crate::transform::Transform;
 use crate::words::word;
-use crate::{Object, options};
 
 #[pyclass(frozen, module = "sigpath._core")]
 pub(crate) struct Functional(sigpath::Functional);
@@ -116,39 +117,16 @@ impl Statistic {
     fn apply<'py>(
         &self,
         paths: &Object<'py>,
-        times: Option<Timing<'py>>,
-        window: Option<&Object>,
-        missing: &Object,
+        times: Option<Timing>,
+        options: &Transform,
         threads: Option<&Object>,
     ) -> PyResult<Option<Object<'py>>> {
-        let task = Values {
-            statistic: self.0,
-            window: options::window(window)?,
-            missing: option("missing", missing)?,
-            threads,
-        };
-        with_paths(paths, times.as_ref(), &task)
-    }
-}
-
-struct Values<'a, 'py> {
-    statistic: sigpath::Statistic,
-    window: Option<sigpath::Window>,
-    missing: Missing,
-    threads: Option<&'a Object<'py>>,
-}
-
-impl<'py> Task<'py> for Values<'_, '_> {
-    fn run<E: Sample<Float: Element>>(
-        &self,
-        py: Python<'py>,
-        paths: &Paths<E>,
-        layout: Layout,
-    ) -> PyResult<Object<'py>> {
-        let (statistic, window, missing) = (self.statistic, self.window.as_ref(), self.missing);
-        let values = detached(py, self.threads, |execution| {
-            statistic.apply(paths, window, missing, execution)
-        })?;
-        Rows::of_window(window, |rows| rows.result(py, paths, layout, &[], copy_of(&values)))
+        let (window, missing) = (options.inner.window.as_ref(), options.inner.missing);
+        with_paths!(paths, times, |paths, batch| {
+            let values = detached(batch.py, threads, |execution| {
+                self.0.apply(paths, window, missing, execution)
+            })?;
+            batch.by_window(paths, window, &[], copy_of(&values))
+        })
     }
 }

@@ -12,7 +12,10 @@ use crate::call::{OrRaise, count, detached};
 type Side<'py> = (Object<'py>, Vec<usize>);
 
 #[pyclass(frozen, module = "sigpath._core")]
-pub(crate) struct Kernel(SignatureKernel, Option<Py<PyAny>>);
+pub(crate) struct Kernel {
+    inner: SignatureKernel,
+    threads: Option<Py<PyAny>>,
+}
 
 #[pymethods]
 impl Kernel {
@@ -24,15 +27,12 @@ impl Kernel {
         normalize: bool,
         threads: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let kernel = SignatureKernel::default()
-            .depth(depth.map(|depth| count("depth", depth, 1)).transpose()?);
-        Ok(Self(
-            kernel
-                .lift(sigma.map_or(Static::Linear, Static::Rbf))
-                .tolerance(tolerance)
-                .normalize(normalize),
-            threads,
-        ))
+        let inner = SignatureKernel::default()
+            .depth(depth.map(|depth| count("depth", depth, 1)).transpose()?)
+            .lift(sigma.map_or(Static::Linear, Static::Rbf))
+            .tolerance(tolerance)
+            .normalize(normalize);
+        Ok(Self { inner, threads })
     }
 
     /// The Gram matrix of one or two sides, or with its cotangent, their gradients end to end.
@@ -42,7 +42,7 @@ impl Kernel {
         sides: Vec<Side>,
         cotangent: Option<&Object>,
     ) -> PyResult<Object<'py>> {
-        let (kernel, cotangent) = (self.0, cotangent.map(Plain::converted).transpose()?);
+        let (kernel, cotangent) = (self.inner, cotangent.map(Plain::converted).transpose()?);
         let cotangent = cotangent.as_ref().map(Plain::values);
         let values = self.run(py, &sides, |paths, execution| match cotangent {
             Some(cotangent) => kernel.vjp(&paths[0], paths.get(1), cotangent, execution),
@@ -62,7 +62,7 @@ impl Kernel {
         seed: &Object,
     ) -> PyResult<(f64, f64)> {
         let (kernel, permutations, seed) =
-            (self.0, count("permutations", permutations, 0)?, count("seed", seed, 0)? as u64);
+            (self.inner, count("permutations", permutations, 0)?, count("seed", seed, 0)? as u64);
         let test = self.run(py, &sides, |paths, execution| {
             kernel.mmd_test(&paths[0], &paths[1], permutations, seed, execution)
         })?;
@@ -70,7 +70,7 @@ impl Kernel {
     }
 
     fn mmd_gradient<'py>(&self, py: Python<'py>, sides: [Side; 2]) -> PyResult<Object<'py>> {
-        let kernel = self.0;
+        let kernel = self.inner;
         let values = self.run(py, &sides, |paths, execution| {
             kernel.mmd_gradient(&paths[0], &paths[1], execution)
         })?;
@@ -92,15 +92,10 @@ impl Kernel {
         let mut paths = Vec::new();
         for (array, (_, lengths)) in arrays.iter().zip(sides) {
             let (mut rest, channels) = (array.values(), array.shape()[1]);
-            paths.push(
-                Paths::ragged(
-                    lengths.iter().map_while(|points| rest.split_off(..points * channels)),
-                    channels,
-                )
-                .or_raise()?,
-            );
+            let each = lengths.iter().map_while(|points| rest.split_off(..points * channels));
+            paths.push(Paths::ragged(each, channels).or_raise()?);
         }
-        detached(py, self.1.as_ref().map(|threads| threads.bind(py)), |execution| {
+        detached(py, self.threads.as_ref().map(|threads| threads.bind(py)), |execution| {
             work(&paths, execution)
         })
     }

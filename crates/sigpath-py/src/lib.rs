@@ -6,7 +6,6 @@ mod call;
 mod columns;
 mod events;
 mod functional;
-mod gradient;
 mod gram;
 mod options;
 mod paths;
@@ -42,12 +41,12 @@ mod _core {
         functional::{Functional, Statistic},
         gram::Kernel,
         options::{Step, Window},
-        paths::are_plain,
+        paths::{are_plain, exact_origin},
         recipe::Recipe,
         reconstruct::{curve_points, reconstruct},
         shard::Shard,
         stream::Stream,
-        transform::{Transform, levy_area, transform},
+        transform::Transform,
         with_subnormals,
         words::{length, list_words, shuffle},
     };

@@ -1,12 +1,13 @@
-//! Augmentations and windows. Their Python classes hand these over as `_native`.
+//! Reads augmentations, windows and words. The classes here are the `_native` of Python's.
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyString, PyTuple};
-use sigpath::{Augmentation, Channel, Duration};
+use sigpath::{Augmentation, Channel, Duration, Words};
 
 use crate::Object;
 use crate::call::{OrRaise, count, refuse_set};
+use crate::words::word;
 
 /// A number, or text such as `30d`.
 fn duration(length: &Object) -> PyResult<Duration> {
@@ -129,8 +130,10 @@ pub(crate) fn augment(steps: &Object) -> PyResult<Vec<Augmentation>> {
     }
 }
 
-pub(crate) fn window(window: Option<&Object>) -> PyResult<Option<sigpath::Window>> {
-    let Some(window) = window else { return Ok(None) };
+pub(crate) fn window(window: &Object) -> PyResult<Option<sigpath::Window>> {
+    if window.is_none() {
+        return Ok(None);
+    }
     let native =
         window.getattr_opt("_native")?.and_then(|native| native.cast_into::<Window>().ok());
     let message = || {
@@ -140,4 +143,19 @@ pub(crate) fn window(window: Option<&Object>) -> PyResult<Option<sigpath::Window
         )
     };
     native.map(|native| Some(native.get().0.clone())).ok_or_else(|| PyTypeError::new_err(message()))
+}
+
+/// A list of tuples of letters, or of features' names.
+pub(crate) fn words(words: &Object) -> PyResult<Words> {
+    if words.is_none() {
+        return Ok(Words::All);
+    }
+    refuse_set(words, "words")?;
+    let items = words.try_iter().ok().filter(|_| !words.is_instance_of::<PyString>());
+    let not_a_list = || PyTypeError::new_err(format!("words must be a list of words, not {words}"));
+    let items = items.ok_or_else(not_a_list)?.collect::<PyResult<Vec<_>>>()?;
+    if !items.is_empty() && items.iter().all(|item| item.is_instance_of::<PyString>()) {
+        return items.iter().map(|name| name.extract()).collect::<PyResult<_>>().map(Words::Named);
+    }
+    items.iter().map(word).collect::<PyResult<_>>().map(Words::Chosen)
 }

@@ -4,7 +4,7 @@ use numpy::Element;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PySlice};
-use sigpath::{Float, Paths, Sample, TimeUnit, Times};
+use sigpath::{Float, Paths, Sample, TimeUnit, Times, Window};
 
 use crate::Object;
 use crate::arrays::{Plain, filled};
@@ -14,45 +14,35 @@ use crate::call::OrRaise;
 /// date-times.
 pub(crate) type Timing<'py> = (Vec<Object<'py>>, Option<u64>);
 
-/// How the paths came.
-#[derive(Clone, Copy)]
-pub(crate) enum Layout<'a> {
-    Array { batch_axes: &'a [usize], points: usize },
-    List,
-}
-
-/// Something to do with paths of any sample type.
-pub(crate) trait Task<'py> {
-    fn run<E: Sample<Float: Element>>(
-        &self,
-        py: Python<'py>,
-        paths: &Paths<E>,
-        layout: Layout,
-    ) -> PyResult<Object<'py>>;
-}
-
-/// The task's result, or `None` unless `paths` is a plain array or a list of 2-D ones of one type.
-pub(crate) fn with_paths<'py>(
-    paths: &Object<'py>,
-    timing: Option<&Timing<'py>>,
-    task: &impl Task<'py>,
-) -> PyResult<Option<Object<'py>>> {
-    let run = |times: Option<Times>| {
-        (typed::<f64>(paths, &times, task))
-            .or_else(|| typed::<f32>(paths, &times, task))
-            .or_else(|| typed::<i64>(paths, &times, task))
-            .or_else(|| typed::<u64>(paths, &times, task))
-            .transpose()
+/// Gives the result of a closure of [`Paths`] and their [`Batch`], or `None` unless the object is a
+/// plain array or a list of 2-D ones of one type. A macro, since a closure cannot be generic.
+macro_rules! with_paths {
+    ($object:expr, $timing:expr, $work:expr) => {
+        $crate::paths::with_times($timing, |times| {
+            use $crate::paths::paths_of;
+            (paths_of::<f64, _>($object, &times, $work))
+                .or_else(|| paths_of::<f32, _>($object, &times, $work))
+                .or_else(|| paths_of::<i64, _>($object, &times, $work))
+                .or_else(|| paths_of::<u64, _>($object, &times, $work))
+                .transpose()
+        })
     };
-    let Some(timing) = timing else { return run(None) };
-    (with_times::<f64, _>(timing, run))
-        .or_else(|| with_times::<f32, _>(timing, run))
-        .or_else(|| with_times::<i64, _>(timing, run))
-        .or_else(|| with_times::<u64, _>(timing, run))
+}
+pub(crate) use with_paths;
+
+pub(crate) fn with_times<R>(
+    timing: Option<Timing>,
+    run: impl Fn(Option<Times>) -> PyResult<R>,
+) -> PyResult<R> {
+    let Some(timing) = &timing else { return run(None) };
+    (times_of::<f64, _>(timing, &run))
+        .or_else(|| times_of::<f32, _>(timing, &run))
+        .or_else(|| times_of::<i64, _>(timing, &run))
+        .or_else(|| times_of::<u64, _>(timing, &run))
         .unwrap_or_else(|| Err(PyTypeError::new_err("the times must be plain arrays of one type")))
 }
 
-fn with_times<E: Element + Sample, R>(
+fn times_of<E: Element + Sample, R>(
     (arrays, tick): &Timing,
     run: impl Fn(Option<Times>) -> PyResult<R>,
 ) -> Option<PyResult<R>> {
@@ -64,22 +54,21 @@ fn with_times<E: Element + Sample, R>(
     Some(times.or_raise().and_then(|times| run(Some(times))))
 }
 
-fn typed<'py, E: Element + Sample<Float: Element>>(
-    paths: &Object<'py>,
+pub(crate) fn paths_of<'py, E: Element + Sample, R>(
+    object: &Object<'py>,
     times: &Option<Times>,
-    task: &impl Task<'py>,
-) -> Option<PyResult<Object<'py>>> {
-    let run = |made: sigpath::Result<Paths<E>>, layout: Layout| {
-        let timed = made.and_then(|made| {
-            if let Some(times) = times { made.times(times.clone()) } else { Ok(made) }
-        });
-        Some(timed.or_raise().and_then(|timed| task.run(paths.py(), &timed, layout)))
+    work: impl FnOnce(&Paths<E>, Batch<'_, 'py>) -> PyResult<R>,
+) -> Option<PyResult<R>> {
+    let run = |paths: sigpath::Result<Paths<E>>, axes: &[usize], points| {
+        let paths = paths.and_then(|paths| times.iter().cloned().try_fold(paths, Paths::times));
+        let batch = Batch { py: object.py(), axes, points };
+        Some(paths.or_raise().and_then(|paths| work(&paths, batch)))
     };
-    let Ok(list) = paths.cast_exact::<PyList>() else {
-        let array = Plain::<E>::new(paths.clone())?;
-        let (batch_axes, last_axes) = array.shape().split_at(array.shape().len().saturating_sub(2));
-        let layout = Layout::Array { batch_axes, points: last_axes.first().copied().unwrap_or(0) };
-        return run(Paths::from_shape(array.values(), array.shape()), layout);
+    let Ok(list) = object.cast_exact::<PyList>() else {
+        let array = Plain::<E>::new(object.clone())?;
+        let (axes, last_axes) = array.shape().split_at(array.shape().len().saturating_sub(2));
+        let points = last_axes.first().copied().unwrap_or(0);
+        return run(Paths::from_shape(array.values(), array.shape()), axes, Some(points));
     };
     let mut arrays = Vec::with_capacity(list.len());
     for item in list {
@@ -94,66 +83,56 @@ fn typed<'py, E: Element + Sample<Float: Element>>(
         );
         return Some(Err(PyValueError::new_err(message)));
     }
-    run(Paths::ragged(arrays.iter().map(Plain::values), channels), Layout::List)
+    run(Paths::ragged(arrays.iter().map(Plain::values), channels), &[arrays.len()], None)
 }
 
-/// How many rows a result has for each path.
-pub(crate) enum Rows<'a> {
-    /// One, with no axis for it.
-    One,
-    Fixed(usize),
-    /// A number that depends on the path's points.
-    ByLength(&'a dyn Fn(usize) -> usize),
+/// The shape that paths came in.
+#[derive(Clone, Copy)]
+pub(crate) struct Batch<'a, 'py> {
+    pub py: Python<'py>,
+    /// The leading axes of an array, or the length of a list.
+    pub axes: &'a [usize],
+    /// The points in each path of an array.
+    points: Option<usize>,
 }
 
-impl Rows<'_> {
-    /// Calls `then` with the rows that a window gives.
-    pub(crate) fn of_window<R>(
-        window: Option<&sigpath::Window>,
-        then: impl FnOnce(Rows) -> R,
-    ) -> R {
-        let Some(window) = window else { return then(Rows::One) };
-        then(
-            window
-                .fixed_count()
-                .map_or(Rows::ByLength(&|points| window.count(points)), Rows::Fixed),
-        )
-    }
-
-    /// One array, or for a list whose paths may differ in their rows, a list of views of one.
-    pub(crate) fn result<'py, E: Sample, T: Element + Float>(
+impl<'py> Batch<'_, 'py> {
+    /// A result with a row for each window of each path. Without a window, it has no axis for them.
+    pub(crate) fn by_window<E: Sample, T: Element + Float>(
         self,
-        py: Python<'py>,
         paths: &Paths<E>,
-        layout: Layout,
+        window: Option<&Window>,
         row_shape: &[usize],
         fill: impl FnOnce(&mut [T]) -> PyResult<()>,
     ) -> PyResult<Object<'py>> {
-        let count = [paths.len()];
-        let (batch_axes, points) = match layout {
-            Layout::Array { batch_axes, points } => (batch_axes, Some(points)),
-            Layout::List => (&count[..], None),
-        };
-        let rows = match (self, points) {
-            (Self::One, _) => None,
-            (Self::Fixed(rows), _) => Some(rows),
-            (Self::ByLength(rows), Some(points)) => Some(rows(points)),
-            (Self::ByLength(rows), None) => {
-                return split(py, paths.lengths().map(rows), row_shape, fill);
-            }
-        };
-        filled(py, &[batch_axes, rows.as_slice(), row_shape].concat(), fill)
+        match (window, window.and_then(Window::fixed_count)) {
+            (Some(window), None) => self.by_length(paths, |len| window.count(len), row_shape, fill),
+            (_, rows) => filled(self.py, &[self.axes, rows.as_slice(), row_shape].concat(), fill),
+        }
+    }
+
+    /// A result whose rows depend on each path's length: an array for an array, a list for a list.
+    pub(crate) fn by_length<E: Sample, T: Element + Float>(
+        self,
+        paths: &Paths<E>,
+        rows: impl Fn(usize) -> usize,
+        row_shape: &[usize],
+        fill: impl FnOnce(&mut [T]) -> PyResult<()>,
+    ) -> PyResult<Object<'py>> {
+        match self.points {
+            Some(len) => filled(self.py, &[self.axes, &[rows(len)], row_shape].concat(), fill),
+            None => split(self.py, paths.lengths().map(rows).collect(), row_shape, fill),
+        }
     }
 }
 
 /// A list of views of one new array, with these numbers of rows.
 pub(crate) fn split<'py, T: Element + Float>(
     py: Python<'py>,
-    counts: impl Iterator<Item = usize>,
+    counts: Vec<usize>,
     row_shape: &[usize],
     fill: impl FnOnce(&mut [T]) -> PyResult<()>,
 ) -> PyResult<Object<'py>> {
-    let counts: Vec<_> = counts.collect();
     let all = filled(py, &[&[counts.iter().sum()], row_shape].concat(), fill)?;
     let (views, mut start) = (PyList::empty(py), 0);
     for count in counts {
@@ -166,16 +145,11 @@ pub(crate) fn split<'py, T: Element + Float>(
 /// Whether the paths need no converting.
 #[pyfunction]
 pub(crate) fn are_plain(paths: &Object) -> PyResult<bool> {
-    struct Nothing;
-    impl<'py> Task<'py> for Nothing {
-        fn run<E: Sample>(
-            &self,
-            py: Python<'py>,
-            _: &Paths<E>,
-            _: Layout,
-        ) -> PyResult<Object<'py>> {
-            Ok(py.None().into_bound(py))
-        }
-    }
-    Ok(with_paths(paths, None, &Nothing)?.is_some())
+    Ok(with_paths!(paths, None, |_, _| Ok(()))?.is_some())
+}
+
+/// What to subtract from a channel of large integers, given as floats, if anything.
+#[pyfunction]
+pub(crate) fn exact_origin(values: &Object) -> PyResult<Option<f64>> {
+    Ok(sigpath::exact_origin(Plain::converted(values)?.values().iter().copied()))
 }

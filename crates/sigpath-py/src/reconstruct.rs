@@ -4,10 +4,11 @@ use pyo3::prelude::*;
 use sigpath::{Bezier, Target};
 
 use crate::Object;
+use crate::arrays::{copy_of, filled};
 use crate::call::{OrRaise, count, detached, option, shape};
 
 /// The control points end to end, the target, the curve's signature, and which terms match.
-type Found = (Vec<f64>, Vec<f64>, Vec<f64>, Vec<bool>);
+type Reconstruction = (Vec<f64>, Vec<f64>, Vec<f64>, Vec<bool>);
 
 #[pyfunction]
 pub(crate) fn reconstruct(
@@ -17,7 +18,7 @@ pub(crate) fn reconstruct(
     basis: Option<&Object>,
     start: Option<Vec<f64>>,
     seed: &Object,
-) -> PyResult<Found> {
+) -> PyResult<Reconstruction> {
     let target = match basis {
         Some(basis) => Target::from_log(&terms, shape(channels, depth)?, option("basis", basis)?),
         None => Target::new(&terms, shape(channels, depth)?),
@@ -37,5 +38,5 @@ pub(crate) fn curve_points<'py>(
 ) -> PyResult<Object<'py>> {
     let (curve, points) = (Bezier::new(&control_points, channels).or_raise()?, count("n", n, 2)?);
     let values = detached(n.py(), None, |_| curve.points(points))?;
-    crate::arrays::filled(n.py(), &[points, channels], crate::arrays::copy_of(&values))
+    filled(n.py(), &[points, channels], copy_of(&values))
 }

@@ -19,22 +19,22 @@ pub(crate) struct Stream {
     channels: usize,
 }
 
-/// Numbers copied out of Python.
-enum Numbers {
-    Floats(Vec<f64>),
-    Singles(Vec<f32>),
-    Integers(Vec<i64>),
-    Unsigned(Vec<u64>),
+/// Points or times copied out of Python, so that they can be read without the GIL.
+enum Samples {
+    F64(Vec<f64>),
+    F32(Vec<f32>),
+    I64(Vec<i64>),
+    U64(Vec<u64>),
 }
 
-impl Numbers {
+impl Samples {
     /// From a number, a flat list or tuple of them, or a plain array of at most two axes. With two,
     /// the length of the second comes too.
     fn new(object: &Object) -> Option<(Self, Option<usize>)> {
         fn array<E: numpy::Element + Copy>(
             object: &Object,
-            wrap: fn(Vec<E>) -> Numbers,
-        ) -> Option<(Numbers, Option<usize>)> {
+            wrap: fn(Vec<E>) -> Samples,
+        ) -> Option<(Samples, Option<usize>)> {
             let array = Plain::<E>::new(object.clone()).filter(|array| array.shape().len() <= 2)?;
             Some((wrap(array.values().to_vec()), array.shape().get(1).copied()))
         }
@@ -45,16 +45,16 @@ impl Numbers {
             (_, Ok(tuple)) => tuple.iter().collect(),
             _ if is_number(object) => vec![object.clone()],
             _ => {
-                return array(object, Self::Floats)
-                    .or_else(|| array(object, Self::Singles))
-                    .or_else(|| array(object, Self::Integers))
-                    .or_else(|| array(object, Self::Unsigned));
+                return array(object, Self::F64)
+                    .or_else(|| array(object, Self::F32))
+                    .or_else(|| array(object, Self::I64))
+                    .or_else(|| array(object, Self::U64));
             }
         };
         let numbers = if items.iter().all(|item| item.is_instance_of::<PyInt>()) {
-            Self::Integers(items.iter().map(|item| item.extract().ok()).collect::<Option<_>>()?)
+            Self::I64(items.iter().map(|item| item.extract().ok()).collect::<Option<_>>()?)
         } else {
-            Self::Floats(
+            Self::F64(
                 items
                     .iter()
                     .map(|item| is_number(item).then(|| item.extract().ok())?)
@@ -83,6 +83,10 @@ impl Stream {
         Ok(PyBytes::new(py, &self.with(py, None, |stream, _| Ok(stream.to_bytes()))?))
     }
 
+    fn names(&self, py: Python) -> PyResult<Option<Vec<String>>> {
+        self.with(py, None, |stream, _| Ok(stream.transform().names.clone()))
+    }
+
     fn len(&self, py: Python) -> PyResult<u64> {
         self.with(py, None, |stream, _| Ok(stream.len()))
     }
@@ -92,35 +96,31 @@ impl Stream {
     #[pyo3(signature = (points, times, tick, /))]
     fn push(&self, points: &Object, times: Option<&Object>, tick: Option<i64>) -> PyResult<bool> {
         let (Some((values, width)), Some(mut times)) = (
-            Numbers::new(points),
-            times.map_or(Some(None), |times| Numbers::new(times).map(|(times, _)| Some(times))),
+            Samples::new(points),
+            times.map_or(Some(None), |times| Samples::new(times).map(|(times, _)| Some(times))),
         ) else {
             return Ok(false);
         };
         // Every push is put in nanoseconds, so that pushes need not agree on a unit.
-        if let (Some(Numbers::Integers(times)), Some(tick)) = (&mut times, tick) {
+        if let (Some(Samples::I64(times)), Some(tick)) = (&mut times, tick) {
             for time in times {
-                let too_far = || {
-                    PyValueError::new_err(
-                        "a stream's date-times must lie between the years 1678 and 2261",
-                    )
-                };
-                *time = time.checked_mul(tick).ok_or_else(too_far)?;
+                let too_far = "a stream's date-times must lie between the years 1678 and 2261";
+                *time = time.checked_mul(tick).ok_or_else(|| PyValueError::new_err(too_far))?;
             }
         }
         let unit = tick.map_or(TimeUnit::Number, |_| TimeUnit::Nanoseconds(1));
         let times = times.as_ref().map(|times| match times {
-            Numbers::Floats(times) => Times::new([&times[..]], unit),
-            Numbers::Singles(times) => Times::new([&times[..]], unit),
-            Numbers::Integers(times) => Times::new([&times[..]], unit),
-            Numbers::Unsigned(times) => Times::new([&times[..]], unit),
+            Samples::F64(times) => Times::new([&times[..]], unit),
+            Samples::F32(times) => Times::new([&times[..]], unit),
+            Samples::I64(times) => Times::new([&times[..]], unit),
+            Samples::U64(times) => Times::new([&times[..]], unit),
         });
         let times = times.transpose().or_raise()?;
         match &values {
-            Numbers::Floats(values) => self.push_values(points.py(), values, width, times)?,
-            Numbers::Singles(values) => self.push_values(points.py(), values, width, times)?,
-            Numbers::Integers(values) => self.push_values(points.py(), values, width, times)?,
-            Numbers::Unsigned(values) => self.push_values(points.py(), values, width, times)?,
+            Samples::F64(values) => self.push_values(points.py(), values, width, times)?,
+            Samples::F32(values) => self.push_values(points.py(), values, width, times)?,
+            Samples::I64(values) => self.push_values(points.py(), values, width, times)?,
+            Samples::U64(values) => self.push_values(points.py(), values, width, times)?,
         }
         Ok(true)
     }
@@ -170,11 +170,8 @@ impl Stream {
             return Ok(());
         }
         let points = Paths::even(values, values.len() / channels.max(1), channels);
-        let points = points
-            .and_then(
-                |points| if let Some(times) = times { points.times(times) } else { Ok(points) },
-            )
-            .or_raise()?;
+        let points = points.and_then(|points| times.into_iter().try_fold(points, Paths::times));
+        let points = points.or_raise()?;
         self.with(py, None, |stream, execution| stream.push(&points, execution))
     }
 }

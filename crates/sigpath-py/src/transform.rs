@@ -1,157 +1,78 @@
-//! Paths in, features out.
+//! Paths in; features, their gradients or augmented points out.
 
 use numpy::{Element, PyArrayDyn, PyArrayMethods};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
-use sigpath::{Paths, Sample};
+use pyo3::types::{PyDict, PyList};
+use sigpath::{Basis, Output, Paths, Sample};
 
-use crate::arrays::{filled, prefer_huge_pages};
+use crate::arrays::{Plain, copy_of, filled, prefer_huge_pages};
 use crate::call::{OrRaise, count, detached, option};
-use crate::gradient::{Second, Vjp};
-use crate::paths::{Layout, Rows, Task, Timing, split, with_paths};
-use crate::words::word_list;
+use crate::paths::{Batch, Timing, split, with_paths};
 use crate::{Object, options};
 
-/// `sigpath::Transform`, and what its results look like.
+/// The methods that take paths give `None` if those need converting first.
 #[pyclass(frozen, module = "sigpath._core")]
 pub(crate) struct Transform {
     pub inner: sigpath::Transform,
-    window: Option<sigpath::Window>,
-    is_matrix: bool,
-}
-
-/// A signature, or with a basis a log-signature. A function is cheaper to call than a class.
-#[pyfunction]
-#[pyo3(signature = (depth, basis, augment, window, words, constant, strict, missing, /))]
-#[expect(clippy::too_many_arguments, reason = "mirrors the Python functions")]
-pub(crate) fn transform(
-    depth: &Object,
-    basis: Option<&Object>,
-    augment: &Object,
-    window: Option<&Object>,
-    words: Option<&Object>,
-    constant: &Object,
-    strict: &Object,
-    missing: &Object,
-) -> PyResult<Transform> {
-    let depth = count("depth", depth, 1)?;
-    let mut inner = match basis {
-        Some(basis) => sigpath::Transform::logsignature(depth, option("basis", basis)?),
-        None => sigpath::Transform::signature(depth),
-    };
-    if let Some(words) = words {
-        inner = inner.words(word_list(words)?);
-    }
-    Transform::new(
-        inner.constant(constant.is_truthy()?).strict(strict.is_truthy()?),
-        augment,
-        window,
-        missing,
-        false,
-    )
-}
-
-#[pyfunction]
-pub(crate) fn levy_area(
-    augment: &Object,
-    window: Option<&Object>,
-    missing: &Object,
-) -> PyResult<Transform> {
-    Transform::new(sigpath::Transform::levy_area(), augment, window, missing, true)
-}
-
-impl Transform {
-    fn new(
-        inner: sigpath::Transform,
-        augment: &Object,
-        window: Option<&Object>,
-        missing: &Object,
-        is_matrix: bool,
-    ) -> PyResult<Self> {
-        let window = options::window(window)?;
-        let inner = inner
-            .augment(options::augment(augment)?)
-            .window(window.clone())
-            .missing(option("missing", missing)?);
-        Ok(Self { inner, window, is_matrix })
-    }
 }
 
 #[pymethods]
 impl Transform {
-    /// The same transform, of channels with these names.
-    fn named(&self, names: Vec<String>) -> Self {
-        Self {
-            inner: self.inner.clone().channel_names(names),
-            window: self.window.clone(),
-            ..*self
+    /// Reads the keyword arguments of a Python function. Its name settles the kind of output and
+    /// which options it takes; by default, every one.
+    #[new]
+    #[pyo3(signature = (depth, options, function="Transform", /))]
+    fn new(depth: &Object, options: &Bound<PyDict>, function: &str) -> PyResult<Self> {
+        let mut inner = sigpath::Transform::signature(count("depth", depth, 1)?);
+        inner.output = match function {
+            "logsignature" | "logsignature_vjp" => Output::LogSignature(Basis::Lyndon),
+            "levy_area" => Output::LevyArea,
+            _ => Output::Signature,
+        };
+        let takes = |name: &str| match function {
+            "signature" | "signature_vjp" | "Stream" => name != "basis",
+            "levy_area" => ["augment", "window", "missing"].contains(&name),
+            "event_signature" => ["augment", "window", "words", "strict"].contains(&name),
+            _ => true,
+        };
+        for (name, value) in options {
+            match Some(name.extract::<&str>()?).filter(|name| takes(name)) {
+                Some("basis") if value.is_none() && inner.output == Output::Signature => {}
+                Some("basis") => inner.output = Output::LogSignature(option("basis", &value)?),
+                Some("augment") => inner.augment = options::augment(&value)?,
+                Some("window") => inner.window = options::window(&value)?,
+                Some("words") => inner.words = options::words(&value)?,
+                Some("constant") => inner.constant = value.is_truthy()?,
+                Some("strict") => inner.strict = value.is_truthy()?,
+                Some("missing") => inner.missing = option("missing", &value)?,
+                _ => {
+                    let message =
+                        format!("{function}() got an unexpected keyword argument '{name}'");
+                    return Err(PyTypeError::new_err(message));
+                }
+            }
         }
+        Ok(Self { inner })
+    }
+
+    /// The same transform, of channels with these names or with none.
+    fn named(&self, names: Option<Vec<String>>) -> Self {
+        let mut inner = self.inner.clone();
+        inner.names = names;
+        Self { inner }
     }
 
     fn feature_count(&self, channels: usize) -> PyResult<usize> {
         self.inner.feature_count(channels).or_raise()
     }
 
-    fn ignores_offsets(&self, channels: usize) -> PyResult<Vec<bool>> {
-        self.inner.ignores_offsets(channels).or_raise()
-    }
-
-    /// The features, or `None` if the paths need converting first. `room` makes an array to use.
-    #[pyo3(signature = (paths, times, threads, room=None, /))]
-    fn apply<'py>(
-        &self,
-        paths: &Object<'py>,
-        times: Option<Timing<'py>>,
-        threads: Option<&Object<'py>>,
-        room: Option<&Object<'py>>,
-    ) -> PyResult<Option<Object<'py>>> {
-        with_paths(paths, times.as_ref(), &Features(self, threads, room))
-    }
-
-    #[pyo3(signature = (paths, times, cotangent, of_points, checked, threads, /))]
-    fn vjp<'py>(
-        &self,
-        paths: &Object<'py>,
-        times: Option<Timing<'py>>,
-        cotangent: &Object<'py>,
-        of_points: bool,
-        checked: bool,
-        threads: Option<&Object<'py>>,
-    ) -> PyResult<Option<Object<'py>>> {
-        with_paths(
-            paths,
-            times.as_ref(),
-            &Vjp { transform: &self.inner, cotangent, of_points, checked, threads },
-        )
-    }
-
-    #[pyo3(signature = (paths, times, cotangent, direction, threads, /))]
-    fn second<'py>(
-        &self,
-        paths: &Object<'py>,
-        times: Option<Timing<'py>>,
-        cotangent: &Object<'py>,
-        direction: &Object<'py>,
-        threads: Option<&Object<'py>>,
-    ) -> PyResult<Option<Object<'py>>> {
-        with_paths(
-            paths,
-            times.as_ref(),
-            &Second { transform: &self.inner, cotangent, direction, threads },
-        )
-    }
-
     fn augmented_len(&self, points: usize) -> usize {
         self.inner.augmented_len(points)
     }
 
-    /// The augmented points, or `None` if the paths need converting first.
-    fn points<'py>(
-        &self,
-        paths: &Object<'py>,
-        times: Option<Timing<'py>>,
-    ) -> PyResult<Option<Object<'py>>> {
-        with_paths(paths, times.as_ref(), &Points(&self.inner))
+    fn ignores_offsets(&self, channels: usize) -> PyResult<Vec<bool>> {
+        self.inner.ignores_offsets(channels).or_raise()
     }
 
     /// `channels` is a count or a list of names.
@@ -168,59 +89,115 @@ impl Transform {
         }
         Ok(list)
     }
+
+    /// The features. `allocate` makes the array for them, once the input is known to be valid.
+    #[pyo3(signature = (paths, times, threads, allocate=None, /))]
+    fn apply<'py>(
+        &self,
+        paths: &Object<'py>,
+        times: Option<Timing>,
+        threads: Option<&Object>,
+        allocate: Option<&Object<'py>>,
+    ) -> PyResult<Option<Object<'py>>> {
+        with_paths!(paths, times, |paths, batch| self.features(paths, batch, threads, allocate))
+    }
+
+    /// The augmented points.
+    fn points<'py>(
+        &self,
+        paths: &Object<'py>,
+        times: Option<Timing>,
+    ) -> PyResult<Option<Object<'py>>> {
+        with_paths!(paths, times, |paths, batch| {
+            let (lengths, channels) = self.inner.augmented_shape(paths).or_raise()?;
+            let fill = |out: &mut [_]| {
+                detached(batch.py, None, |execution| {
+                    self.inner.augmented_into(paths, out, execution)
+                })
+            };
+            let augmented_len = |points| self.inner.augmented_len(points);
+            let kept_all = paths.lengths().map(augmented_len).eq(lengths.iter().copied());
+            match (batch.axes, &lengths[..]) {
+                _ if kept_all => batch.by_length(paths, augmented_len, &[channels], fill),
+                ([], &[points]) => filled(batch.py, &[points, channels], fill),
+                _ => split(batch.py, lengths, &[channels], fill),
+            }
+        })
+    }
+
+    /// The gradient of every path's values, laid end to end. With `of_points`, the cotangent is
+    /// of the augmented points. With `checked`, a gradient that is not finite is an error.
+    #[pyo3(signature = (paths, times, cotangent, threads, *, of_points=false, checked=false))]
+    fn vjp<'py>(
+        &self,
+        paths: &Object<'py>,
+        times: Option<Timing>,
+        cotangent: &Object,
+        threads: Option<&Object>,
+        of_points: bool,
+        checked: bool,
+    ) -> PyResult<Option<Object<'py>>> {
+        with_paths!(paths, times, |paths, batch| {
+            let cotangent = Plain::converted(cotangent)?;
+            let cotangent = cotangent.values();
+            filled(batch.py, &[paths.iter().map(<[_]>::len).sum()], |gradient| {
+                detached(batch.py, threads, |execution| {
+                    if of_points {
+                        self.inner.add_augmented_vjp(paths, cotangent, gradient, execution)?;
+                    } else {
+                        self.inner.add_vjp(paths, cotangent, gradient, execution)?;
+                    }
+                    if checked { sigpath::check_gradient(cotangent, gradient) } else { Ok(()) }
+                })
+            })
+        })
+    }
+
+    /// The derivatives along a direction of the gradient and of the features, each laid end to end.
+    fn second<'py>(
+        &self,
+        paths: &Object<'py>,
+        times: Option<Timing>,
+        cotangent: &Object,
+        direction: &Object,
+        threads: Option<&Object>,
+    ) -> PyResult<Option<[Object<'py>; 2]>> {
+        let (cotangent, direction) = (Plain::converted(cotangent)?, Plain::converted(direction)?);
+        let (cotangent, direction) = (cotangent.values(), direction.values());
+        with_paths!(paths, times, |paths, Batch { py, .. }| {
+            let paths = paths.as_f64().ok_or_else(|| PyTypeError::new_err("expected float64"))?;
+            let tangent = self.inner.tangent(paths.channels()).or_raise()?;
+            let hvp = detached(py, threads, |execution| {
+                tangent.hvp(&paths, direction, cotangent, execution)
+            })?;
+            let jvp = detached(py, threads, |execution| tangent.jvp(&paths, direction, execution))?;
+            Ok([filled(py, &[hvp.len()], copy_of(&hvp))?, filled(py, &[jvp.len()], copy_of(&jvp))?])
+        })
+    }
 }
 
-struct Features<'a, 'py>(&'a Transform, Option<&'a Object<'py>>, Option<&'a Object<'py>>);
-
-impl<'py> Task<'py> for Features<'_, 'py> {
-    fn run<E: Sample<Float: Element>>(
+impl Transform {
+    fn features<'py, E: Sample<Float: Element>>(
         &self,
-        py: Python<'py>,
         paths: &Paths<E>,
-        layout: Layout,
+        batch: Batch<'_, 'py>,
+        threads: Option<&Object>,
+        allocate: Option<&Object<'py>>,
     ) -> PyResult<Object<'py>> {
-        let Self(Transform { inner, window, is_matrix }, threads, room) = *self;
-        let (_, row_len) = inner.output_shape(paths).or_raise()?;
-        let row_shape: &[usize] = if *is_matrix { &[row_len.isqrt(); 2] } else { &[row_len] };
+        let (_, terms) = self.inner.output_shape(paths).or_raise()?;
         let fill = |out: &mut [E::Float]| {
-            detached(py, threads, |execution| inner.apply_into(paths, out, execution))
+            detached(batch.py, threads, |execution| self.inner.apply_into(paths, out, execution))
         };
-        if let Some(room) = room.map(|room| room.call0()).transpose()?
-            && let Ok(array) = room.cast::<PyArrayDyn<E::Float>>()
+        if let Some(result) = allocate.map(|allocate| allocate.call0()).transpose()?
+            && let Ok(array) = result.cast::<PyArrayDyn<E::Float>>()
         {
             let mut array = array.try_readwrite()?;
             prefer_huge_pages(array.as_slice_mut()?);
             fill(array.as_slice_mut()?)?;
-            return Ok(room);
+            return Ok(result);
         }
-        Rows::of_window(window.as_ref(), |rows| rows.result(py, paths, layout, row_shape, fill))
-    }
-}
-
-struct Points<'a>(&'a sigpath::Transform);
-
-impl<'py> Task<'py> for Points<'_> {
-    fn run<E: Sample<Float: Element>>(
-        &self,
-        py: Python<'py>,
-        paths: &Paths<E>,
-        layout: Layout,
-    ) -> PyResult<Object<'py>> {
-        let (lengths, channels) = self.0.augmented_shape(paths).or_raise()?;
-        let row_shape = [channels];
-        let fill = |out: &mut [E::Float]| {
-            detached(py, None, |execution| self.0.augmented_into(paths, out, execution))
-        };
-        if paths.lengths().map(|points| self.0.augmented_len(points)).eq(lengths.iter().copied()) {
-            return Rows::ByLength(&|points| self.0.augmented_len(points))
-                .result(py, paths, layout, &row_shape, fill);
-        }
-        // Dropped points left the paths with lengths of their own.
-        match (layout, &lengths[..]) {
-            (Layout::Array { batch_axes: [], .. }, &[points]) => {
-                filled(py, &[points, channels], fill)
-            }
-            _ => split(py, lengths.into_iter(), &row_shape, fill),
-        }
+        let is_square = self.inner.output == Output::LevyArea;
+        let row_shape: &[usize] = if is_square { &[terms.isqrt(); 2] } else { &[terms] };
+        batch.by_window(paths, self.inner.window.as_ref(), row_shape, fill)
     }
 }

@@ -11,6 +11,7 @@ from sigpath import _core
 from sigpath._arrays import as_numbers, as_paths
 from sigpath._augmentations import Augment
 from sigpath._names import column_names, matched
+from sigpath._options import TransformOptions
 from sigpath._types import Array, Basis, Missing
 from sigpath._windows import Dyadic, Intervals
 from sigpath.sklearn._cells import unwrapped
@@ -136,16 +137,8 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         # scikit-learn forbids replacing a parameter, and this one is read at every call.
         if isinstance(self.augment, Iterator):
             raise TypeError("augment is used more than once, so give a list and not an iterator")
-        transform = _core.transform(
-            self.depth,
-            self.basis,
-            self.augment,
-            self.window,
-            None,
-            False,
-            self.strict,
-            self.missing,
-        )
+        options = {name: getattr(self, name, None) for name in TransformOptions.__annotations__}
+        transform = _core.Transform(self.depth, options)
         if self.window is not None and self.window._native.fixed_count() is None:
             raise ValueError(
                 "every sample needs the same features, so window must be Dyadic or Intervals"
@@ -177,8 +170,7 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             if any(column_names(series) != names for series in X):
                 raise ValueError(f"the frames in X must all have the columns {names}")
         # A shift that depends on the sample would spoil the scaling.
-        shiftable = _core.transform(1, None, self.augment, None, None, False, False, "raise")
-        shiftable = shiftable.named(names) if names else shiftable
+        shiftable = _core.Transform(1, {"augment": self.augment}).named(names)
         return as_paths(
             X,
             lambda channels: [

@@ -1,0 +1,54 @@
+"""The keyword arguments of transforms, for ``**options``. `sigpath.signature` describes them.
+
+Only ``_core.Transform`` reads them, and it refuses any that a function does not take. ``window``
+can change a result's type, so overloads spell it out.
+"""
+
+from collections.abc import Iterable
+from typing import Any, SupportsIndex, TypedDict
+
+from sigpath._augmentations import Augment
+from sigpath._types import Basis, Missing, Word
+from sigpath._windows import Window
+
+
+class _Terms(TypedDict, total=False):
+    words: Iterable[Word] | Iterable[str] | None
+    strict: bool
+
+
+class _Path(TypedDict, total=False):
+    augment: Augment
+    missing: Missing
+
+
+class _Call(TypedDict, total=False):
+    times: Any
+    threads: SupportsIndex | None
+
+
+class Options(_Terms, _Path, total=False):
+    """What describes a signature, but for its window."""
+
+    constant: bool
+
+
+class TransformOptions(Options, total=False):
+    """What describes a signature or, with a basis, a log-signature."""
+
+    window: Window | None
+    basis: Basis | None
+
+
+class SignatureOptions(Options, _Call): ...
+
+
+class LogOptions(SignatureOptions, total=False):
+    basis: Basis
+
+
+class AreaOptions(_Path, _Call): ...
+
+
+class EventOptions(_Terms, _Call, total=False):
+    augment: Augment

@@ -85,6 +85,36 @@ def test_large_integers_are_subtracted_before_they_are_converted(convert):
     )
 
 
+BIG = 17 * 10**17
+
+
+@pytest.mark.parametrize("beside", [[0.5, 2.0, 1.0], [5, 2, 1]])
+@pytest.mark.parametrize(
+    ("whole", "counted"),
+    [
+        ([BIG + 1, BIG + 4, BIG + 2], [0, 3, 1]),
+        ([-BIG - 1, None, -BIG - 8], [0, None, -7]),
+        # Counting from the first of these would round the step from 3 to 5 away.
+        ([BIG + 1, 3, 5], [float(BIG), 3, 5]),
+    ],
+)
+def test_arrays_kernels_and_tables_agree_on_large_integers(whole, counted, beside):
+    frame = pd.DataFrame({"x": pd.array(whole, "Int64"), "y": beside})
+    floats, options = np.array([counted, beside], float).T, {"missing": "ffill"}
+    last_step = {"window": sp.Intervals([(1, 3)]), **options}
+    expected = sp.signature(floats, 2, **last_step)
+    assert_close(sp.signature(frame, 2, **last_step), expected)
+    table = sp.features(frame, 2, channels=["x", "y"], by=None, **last_step)
+    assert_close(table.to_numpy(float), expected)
+    # At depth 1, a kernel is 1 plus the product of two paths' total steps.
+    along_x = np.array([[0, 0], [1, 0]])
+    assert sp.signature_kernel(frame, along_x, depth=1, **options) == pytest.approx(
+        1 + sp.signature(floats, 1, **options)[0]
+    )
+    lifted = {"static": sp.RBF(2), "depth": 2, **options}
+    assert_close(sp.signature_kernel(frame, **lifted), sp.signature_kernel(floats, **lifted))
+
+
 def test_the_widest_integer_step_does_not_wrap():
     assert sp.signature(np.array([[-(2**63), 0], [2**63 - 1, 0]]), 2)[0] == 2.0**64
 

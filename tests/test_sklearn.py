@@ -2,11 +2,14 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
+import sklearn
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
@@ -142,3 +145,106 @@ def test_bad_labels_are_named(X, message):
 def test_an_iterator_of_steps_is_refused():
     with pytest.raises(TypeError, match="not an iterator"):
         SignatureFeatures(2, augment=iter(["time"])).fit(np.zeros((2, 5, 2)))
+
+
+def test_words_and_the_constant_are_those_of_the_signature():
+    X, options = walks(4, 6, 2), {"words": [(2, 0), (1,)], "constant": True, "augment": "time"}
+    fitted = SignatureFeatures(2, **options).fit(X)
+    assert_close(fitted.transform(X), sp.signature(X, 2, **options))
+    assert fitted.get_feature_names_out().tolist() == sp.feature_names(2, 2, **options)
+    with pytest.raises(TypeError, match="not an iterator"):
+        SignatureFeatures(2, words=iter([(0,)])).fit(X)
+
+
+SERIES = walks(4, 6, 2)
+TIMES = np.abs(walks(4, 6, 1, seed=1)[..., 0]).cumsum(axis=1)
+STACKED = np.insert(SERIES, 1, TIMES, axis=2)
+COLUMNS = [dict(zip(["x", "at", "y"], series.T, strict=True)) for series in STACKED]
+FRAMES = list(map(pd.DataFrame, COLUMNS))
+INDEXED = [frame.set_index("at") for frame in FRAMES]
+
+
+@pytest.mark.parametrize("scale", [None, "zscore"])
+@pytest.mark.parametrize(
+    ("X", "options"),
+    [
+        (STACKED, {"times": 1}),
+        (list(STACKED), {"times": -2}),
+        (STACKED.swapaxes(1, 2), {"times": 1, "channels_first": True}),
+        (FRAMES, {"times": "at"}),
+        (FRAMES, {"times": 1}),
+        (list(map(pl.DataFrame, COLUMNS)), {"times": "at"}),
+        (list(map(pa.table, COLUMNS)), {"times": "at"}),
+        (INDEXED, {"times": "index"}),
+        ([frame.rename(columns={"at": "index"}) for frame in FRAMES], {"times": "index"}),
+        (pd.concat(dict(enumerate(INDEXED))), {"times": "index"}),
+        (pd.concat(dict(enumerate(FRAMES))), {"times": "at"}),
+    ],
+)
+def test_samples_can_hold_their_times(X, options, scale):
+    fitted = SignatureFeatures(2, "time", scale=scale, **options).fit(X)
+    paths = (SERIES - SERIES.mean(axis=(0, 1))) / SERIES.std(axis=(0, 1)) if scale else SERIES
+    assert_close(fitted.transform(X), sp.signature(paths, 2, augment="time", times=TIMES))
+    assert fitted.channels_ in (["x", "y"], ["x0", "x1"])
+
+
+def test_times_can_be_shared_or_come_with_the_call():
+    shared = SignatureFeatures(2, "time", times=TIMES[0])
+    for X in (SERIES, list(SERIES)):
+        assert_close(
+            clone(shared).fit_transform(X), sp.signature(X, 2, augment="time", times=TIMES[0])
+        )
+    expected = sp.signature(SERIES, 2, augment="time", times=TIMES)
+    fitted = SignatureFeatures(2, "time")
+    assert_close(fitted.fit_transform(SERIES, times=TIMES), expected)
+    assert_close(fitted.transform(list(SERIES[:2]), times=list(TIMES[:2])), expected[:2])
+    with pytest.raises(ValueError, match="both fit and transform"):
+        fitted.transform(SERIES)
+
+
+def test_a_column_of_dates_is_found_in_any_order():
+    days = pd.to_datetime(["2024-01-01", "2024-01-02", "2024-01-05"], utc=True)
+    frame = pd.DataFrame({"day": days, "x": [0, 1, 5]})
+    fitted = SignatureFeatures(1, sp.Time("1d"), times="day").fit([frame])
+    assert fitted.transform([frame[["x", "day"]]]).tolist() == [[4, 5]]
+    assert fitted.get_feature_names_out().tolist() == ["S(t)", "S(x)"]
+    indexed = SignatureFeatures(1, sp.Time("1d"), times="index")
+    series = frame.set_index("day")["x"]
+    assert indexed.fit_transform([series, series[:2]]).tolist() == [[4, 5], [1, 1]]
+
+
+@pytest.mark.parametrize("way", ["channel", "routed"])
+def test_times_follow_their_samples_through_cross_validation(way):
+    # Every series has the same values, so only its times tell its class.
+    y = np.random.default_rng(0).permutation([0, 1] * 10)
+    times = np.array([[0, 1, 10], [0, 9, 10]])[y]
+    X = np.broadcast_to([[0.0], [10.0], [10.0]], (20, 3, 1))
+    with sklearn.config_context(enable_metadata_routing=way == "routed"):
+        features, params = SignatureFeatures(2, "time"), None
+        if way == "routed":
+            features.set_fit_request(times=True).set_transform_request(times=True)
+            params = {"times": times}
+        else:
+            X = np.dstack([times, X])
+            features.set_params(times=0)
+        model = make_pipeline(features, LogisticRegression())
+        assert cross_val_score(model, X, y, params=params).tolist() == [1] * 5
+
+
+@pytest.mark.parametrize(
+    ("X", "times", "given", "message"),
+    [
+        (STACKED, "at", None, "give a position"),
+        (FRAMES, "when", None, "when"),
+        (STACKED, 3, None, "not 3 of 3"),
+        (TIMES, 0, None, "one of several columns"),
+        (SERIES, "index", None, "needs pandas"),
+        (pd.DataFrame(TIMES), "index", None, "needs pandas"),
+        (SERIES, TIMES, None, "is one row"),
+        (SERIES, TIMES[0, :5], None, "times has shape"),
+        (STACKED, 1, TIMES, "not both"),
+    ],
+)
+def test_times_that_cannot_be_found_are_refused(X, times, given, message):
+    with pytest.raises(ValueError, match=message):
+        SignatureFeatures(2, "time", times=times).fit(X, times=given)

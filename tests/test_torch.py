@@ -174,6 +174,22 @@ def test_types(given, result):
         assert (x.grad.dtype, x.grad.tolist()) == (given, [[-6, -6], [0, 0], [6, 6]])
 
 
+@pytest.mark.parametrize(
+    ("function", "option"),
+    [
+        (lambda x, **options: sp.signature(x, 2, **options), {"basis": None}),
+        (sp.levy_area, {"depth": 3}),
+        (
+            lambda x, **options: sp.event_signature([0, 1], 2, embedding=x, **options),
+            {"constant": 1},
+        ),
+    ],
+)
+def test_an_option_that_a_function_does_not_take_is_refused(function, option):
+    with pytest.raises(TypeError, match=f"unexpected keyword argument '{next(iter(option))}'"):
+        function(torch.zeros(3, 2), **option)
+
+
 def test_gaps_get_no_gradient_and_an_infinite_one_passes_through():
     x = torch.tensor([1.0, np.nan, 4.0], requires_grad=True)
     assert torch.autograd.grad(sp.signature(x, 1, missing="ffill").sum(), x)[0].tolist() == [

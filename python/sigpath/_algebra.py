@@ -6,7 +6,7 @@ JAX arrays give the same kind back, differentiable.
 """
 
 import math
-from typing import Any, SupportsIndex
+from typing import Any, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,17 +15,32 @@ from sigpath import _core
 from sigpath._arrays import as_numbers, as_plain
 from sigpath._differentiable import on_signatures
 from sigpath._frameworks import framework_of
-from sigpath._types import Array, Basis
+from sigpath._types import Array, Basis, Int, T, Tensor
 
 
+class _Plain(TypedDict, total=False):
+    constant: bool
+    threads: Int | None
+
+
+class _Log(_Plain, total=False):
+    basis: Basis
+
+
+@overload
 def combine(
-    a: ArrayLike,
-    b: ArrayLike,
-    channels: SupportsIndex,
-    depth: SupportsIndex,
-    *,
-    constant: bool = False,
-    threads: SupportsIndex | None = None,
+    a: Tensor[T], b: ArrayLike, channels: Int, depth: Int, **options: Unpack[_Plain]
+) -> T: ...
+@overload
+def combine(
+    a: ArrayLike, b: Tensor[T], channels: Int, depth: Int, **options: Unpack[_Plain]
+) -> T: ...
+@overload
+def combine(
+    a: ArrayLike, b: ArrayLike, channels: Int, depth: Int, **options: Unpack[_Plain]
+) -> Array: ...
+def combine(
+    a: Any, b: Any, channels: Int, depth: Int, *, constant: bool = False, threads: Int | None = None
 ) -> Any:
     """Chen's identity: the signature of the path of ``a`` followed by the path of ``b``.
 
@@ -39,13 +54,12 @@ def combine(
     return _apply("combine", (channels, depth, None, constant), threads, a=a, b=b)
 
 
+@overload
+def inverse(sig: Tensor[T], channels: Int, depth: Int, **options: Unpack[_Plain]) -> T: ...
+@overload
+def inverse(sig: ArrayLike, channels: Int, depth: Int, **options: Unpack[_Plain]) -> Array: ...
 def inverse(
-    sig: ArrayLike,
-    channels: SupportsIndex,
-    depth: SupportsIndex,
-    *,
-    constant: bool = False,
-    threads: SupportsIndex | None = None,
+    sig: Any, channels: Int, depth: Int, *, constant: bool = False, threads: Int | None = None
 ) -> Any:
     """The inverse under `combine`: the signature of the path run backwards.
 
@@ -56,14 +70,20 @@ def inverse(
     return _apply("inverse", (channels, depth, None, constant), threads, sig=sig)
 
 
+@overload
+def signature_to_log(sig: Tensor[T], channels: Int, depth: Int, **options: Unpack[_Log]) -> T: ...
+@overload
 def signature_to_log(
-    sig: ArrayLike,
-    channels: SupportsIndex,
-    depth: SupportsIndex,
+    sig: ArrayLike, channels: Int, depth: Int, **options: Unpack[_Log]
+) -> Array: ...
+def signature_to_log(
+    sig: Any,
+    channels: Int,
+    depth: Int,
     *,
     basis: Basis = "lyndon",
     constant: bool = False,
-    threads: SupportsIndex | None = None,
+    threads: Int | None = None,
 ) -> Any:
     """The logarithm of a signature, in one of the bases of `logsignature`.
 
@@ -77,14 +97,22 @@ def signature_to_log(
     return _apply("signature_to_log", (channels, depth, basis, constant), threads, sig=sig)
 
 
+@overload
 def log_to_signature(
-    logsig: ArrayLike,
-    channels: SupportsIndex,
-    depth: SupportsIndex,
+    logsig: Tensor[T], channels: Int, depth: Int, **options: Unpack[_Log]
+) -> T: ...
+@overload
+def log_to_signature(
+    logsig: ArrayLike, channels: Int, depth: Int, **options: Unpack[_Log]
+) -> Array: ...
+def log_to_signature(
+    logsig: Any,
+    channels: Int,
+    depth: Int,
     *,
     basis: Basis = "lyndon",
     constant: bool = False,
-    threads: SupportsIndex | None = None,
+    threads: Int | None = None,
 ) -> Any:
     """The signature whose logarithm this is: the inverse of `signature_to_log`.
 
@@ -92,24 +120,17 @@ def log_to_signature(
         >>> log_to_signature([1, 1, 0.5], channels=2, depth=2).tolist()
         [1.0, 1.0, 0.5, 1.0, 0.0, 0.5]
     """
-    return _apply(
-        "log_to_signature",
-        (channels, depth, basis, constant),
-        threads,
-        logsig=logsig,
-    )
+    return _apply("log_to_signature", (channels, depth, basis, constant), threads, logsig=logsig)
 
 
-def _apply(
-    name: str, arguments: tuple[Any, ...], threads: SupportsIndex | None, **inputs: ArrayLike
-) -> Any:
+def _apply(name: str, arguments: tuple[Any, ...], threads: Int | None, **inputs: ArrayLike) -> Any:
     given = tuple(inputs.values())
     is_numpy = type(given[0]) is np.ndarray is type(given[-1])
     if not is_numpy and (framework := framework_of(*given)):
         options = dict(zip(("channels", "depth", "basis", "constant"), arguments, strict=True))
         return on_signatures(framework, name, inputs, options | {"threads": threads})
     operation = _core.Operation(name, *arguments)
-    # The core looks first: converting costs more than a few short rows do.
+    # Try the inputs as they are: converting costs more than a few short rows do.
     result = operation.apply(given, threads)
     return operation.apply(_converted(operation, inputs), threads) if result is None else result
 

@@ -15,7 +15,7 @@ from sigpath._types import Array
 # From a channel count to whether each channel may be shifted by a constant.
 Shiftable: TypeAlias = Callable[[int], list[bool]]
 
-LARGEST_EXACT = 2**53
+_LARGEST_EXACT = 2**53
 _LIST_OF_VECTORS = (
     "a list of 1-D sequences could be one path's points or a batch of series; "
     "pass np.stack(points) for one path, or [np.reshape(s, (-1, 1)) for s in series] for a batch"
@@ -31,7 +31,7 @@ def as_paths(paths: Any, shiftable: Shiftable) -> Array | list[Array]:
     if isinstance(paths, np.ndarray) and paths.dtype == object and paths.ndim == 1:
         paths = list(paths)
     if not isinstance(paths, Sequence) or isinstance(paths, str | bytes | memoryview):
-        return _keep_increments(paths, as_numbers(paths, "paths"), shiftable)
+        return keep_increments([paths], [as_numbers(paths, "paths")], shiftable)[0]
     if len(paths) == 0:
         raise ValueError(
             "paths is an empty list, so it has no points and no channel count; "
@@ -44,7 +44,7 @@ def as_paths(paths: Any, shiftable: Shiftable) -> Array | list[Array]:
     ):
         raise ValueError(_LIST_OF_VECTORS)
     if axes < 2:
-        return _keep_increments(paths, as_numbers(paths, "paths"), shiftable)
+        return keep_increments([paths], [as_numbers(paths, "paths")], shiftable)[0]
     paths = matched(paths)
     arrays = [as_numbers(path, f"path {index}") for index, path in enumerate(paths)]
     for index, array in enumerate(arrays):
@@ -55,7 +55,7 @@ def as_paths(paths: Any, shiftable: Shiftable) -> Array | list[Array]:
             )
     if len({array.dtype for array in arrays}) > 1:
         arrays = [array.astype(np.float64, copy=False) for array in arrays]
-    arrays = [_keep_increments(*pair, shiftable) for pair in zip(paths, arrays, strict=True)]
+    arrays = keep_increments(paths, arrays, shiftable)
     return arrays if axes == 2 else np.stack(arrays)
 
 
@@ -135,37 +135,49 @@ def _from_objects(array: Array, name: str) -> Array:
         raise ValueError(f"{name} holds a number too large for float64; scale it down") from None
 
 
-def _keep_increments(values: Any, array: Array, shiftable: Shiftable) -> Array:
-    """Redoes the channels of large integers that became floats, beside floats or gaps.
+def keep_increments(
+    given: Sequence[Any], arrays: list[Array], shiftable: Shiftable, together: bool = False
+) -> list[Array]:
+    """The arrays, with large integers that became floats counted from an origin near them.
 
-    Each is counted from its first value, where that changes no feature.
+    ``given`` is what each was made from. Each path has its origin, or ``together`` they share one.
     """
+    if not any(map(_may_be_rounded, given, arrays)):
+        return arrays
+    arrays = [array.copy() for array in arrays]
+    paths: list[tuple[Array, Array]] = []
+    for values, array in zip(given, arrays, strict=True):
+        if array.size and array.ndim:
+            shape = (-1, *with_channels(array).shape[-2:])
+            paths += zip(_as_objects(values).reshape(shape), array.reshape(shape), strict=True)
+    # Paths that differ in their channels are refused later, with a better message.
+    channels = {floats.shape[1] for _, floats in paths}
+    for channel in np.flatnonzero(shiftable(*channels) if len(channels) == 1 else []):
+        columns = [(exact[:, channel], floats[:, channel]) for exact, floats in paths]
+        for group in [columns] if together else [[column] for column in columns]:
+            exact, floats = map(np.concatenate, zip(*group, strict=True))
+            is_whole = all(isinstance(item, numbers.Integral) for item in exact[~np.isnan(floats)])
+            if is_whole and (origin := _core.exact_origin(floats.astype(np.float64))):
+                for exact, floats in group:
+                    known = ~np.isnan(floats)
+                    floats[known] = [int(item) - int(origin) for item in exact[known]]
+    return arrays
+
+
+def _may_be_rounded(values: Any, array: Array) -> bool:
     was_float = isinstance(values, np.ndarray) and values.dtype.kind == "f"
     if was_float or array.dtype != np.float64 or array.ndim == 0 or array.size == 0:
-        return array
-    if max(np.fmax.reduce(array, axis=None), -np.fmin.reduce(array, axis=None)) < LARGEST_EXACT:
-        return array
-    names = column_names(values)
-    if names is not None and not hasattr(values, "iloc") and not isinstance(values, Sequence):
+        return False
+    return bool(max(np.fmax.reduce(array, None), -np.fmin.reduce(array, None)) >= _LARGEST_EXACT)
+
+
+def _as_objects(values: Any) -> Array:
+    """The values as Python's numbers, which are never rounded."""
+    if hasattr(values, "iloc"):
+        values = values.astype(object)
+    elif not isinstance(values, Sequence) and (names := column_names(values)):
         # Polars and Arrow round on the way to NumPy, even to objects.
-        values = list(
-            zip(
-                *(
-                    column.to_pylist() if hasattr(column, "to_pylist") else column.to_list()
-                    for column in (values[name] for name in names)
-                ),
-                strict=True,
-            )
-        )
-    shape = (-1, *array.shape[-2:]) if array.ndim > 1 else (1, -1, 1)
-    exact = np.asarray(
-        values.astype(object) if hasattr(values, "iloc") else values, dtype=object
-    ).reshape(shape)
-    redone = array.reshape(shape).copy()
-    for channel in np.flatnonzero(shiftable(redone.shape[-1])):
-        for objects, floats in zip(exact[..., channel], redone[..., channel], strict=True):
-            known = ~np.isnan(floats)
-            if all(isinstance(item, numbers.Integral) for item in objects[known]):
-                first = int(next(iter(objects[known]), 0))
-                floats[known] = [int(item) - first for item in objects[known]]
-    return redone.reshape(array.shape)
+        columns = (values[name] for name in names)
+        lists = [c.to_pylist() if hasattr(c, "to_pylist") else c.to_list() for c in columns]
+        values = list(zip(*lists, strict=True))
+    return np.asarray(values, dtype=object)

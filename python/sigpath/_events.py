@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Unpack, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from sigpath import _core
 from sigpath._arrays import as_numbers, as_plain, split
@@ -14,19 +13,50 @@ from sigpath._differentiable import on_events
 from sigpath._frameworks import framework_of
 from sigpath._options import EventOptions
 from sigpath._times import as_timing
-from sigpath._types import Array, Int, T, Tensor
+from sigpath._types import Array, Batch, Int, T
 from sigpath._windows import Fixed, Window
 
 
+class _Dense(EventOptions, total=False):
+    window: Fixed
+    sparse: Literal[False]
+
+
 class _Options(EventOptions, total=False):
-    n_types: Int | None
+    window: Window | None
+    sparse: bool
 
 
-# Whether a sliding window gives an array or a list depends on how the sequences are nested.
 @overload
 def event_signature(
-    sequences: Any, depth: Int, *, window: Fixed = ..., **options: Unpack[_Options]
+    sequences: Any, depth: Int, *, weights: Batch[T], embedding: Any = ..., **rest: Unpack[_Dense]
+) -> T: ...
+@overload
+def event_signature(
+    sequences: Any, depth: Int, *, weights: Any = ..., embedding: Batch[T], **rest: Unpack[_Dense]
+) -> T: ...
+@overload
+def event_signature(
+    sequences: Batch[T],
+    depth: Int,
+    *,
+    weights: Any = ...,
+    embedding: Any = ...,
+    **rest: Unpack[_Dense],
+) -> T: ...
+@overload
+def event_signature(
+    sequences: Any, depth: Int, *, weights: Any = ..., embedding: Any = ..., **rest: Unpack[_Dense]
 ) -> Array: ...
+@overload
+def event_signature(
+    sequences: Any,
+    depth: Int,
+    *,
+    weights: Any = ...,
+    embedding: Any = ...,
+    **rest: Unpack[_Options],
+) -> Any: ...
 def event_signature(
     sequences: Any,
     depth: Int,

@@ -49,8 +49,8 @@ def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
     function = parse(spec)
     traced = [_constant(value) for value in constants if isinstance(value, jax.Array)]
     is_traced = any(isinstance(array, jax.core.Tracer) for array in (*variables, *traced))
-    # What is not JAX's stays on the host, where 64-bit times keep their digits. A traced call runs
-    # later, so it keeps a copy.
+    # Constants that came from NumPy stay there, since JAX would round 64-bit times to 32 bits. A
+    # traced call runs later, so it copies them.
     keep = np.array if is_traced else np.asarray
     host = [None if isinstance(value, jax.Array) else keep(value) for value in constants]
 
@@ -65,7 +65,7 @@ def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
 
         def compute(*parts: Any, allocate: Allocate = None) -> Any:
             arrays = [np.asarray(array) for array in inputs(*parts)]
-            # XLA's threads flush to zero, which would reach NumPy's casts around the core too.
+            # XLA's threads flush subnormal numbers to zero, in NumPy's casts as in the core.
             return with_subnormals(lambda: function.call(order, arrays, allocate))
 
         def shapes() -> list[Shape]:
@@ -91,7 +91,7 @@ def call(spec: str, variables: list[jax.Array], constants: list[Any]) -> Any:
                 if value is not array:
                     array[...] = value
 
-        # This goes through XLA's FFI and lends its buffers, at a sixth of the overhead.
+        # This writes straight to XLA's buffers, at a sixth of `pure_callback`'s overhead.
         values = buffer_callback(write, results, vmap_method=method)(*parts)
         return list(map(_typed, values, models))
 

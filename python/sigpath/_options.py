@@ -52,3 +52,4 @@ class AreaOptions(_Path, _Call): ...
 
 class EventOptions(_Terms, _Call, total=False):
     augment: Augment
+    n_types: SupportsIndex | None

@@ -159,7 +159,7 @@ class _Call(torch.autograd.Function):  # type: ignore[misc]
         return tuple(_vmap(info.batch_size, axes[2:], inputs, spec, order, _call)), 0
 
 
-# PyTorch inspects this at every call, which is quick only if the answer is at hand.
+# PyTorch asks for this signature at every call, and `inspect` is slow unless it is stored.
 _Call.forward.__signature__ = inspect.signature(_Call.forward)  # type: ignore[attr-defined]
 
 

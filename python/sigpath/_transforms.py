@@ -1,5 +1,8 @@
 """Paths in, features out."""
 
+# `Listed` is any list, so the overloads for lists of tensors or of numbers come before it.
+# mypy: disable-error-code="overload-overlap"
+
 from collections.abc import Iterable
 from typing import Any, Literal, Unpack, overload
 
@@ -118,16 +121,14 @@ def logsignature(
 ) -> Any:
     """The logarithm of each path's signature: the same information in fewer terms.
 
-    It takes the arguments of `signature`, and a basis.
+    It takes the arguments of `signature`, and a ``basis``:
 
-    Keyword Args:
-        basis: The default, ``"lyndon"``, gives the logarithm's entries at Lyndon words (as
-            signatory and pySigLib do), ``"brackets"`` the coefficients of their standard
-            bracketings (as iisignature), ``"hall"`` those of the Hall basis (as esig), and
-            ``"expanded"`` the entry at every word.
-        words: Compute only the entries at these words, in the Lyndon or the expanded basis.
-        constant: Put the leading 0 first, in the expanded basis.
-        strict: Take the logarithm of the strict sums, in the expanded basis.
+    - ``"lyndon"``, the default, gives the logarithm's entries at Lyndon words, as signatory and
+      pySigLib do. ``words`` chooses among them.
+    - ``"brackets"`` gives the coefficients of their standard bracketings, as iisignature does.
+    - ``"hall"`` gives those of the Hall basis, as esig does.
+    - ``"expanded"`` gives the entry at every word, or at any ``words``. It alone takes ``strict``,
+      and ``constant``, which puts the leading 0 first.
 
     Examples:
         >>> logsignature([[0, 0], [3, 1], [1, 4]], 2).tolist()

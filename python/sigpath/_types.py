@@ -30,8 +30,9 @@ Array: TypeAlias = NDArray[Any]
 # An array of torch or JAX whose results are a T: a Parameter's are plain tensors.
 Tensor: TypeAlias = _Torch[T] | _Jax[T]
 Tensors: TypeAlias = Sequence[Tensor[T]]
+Batch: TypeAlias = Tensor[T] | Tensors[T]
 Paths: TypeAlias = ArrayLike | Sequence[ArrayLike]
-# The two forms of `Paths`: one array, and a list of arrays, which NumPy's own type is not.
+# The two forms of `Paths`: one array, and a list of them. NumPy's arrays have no `__reversed__`.
 Stacked: TypeAlias = _HasArray | _HasBuffer | complex | Sequence[float | Sequence[float]]
 Listed: TypeAlias = Reversible[object]
 Int: TypeAlias = SupportsIndex

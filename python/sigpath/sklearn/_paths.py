@@ -8,14 +8,16 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from sigpath import _core
-from sigpath._arrays import as_numbers, as_paths
+from sigpath._arrays import as_numbers, as_paths, as_points
 from sigpath._augmentations import Augment
 from sigpath._names import column_names, matched
 from sigpath._options import TransformOptions
-from sigpath._types import Array, Basis, Missing
-from sigpath._windows import Dyadic, Intervals
+from sigpath._times import Timing, timing_of
+from sigpath._types import Array, Basis, Missing, Word
+from sigpath._windows import Fixed, Sliding
 from sigpath.sklearn._cells import unwrapped
 from sigpath.sklearn._panels import instances, is_panel, rows_of_instances
+from sigpath.sklearn._times import index_times, without_times
 
 
 class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -33,6 +35,11 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         scale: ``"zscore"`` standardises each channel by all of its training points, before it is
             augmented.
         channels_first: Each series is ``(channels, points)``, as in aeon and sktime.
+        times: Where each series has its times: the name or position of a channel, which is then
+            left out, or ``"index"`` for a pandas index. Or one row of times that all series share.
+            Without it, `fit` and `transform` take ``times`` as `sigpath.signature` does.
+        words: As for `sigpath.signature`.
+        constant: As for `sigpath.signature`.
         strict: As for `sigpath.signature`.
         missing: As for `sigpath.signature`.
         threads: As for `sigpath.signature`.
@@ -59,11 +66,14 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self,
         depth: int = 3,
         augment: Augment = (),
-        window: Dyadic | Intervals | None = None,
+        window: Fixed = None,
         basis: Basis | None = None,
         scale: Literal["zscore"] | None = None,
         channels_first: bool = False,
         *,
+        times: Any = None,
+        words: Iterable[Word] | Iterable[str] | None = None,
+        constant: bool = False,
         strict: bool = False,
         missing: Missing = "raise",
         threads: int | None = None,
@@ -74,46 +84,48 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.basis = basis
         self.scale = scale
         self.channels_first = channels_first
+        self.times = times
+        self.words = words
+        self.constant = constant
         self.strict = strict
         self.missing = missing
         self.threads = threads
 
-    def fit(self, X: Any, y: object = None) -> Self:
+    def fit(self, X: Any, y: object = None, times: Any = None) -> Self:
         """Learns the channels and their scaling."""
         if self.scale not in (None, "zscore"):
             raise ValueError(f'scale must be None or "zscore", not {self.scale!r}')
         for learned in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(learned, None)
-        paths, names = self._paths(X, reset=True)
+        self._takes_times = times is not None
+        paths, names, _ = self._read(X, times, reset=True)
         if len(paths) == 0:
             raise ValueError("X has no samples to fit")
         self.channels_ = names or [f"x{channel}" for channel in range(paths[0].shape[1])]
-        self._has_names = names is not None
         self._transform().feature_count(len(self.channels_))
         self.mean_, self.scale_ = _moments(paths) if self.scale else (None, None)
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any, times: Any = None) -> Any:
         """An array ``(samples, features)``, or for an (instance, time) index, a frame."""
         check_is_fitted(self, "channels_")
-        paths, names = self._paths(X, reset=False)
+        paths, names, timing = self._read(X, times, reset=False)
         channels = paths.shape[2] if isinstance(paths, np.ndarray) else paths[0].shape[1]
-        if channels != len(self.channels_) or (
-            self._has_names and names and names != self.channels_
-        ):
+        is_renamed = self._columns and names and names != self.channels_
+        if channels != len(self.channels_) or is_renamed:
             raise ValueError(
                 f"X has the channels {names or channels}, but {self.channels_} were fitted"
                 + ("" if names else "; check channels_first")
             )
         if self.scale_ is not None:
-            paths = (
-                self._scaled(paths)
-                if isinstance(paths, np.ndarray)
-                else list(map(self._scaled, paths))
-            )
-        rows = self._transform().apply(paths, None, self.threads)
+            paths = list(map(self._scaled, paths)) if type(paths) is list else self._scaled(paths)
+        rows = self._transform().apply(paths, timing, self.threads)
         rows = rows.reshape(len(rows), np.prod(rows.shape[1:]))
         return rows_of_instances(X, rows, self.get_feature_names_out()) if is_panel(X) else rows
+
+    def fit_transform(self, X: Any, y: object = None, times: Any = None) -> Any:
+        """`fit` and then `transform`, both with these times."""
+        return self.fit(X, y, times).transform(X, times)
 
     def get_feature_names_out(self, input_features: Iterable[object] | None = None) -> Array:
         """The features' names. Unless ``X`` was 2-D, ``input_features`` can name the channels."""
@@ -134,21 +146,45 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return np.array(self._transform().feature_names(channels), dtype=object)
 
     def _transform(self) -> _core.Transform:
-        # scikit-learn forbids replacing a parameter, and this one is read at every call.
-        if isinstance(self.augment, Iterator):
-            raise TypeError("augment is used more than once, so give a list and not an iterator")
-        options = {name: getattr(self, name, None) for name in TransformOptions.__annotations__}
-        transform = _core.Transform(self.depth, options)
-        if self.window is not None and self.window._native.fixed_count() is None:
+        options = {name: getattr(self, name) for name in TransformOptions.__annotations__}
+        for name, value in options.items():
+            # scikit-learn forbids replacing a parameter, and these are read at every call.
+            if isinstance(value, Iterator):
+                raise TypeError(
+                    f"{name} is read more than once, so give a list and not an iterator"
+                )
+        if isinstance(self.window, Sliding):
             raise ValueError(
                 "every sample needs the same features, so window must be Dyadic or Intervals"
             )
-        return transform.named(self.channels_)
+        return _core.Transform(self.depth, options).named(self.channels_)
 
-    def _paths(self, X: Any, reset: bool) -> tuple[Array | list[Array], list[str] | None]:
-        """Paths ``(points, channels)``, and the names of the channels if ``X`` has any."""
+    def _read(self, X: Any, times: Any, reset: bool) -> tuple[Any, list[str] | None, Timing | None]:
+        """The paths and their times as the core takes them, and the channels' names if any."""
+        if times is not None and self.times is not None:
+            raise ValueError("give times either to the constructor or with X, not both")
+        if (times is not None) != self._takes_times:
+            raise ValueError("times must be given to both fit and transform, or to neither")
         channels_first = self.channels_first and not is_panel(X)
-        X = instances(X) if is_panel(X) else unwrapped(X)
+        series = instances(X) if is_panel(X) else unwrapped(X)
+        X, names = self._arranged(series, channels_first, reset)
+        self._columns: list[str] | None = names if reset else self._columns
+        if isinstance(self.times, str) and self.times == "index" not in (self._columns or ()):
+            times = index_times(series)
+        elif np.ndim(self.times) == 0 and self.times is not None:
+            X, times = without_times(X, self.times, self._columns)
+            names = column_names(X)
+        elif np.ndim(self.times) > 1:
+            raise ValueError("the constructor's times is one row; give a row for each with X")
+        elif times is None:
+            times = self.times
+        steps = _core.Transform(1, {"augment": self.augment}).named(names)
+        # A shift that depends on the sample would spoil the scaling.
+        paths = as_points(X) if self.scale else as_paths(X, steps.ignores_offsets)
+        return paths, names, timing_of(times, paths)
+
+    def _arranged(self, X: Any, channels_first: bool, reset: bool) -> tuple[Any, list[str] | None]:
+        """Series ``(points, columns)``, and the names of the columns if they are frames."""
         if getattr(X, "ndim", None) == 1 and getattr(X, "dtype", None) == np.dtype(object):
             X = list(X)
         is_list = isinstance(X, Sequence) and len(X) > 0
@@ -165,20 +201,13 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         elif channels_first:
             X = [np.transpose(series) for series in X] if is_list else np.swapaxes(X, 1, 2)
         elif is_list and set(map(type, X)) != {np.ndarray}:
-            X = matched(X, self.channels_ if not reset and self._has_names else None)
+            X = matched(X, None if reset else self._columns)
             names = column_names(X)
             if any(column_names(series) != names for series in X):
                 raise ValueError(f"the frames in X must all have the columns {names}")
-        # A shift that depends on the sample would spoil the scaling.
-        shiftable = _core.Transform(1, {"augment": self.augment}).named(names)
-        return as_paths(
-            X,
-            lambda channels: [
-                can and not self.scale for can in shiftable.ignores_offsets(channels)
-            ],
-        ), names
+        return X, names
 
-    def _scaled(self, paths: Array) -> Array:
+    def _scaled(self, paths: Any) -> Array:
         scaled: Array = (paths - self.mean_) / self.scale_
         return scaled.astype(np.float32) if paths.dtype == np.float32 else scaled
 
@@ -192,11 +221,7 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 def _moments(paths: Array | list[Array]) -> tuple[Array, Array]:
     """Each channel's mean and standard deviation, or 1 in place of that where it is constant."""
-    points = (
-        paths.reshape(-1, paths.shape[2])
-        if isinstance(paths, np.ndarray)
-        else np.concatenate(paths)
-    )
+    points = np.concatenate(paths) if isinstance(paths, list) else paths.reshape(-1, paths.shape[2])
     moments = []
     for channel in points.T:
         known = channel[np.isfinite(channel)].astype(np.float64)

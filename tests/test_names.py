@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -32,3 +33,20 @@ def test_words_list_the_terms_in_order():
         sp.signature(paths, 4, words=sp.words(3, 4)[::-1])[:, ::-1], sp.signature(paths, 4)
     )
     assert_close(sp.logsignature(paths, 4, words=sp.lyndon_words(3, 4)), sp.logsignature(paths, 4))
+
+
+def test_words_can_be_chosen_by_their_names():
+    path, options = walks(6, 2), {"augment": ["time", "lead_lag(1)"]}
+    for function, basis in [(sp.signature, None), (sp.logsignature, "lyndon")]:
+        names = sp.feature_names(2, 3, basis=basis, **options)[::-7]
+        expected = function(path, 3, **options)[::-7]
+        assert_close(function(path, 3, words=names, **options), expected)
+        assert sp.feature_names(2, 3, basis=basis, words=names, **options) == names
+    stream = sp.Stream(["bid", "ask"], 2, words=["S(ask>bid)"])
+    stream.push(path)
+    frame = pd.DataFrame(path, columns=["bid", "ask"])
+    assert_close(stream.signature(), sp.signature(path, 2, words=[(1, 0)]))
+    assert_close(stream.signature(), sp.signature(frame, 2, words=["S(ask>bid)"]))
+    for words in ("S(x0)", ["S(x0)", (1,)]):
+        with pytest.raises(TypeError, match="word"):
+            sp.signature(path, 2, words=words)

@@ -152,6 +152,10 @@ def test_words_and_the_constant_are_those_of_the_signature():
     fitted = SignatureFeatures(2, **options).fit(X)
     assert_close(fitted.transform(X), sp.signature(X, 2, **options))
     assert fitted.get_feature_names_out().tolist() == sp.feature_names(2, 2, **options)
+    frames = [pd.DataFrame(path, columns=["x", "y"]) for path in X]
+    named = SignatureFeatures(2, "time", words=["S(y>t)", "S(x)"], constant=True).fit(frames)
+    assert_close(named.transform(frames), fitted.transform(X))
+    assert named.get_feature_names_out().tolist()[1:] == named.words
     with pytest.raises(TypeError, match="not an iterator"):
         SignatureFeatures(2, words=iter([(0,)])).fit(X)
 

@@ -190,6 +190,13 @@ def test_an_option_that_a_function_does_not_take_is_refused(function, option):
         function(torch.zeros(3, 2), **option)
 
 
+def test_words_can_be_named():
+    path = torch.tensor(PATHS[0], requires_grad=True)
+    named, chosen = (sp.signature(path, 2, words=[word]) for word in ("S(x1>x0)", (1, 0)))
+    assert torch.equal(named, chosen)
+    assert torch.equal(*(torch.autograd.grad(value, path)[0] for value in (named, chosen)))
+
+
 def test_gaps_get_no_gradient_and_an_infinite_one_passes_through():
     x = torch.tensor([1.0, np.nan, 4.0], requires_grad=True)
     assert torch.autograd.grad(sp.signature(x, 1, missing="ffill").sum(), x)[0].tolist() == [

@@ -89,7 +89,10 @@ def signature(
     if type(paths) is not ndarray and (framework := framework_of(paths)):
         options = {"depth": depth, "threads": threads, **options}
         return on_paths(framework, "signature", paths, times, options)
-    return _apply(Transform(depth, options, "signature"), paths, times, threads)
+    transform = Transform(depth, options, "signature")
+    # Try the paths as they are: converting, or even one more call, shows in a short path's time.
+    features = transform.apply(paths, None, threads) if times is None else None
+    return _apply(transform, paths, times, threads) if features is None else features
 
 
 @overload
@@ -137,7 +140,9 @@ def logsignature(
     if type(paths) is not ndarray and (framework := framework_of(paths)):
         options = {"depth": depth, "threads": threads, **options}
         return on_paths(framework, "logsignature", paths, times, options)
-    return _apply(Transform(depth, options, "logsignature"), paths, times, threads)
+    transform = Transform(depth, options, "logsignature")
+    features = transform.apply(paths, None, threads) if times is None else None
+    return _apply(transform, paths, times, threads) if features is None else features
 
 
 @overload
@@ -167,7 +172,9 @@ def levy_area(paths: Any, *, times: Any = None, threads: Int | None = None, **op
     """
     if framework := framework_of(paths):
         return on_paths(framework, "levy_area", paths, times, {"threads": threads, **options})
-    return _apply(Transform(2, options, "levy_area"), paths, times, threads)
+    transform = Transform(2, options, "levy_area")
+    features = transform.apply(paths, None, threads) if times is None else None
+    return _apply(transform, paths, times, threads) if features is None else features
 
 
 @overload
@@ -237,9 +244,6 @@ def as_channels(channels: Int | Iterable[object]) -> Int | list[str]:
 
 
 def _apply(transform: Transform, paths: Paths, times: Any, threads: Int | None) -> Any:
-    # Try the paths as they are: converting costs more than a short path's signature.
-    if times is None and (features := transform.apply(paths, None, threads)) is not None:
-        return features
     transform, plain, timing = prepare(transform, paths, times)
     return transform.apply(plain, timing, threads)
 

@@ -97,7 +97,6 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(f'scale must be None or "zscore", not {self.scale!r}')
         for learned in ("n_features_in_", "feature_names_in_"):
             self.__dict__.pop(learned, None)
-        self._takes_times = times is not None
         paths, names, _ = self._read(X, times, reset=True)
         if len(paths) == 0:
             raise ValueError("X has no samples to fit")
@@ -150,9 +149,7 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         for name, value in options.items():
             # scikit-learn forbids replacing a parameter, and these are read at every call.
             if isinstance(value, Iterator):
-                raise TypeError(
-                    f"{name} is read more than once, so give a list and not an iterator"
-                )
+                raise TypeError(f"{name} is read often, so give a list and not an iterator")
         if isinstance(self.window, Sliding):
             raise ValueError(
                 "every sample needs the same features, so window must be Dyadic or Intervals"
@@ -163,13 +160,15 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """The paths and their times as the core takes them, and the channels' names if any."""
         if times is not None and self.times is not None:
             raise ValueError("give times either to the constructor or with X, not both")
-        if (times is not None) != self._takes_times:
-            raise ValueError("times must be given to both fit and transform, or to neither")
         channels_first = self.channels_first and not is_panel(X)
         series = instances(X) if is_panel(X) else unwrapped(X)
         X, names = self._arranged(series, channels_first, reset)
-        self._columns: list[str] | None = names if reset else self._columns
-        if isinstance(self.times, str) and self.times == "index" not in (self._columns or ()):
+        if reset:
+            self._columns, self._takes_times = names, times is not None
+        elif (times is not None) != self._takes_times:
+            raise ValueError("times must be given to both fit and transform, or to neither")
+        is_index = isinstance(self.times, str) and self.times == "index"
+        if is_index and "index" not in (self._columns or ()):
             times = index_times(series)
         elif np.ndim(self.times) == 0 and self.times is not None:
             X, times = without_times(X, self.times, self._columns)

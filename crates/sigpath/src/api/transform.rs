@@ -64,7 +64,7 @@ impl Transform {
         execution: &Execution,
     ) -> Result<()> {
         let (prepared, rows) = self.prepare(paths)?;
-        check_rows("the output", out.len(), (rows, prepared.row_len))?;
+        check_rows("the output has room for", out.len(), (rows, prepared.row_len))?;
         Context::enter(execution, |context| prepared.apply(paths, out, context))
     }
 
@@ -116,7 +116,7 @@ impl Transform {
         execution: &Execution,
     ) -> Result<()> {
         let (prepared, rows) = self.prepare(paths)?;
-        check_rows("the cotangent", cotangent.len(), (rows, prepared.row_len))?;
+        check_rows("the cotangent has", cotangent.len(), (rows, prepared.row_len))?;
         Context::enter(execution, |context| prepared.add_vjp(paths, cotangent, gradient, context))
     }
 

@@ -105,7 +105,7 @@ pub(crate) use require;
 
 /// Fails unless a caller's slice of `len` values has these rows and columns.
 pub(crate) fn check_rows(what: &str, len: usize, (rows, columns): (usize, usize)) -> Result<()> {
-    require!(len == rows * columns, "{what} has {len} values, not {rows} rows of {columns}");
+    require!(len == rows * columns, "{what} {len} values, not {rows} rows of {columns}");
     Ok(())
 }
 

@@ -27,7 +27,7 @@ impl Prepared {
         let terms = resolve_terms(transform, channels)?;
         if terms.listed().is_none() {
             // Beside one signature, a logarithm needs its tables and scratch.
-            terms.shape.check_size(if terms.is_logarithm() { 32.0 } else { 4.0 })?;
+            terms.shape.check_size(if terms.is_logarithm() { 32.0 } else { 8.0 })?;
         }
         // A walk holds a block of every channel's increments, in every lane.
         let letters = terms.shape.channels;

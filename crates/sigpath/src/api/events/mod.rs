@@ -157,7 +157,7 @@ impl<'a> EventTransform<'a> {
         out: &mut [T],
         execution: &Execution,
     ) -> Result<()> {
-        check_rows("the output", out.len(), self.output_shape(events)?)?;
+        check_rows("the output has room for", out.len(), self.output_shape(events)?)?;
         Context::enter(execution, |context| {
             if self.is_sparse() {
                 AxisJob::new(self, events)?.write_dense(out, context)
@@ -175,7 +175,7 @@ impl<'a> EventTransform<'a> {
         cotangent: &[f64],
         execution: &Execution,
     ) -> Result<EventGradients> {
-        check_rows("the cotangent", cotangent.len(), self.output_shape(events)?)?;
+        check_rows("the cotangent has", cotangent.len(), self.output_shape(events)?)?;
         Context::enter(execution, |context| general::pull(self, events, cotangent, context))
     }
 

@@ -111,7 +111,7 @@ impl Operation {
     ) -> Result<()> {
         let rows = self.row_count(inputs)?;
         let (in_len, out_len) = (self.input_len(), self.output_len::<T>(rows)?);
-        check_rows("the output", out.len(), (rows, out_len))?;
+        check_rows("the output has room for", out.len(), (rows, out_len))?;
         if in_len > self.lens[0] {
             let mut constants = inputs.iter().flat_map(|input| input.iter().step_by(in_len));
             require!(

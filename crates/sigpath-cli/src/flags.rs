@@ -5,8 +5,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use sigpath::{Augmentation, Basis, Duration, Execution, Missing, Window, Workers};
-use sigpath_table::{AnyRecipe, Channels, EventRecipe, Recipe};
+use sigpath::{
+    Augmentation, Basis, Duration, Execution, Missing, Transform, Window, Words, Workers,
+};
+use sigpath_table::{AnyRecipe, Channels, EventRecipe, Grouping, Recipe};
 
 use crate::format::Format;
 use crate::input::Choices;
@@ -30,6 +32,9 @@ pub(crate) struct Features {
     /// Gives the log-signature, in the basis lyndon, brackets, hall or expanded
     #[arg(long, conflicts_with = "recipe")]
     basis: Option<Basis>,
+    /// Puts the constant term first: 1, or 0 in the basis expanded
+    #[arg(long, conflicts_with = "recipe")]
+    constant: bool,
     /// For an empty cell: raise, drop (the row) or ffill (carry the last value forward)
     #[arg(long, default_value = "raise", conflicts_with = "recipe")]
     missing: Missing,
@@ -86,8 +91,8 @@ struct Shared {
     by: Vec<List>,
     /// The column of numbers or date-times that orders each series, or those of a date and a time of
     /// day, as in Date,Time [default: the file's order]
-    #[arg(long, value_name = "COLUMNS", value_parser = time_columns)]
-    time: Option<TimeColumns>,
+    #[arg(long, value_name = "COLUMNS", value_parser = list)]
+    time: Option<List>,
     /// A step from data to path, in order: time, count, basepoint, invisibility_reset, cumsum,
     /// lead_lag, rectilinear or log, or one with channels, as in 'log(Close)'. Events take only time
     #[arg(long, value_name = "STEP")]
@@ -95,6 +100,9 @@ struct Shared {
     /// Measures the time step in this unit, such as 1d or 2.5 [default: from 0 to 1 in each window]
     #[arg(long, value_name = "LENGTH", value_parser = duration)]
     time_unit: Option<Duration>,
+    /// Computes only the features with these names, in this order, as in 'S(x),S(x>y)'
+    #[arg(long, value_name = "NAMES", value_parser = list)]
+    words: Vec<List>,
     /// Sums over strictly increasing steps, so that no step pairs with itself
     #[arg(long)]
     strict: bool,
@@ -119,6 +127,9 @@ struct Shared {
     /// Features of the whole series, its halves, its quarters and so on
     #[arg(long, value_name = "LEVELS", help_heading = "Windows", group = "window")]
     dyadic: Option<usize>,
+    /// Features of slices of each series' rows, written as in Python: 0:10,5:,-20:
+    #[arg(long, value_name = "SLICES", value_parser = slice, value_delimiter = ',', allow_hyphen_values = true, help_heading = "Windows", group = "window")]
+    intervals: Vec<(i64, i64)>,
 }
 
 /// What is read and written.
@@ -163,57 +174,54 @@ pub(crate) fn channels(lists: &[List]) -> Channels {
     if names == ["all"] { Channels::All } else { Channels::Named(names) }
 }
 
+pub(crate) fn grouping(by: &[List], time: &Option<List>) -> Result<Grouping> {
+    Grouping::new(names(by), &names(time.as_slice()))
+        .context("--time takes one column or two; put a name that has commas in double quotes")
+}
+
 impl Features {
     pub(crate) fn recipe(&self) -> Result<AnyRecipe> {
-        let (shared, channels) = (&self.shared, channels(&self.channels));
         match self.files.load()? {
             Some(AnyRecipe::Events(_)) => bail!("this is a recipe for events; run sigpath events"),
-            Some(saved) => Ok(saved),
-            None => Ok(AnyRecipe::Features(Recipe {
-                exclude: names(&self.exclude),
-                by: names(&shared.by),
-                time: shared.time.as_ref().map(|columns| columns.time.clone()),
-                time_of_day: shared.time.as_ref().and_then(|columns| columns.time_of_day.clone()),
-                augment: shared.augment()?,
-                window: shared.window()?,
-                basis: self.basis,
-                strict: shared.strict,
-                missing: self.missing,
-                ..Recipe::new(shared.depth.unwrap_or_default(), channels)
-            })),
+            Some(saved) => return Ok(saved),
+            None => {}
         }
+        let mut transform = self.shared.transform()?.constant(self.constant).missing(self.missing);
+        transform.output = self.basis.into();
+        let (channels, exclude) = (channels(&self.channels), names(&self.exclude));
+        let grouping = grouping(&self.shared.by, &self.shared.time)?;
+        Ok(AnyRecipe::Features(Recipe { channels, exclude, transform, grouping }))
     }
 }
 
 impl Events {
     pub(crate) fn recipe(&self) -> Result<AnyRecipe> {
-        let shared = &self.shared;
-        let recipe = match self.files.load()? {
-            Some(AnyRecipe::Features(_)) => {
-                bail!("this is a recipe for paths; run sigpath features")
+        Ok(AnyRecipe::Events(match self.files.load()? {
+            Some(AnyRecipe::Events(saved)) => {
+                EventRecipe { long: self.long || saved.long, ..saved }
             }
-            Some(AnyRecipe::Events(saved)) => saved,
+            Some(_) => bail!("this is a recipe for paths; run sigpath features"),
             None => EventRecipe {
-                by: names(&shared.by),
-                time: shared.time.as_ref().map(|columns| columns.time.clone()),
-                time_of_day: shared.time.as_ref().and_then(|columns| columns.time_of_day.clone()),
+                event: self.event.clone().unwrap_or_default(),
                 weight: self.weight.clone(),
-                augment: shared.augment()?,
-                window: shared.window()?,
-                strict: shared.strict,
                 min_count: self.min_count.get(),
+                long: self.long,
                 vocabulary: (!self.vocabulary.is_empty()).then(|| names(&self.vocabulary)),
-                ..EventRecipe::new(
-                    shared.depth.unwrap_or_default(),
-                    self.event.clone().unwrap_or_default(),
-                )
+                transform: self.shared.transform()?,
+                grouping: grouping(&self.shared.by, &self.shared.time)?,
             },
-        };
-        Ok(AnyRecipe::Events(EventRecipe { long: self.long || recipe.long, ..recipe }))
+        }))
     }
 }
 
 impl Shared {
+    fn transform(&self) -> Result<Transform> {
+        let names = names(&self.words);
+        let words = if names.is_empty() { Words::All } else { Words::Named(names.into()) };
+        let transform = Transform::signature(self.depth.unwrap_or_default()).strict(self.strict);
+        Ok(transform.words(words).augment(self.augment()?).window(self.window()?))
+    }
+
     fn augment(&self) -> Result<Vec<Augmentation>> {
         let timeless = Augmentation::Time(None);
         ensure!(
@@ -230,7 +238,9 @@ impl Shared {
         let step = self.step.unwrap_or(1);
         let Some(size) = &self.rolling else {
             let recent = self.duration.map(|duration| Window::Recent { duration, step });
+            let intervals = (!self.intervals.is_empty()).then(|| self.intervals.clone());
             return Ok(recent
+                .or(intervals.map(Window::Intervals))
                 .or(self.dyadic.map(Window::Dyadic))
                 .or(self.expanding.then_some(Window::Expanding)));
         };
@@ -278,20 +288,12 @@ pub(crate) fn names(lists: &[List]) -> Vec<String> {
     lists.iter().flat_map(|list| list.0.clone()).collect()
 }
 
-/// What `--time` names.
-#[derive(Clone)]
-pub(crate) struct TimeColumns {
-    pub time: String,
-    pub time_of_day: Option<String>,
-}
-
-pub(crate) fn time_columns(text: &str) -> Result<TimeColumns> {
-    match &list(text)?.0[..] {
-        [time, clock @ ..] if clock.len() < 2 => {
-            Ok(TimeColumns { time: time.clone(), time_of_day: clock.first().cloned() })
-        }
-        _ => bail!("it takes one column or two; put a name that has commas in double quotes"),
-    }
+/// A slice such as `5:` or `-20:-10`.
+fn slice(text: &str) -> Result<(i64, i64)> {
+    let bound = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
+    let bounds = text.trim().split_once(':');
+    let bounds = bounds.and_then(|(start, stop)| bound(start, 0).zip(bound(stop, i64::MAX)));
+    bounds.context("a slice is START:STOP in whole numbers, either of which may be left out")
 }
 
 fn duration(text: &str) -> Result<Duration, sigpath::Error> {

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 use sigpath::{Missing, Paths, Reconstruction, Shape, Target, Transform};
 use sigpath_table::{AnyRecipe, Channels, Recipe, Settings};
 
-use crate::flags::{Inputs, List, TimeColumns, channels, list, time_columns};
+use crate::flags::{Inputs, List, channels, grouping, list};
 use crate::format::Format;
 use crate::input::Input;
 use crate::output::{Destination, Output, svg};
@@ -32,8 +32,8 @@ pub(crate) struct Reconstruct {
     channels: Vec<List>,
     /// The column that orders the points, or those of a date and a time of day [default: the file's
     /// order]
-    #[arg(long, value_name = "COLUMNS", value_parser = time_columns)]
-    time: Option<TimeColumns>,
+    #[arg(long, value_name = "COLUMNS", value_parser = list)]
+    time: Option<List>,
     /// For an empty cell: raise, drop (the row) or ffill (carry the last value forward)
     #[arg(long, default_value = "raise")]
     missing: Missing,
@@ -75,13 +75,10 @@ impl Reconstruct {
     fn read(&self) -> Result<(Vec<String>, Vec<f64>)> {
         let channels =
             if self.channels.is_empty() { Channels::All } else { channels(&self.channels) };
-        let mut recipe = Recipe {
-            time: self.time.as_ref().map(|columns| columns.time.clone()),
-            time_of_day: self.time.as_ref().and_then(|columns| columns.time_of_day.clone()),
-            missing: self.missing,
-            ..Recipe::new(self.depth, channels)
-        };
-        self.inputs.choices.apply(&mut recipe.reading, &mut recipe.time_format);
+        let transform = Transform::signature(self.depth).missing(self.missing);
+        let mut recipe = Recipe::new(transform, channels);
+        recipe.grouping = grouping(&[], &self.time)?;
+        self.inputs.choices.apply(&mut recipe.grouping);
         let input =
             Input::open(&self.inputs, &AnyRecipe::Features(recipe.clone()), ProgressBar::hidden())?;
         Ok(recipe.points(&input, Settings::default(), &self.inputs.execution())?)

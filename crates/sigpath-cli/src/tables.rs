@@ -5,17 +5,17 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-
-use sigpath_table::{AnyRecipe, EventRecipe, Recipe, Settings};
+use sigpath_table::{AnyRecipe, EventRecipe, Grouping, Recipe, Settings};
 
 use crate::flags::Files;
 use crate::input::{FILE_COLUMN, Input};
 use crate::output::{Destination, Output};
 
 pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
-    let (AnyRecipe::Features(Recipe { by, time_format, reading, .. })
-    | AnyRecipe::Events(EventRecipe { by, time_format, reading, .. })) = &mut recipe;
-    files.inputs.choices.apply(reading, time_format);
+    let (AnyRecipe::Features(Recipe { grouping, .. })
+    | AnyRecipe::Events(EventRecipe { grouping, .. })) = &mut recipe;
+    files.inputs.choices.apply(grouping);
+    let Grouping { by, reading, .. } = grouping;
     reading.dialect.per_file = files.per_file.unwrap_or(reading.dialect.per_file);
     if reading.dialect.per_file && !by.iter().any(|name| name == FILE_COLUMN) {
         by.insert(0, FILE_COLUMN.into());
@@ -43,7 +43,7 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
             (AnyRecipe::Features(fitted), features)
         }
         AnyRecipe::Events(recipe) if saved.is_some() => {
-            let (fitted, features) = recipe.fit(&input, settings, execution)?;
+            let (fitted, features) = recipe.fit_and_prepare(&input, settings, execution)?;
             (AnyRecipe::Events(fitted), features)
         }
         AnyRecipe::Events(_) => (recipe.clone(), recipe.prepare(&input, settings, execution)?),

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
+use sigpath::{folded, matching_names};
 
 use crate::error::refuse;
 use crate::{Error, Result, Source};
@@ -13,13 +14,7 @@ const MAX_LISTED: usize = 20;
 
 /// The position of the one column with this name, in any letter case if none has it exactly.
 pub fn find_column(names: &[String], name: &str) -> Result<usize> {
-    let matching = |is_it: &dyn Fn(&str) -> bool| {
-        (0..names.len()).filter(|&column| is_it(&names[column])).collect::<Vec<_>>()
-    };
-    let mut found = matching(&|other| other == name);
-    if found.is_empty() {
-        found = matching(&|other| folded(other) == folded(name));
-    }
+    let found = matching_names(names, name);
     match found[..] {
         [column] => Ok(column),
         [] => {
@@ -34,11 +29,6 @@ pub fn find_column(names: &[String], name: &str) -> Result<usize> {
             refuse!("{name:?} could be any of the columns {found}; rename all but one")
         }
     }
-}
-
-/// A name without its letter case and the spaces round it.
-pub(crate) fn folded(name: &str) -> String {
-    name.trim().to_lowercase()
 }
 
 /// Text for an error, cut short if it is long.
@@ -70,7 +60,10 @@ impl<'a> Column<'a> {
     }
 
     /// The columns with these names, none of which may be given twice.
-    pub(crate) fn find_all(source: &'a dyn Source, names: &[String]) -> Result<Vec<Self>> {
+    pub(crate) fn find_all<'n>(
+        source: &'a dyn Source,
+        names: impl IntoIterator<Item = &'n String>,
+    ) -> Result<Vec<Self>> {
         let mut taken = vec![false; source.names().len()];
         let find = |name: &String| {
             let column = Self::find(source, name)?;
@@ -79,7 +72,7 @@ impl<'a> Column<'a> {
             }
             Ok(column)
         };
-        names.iter().map(find).collect()
+        names.into_iter().map(find).collect()
     }
 
     /// The type of the values, however they are encoded.

@@ -1,6 +1,6 @@
 //! Features of groups whose rows are events.
 
-use sigpath::{EventTransform, Events, Execution, Stretch};
+use sigpath::{EventTransform, Events, Execution, Stretch, Words};
 
 use crate::columns::Column;
 use crate::features::{Naming, check_columns};
@@ -24,8 +24,13 @@ impl EventRecipe {
         self.fitted(&groups, counts_words, execution)?.features(groups, keys)
     }
 
-    /// This recipe with its vocabulary and words fixed by a table, and that table's features.
-    pub fn fit<'a>(
+    /// This recipe with its vocabulary and words fixed by a table.
+    pub fn fit(&self, source: &dyn Source, execution: &Execution) -> Result<Self> {
+        Ok(self.fit_and_prepare(source, Settings::default(), execution)?.0)
+    }
+
+    /// [`Self::fit`], and that table's features.
+    pub fn fit_and_prepare<'a>(
         &self,
         source: &'a dyn Source,
         settings: Settings,
@@ -33,7 +38,7 @@ impl EventRecipe {
     ) -> Result<(Self, Features<'a>)> {
         let (groups, keys) = self.groups(source, settings, execution)?;
         let mut fitted = self.fitted(&groups, true, execution)?;
-        groups.reader.teach(&mut fitted.reading, &mut fitted.time_format);
+        fitted.grouping.learn_from(&groups.reader);
         let features = fitted.features(groups, keys)?;
         Ok((fitted, features))
     }
@@ -45,7 +50,8 @@ impl EventRecipe {
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
         self.check()?;
-        let gaps = || Gaps::new(&self.reading.na, Some("every event needs a weight".into()));
+        let advice = "every event needs a weight";
+        let gaps = || Gaps::new(&self.grouping.reading.na, Some(advice.into()));
         let weight =
             |name: &String| Ok(Numbers { column: Column::find(source, name)?, gaps: gaps() });
         let weights = self.weight.iter().map(weight).collect::<Result<_>>()?;
@@ -54,22 +60,21 @@ impl EventRecipe {
             // Its names would depend on the unit that the times are stored in.
             return Err(event.wrong_type("labels; cast it to text"));
         }
-        self.grouping().find(source, Some(event), weights, settings, execution)
+        self.grouping.find(&self.transform, source, Some(event), weights, settings, execution)
     }
 
     fn features<'a>(&self, groups: Groups<'a>, keys: Vec<Column<'a>>) -> Result<Features<'a>> {
-        let (job, vocabulary) =
-            (EventJob::new(self, &groups)?, self.vocabulary.as_deref().unwrap_or_default());
+        let (job, vocabulary) = (EventJob::new(self, &groups)?, self.types());
         let naming = match () {
             () if job.columns == 0 && self.long => Naming::Long(None),
             () if job.columns == 0 => Naming::Wide(Vec::new()),
             () if self.long => Naming::Long(Some(job.transform.word_names(vocabulary)?)),
             () => {
-                check_columns(job.columns, self.window.as_ref())?;
+                check_columns(job.columns, self.transform.window.as_ref())?;
                 Naming::Wide(job.transform.feature_names(vocabulary)?)
             }
         };
-        Features::new(groups, keys, job.layout.clone(), Box::new(job), naming, false)
+        Features::new(groups, keys, Box::new(job), naming, false)
     }
 }
 
@@ -88,21 +93,19 @@ pub(crate) struct EventJob {
 
 impl EventJob {
     pub(crate) fn new(recipe: &EventRecipe, groups: &Groups) -> Result<Self> {
-        let vocabulary = recipe.vocabulary.as_deref().unwrap_or_default();
-        let mut transform = recipe.transform(vocabulary.len());
-        let is_empty = vocabulary.is_empty() || recipe.words.as_ref().is_some_and(Vec::is_empty);
-        if let Some(words) = recipe.words.as_ref().filter(|_| !is_empty) {
-            transform = transform.words(words.clone());
-        }
+        let (vocabulary, transform) = (recipe.types(), recipe.event_transform());
+        let is_empty = vocabulary.is_empty()
+            || matches!(&recipe.transform.words, Words::Chosen(words) if words.is_empty());
+        let window = recipe.transform.window.as_ref();
         let places = places(vocabulary, groups);
         if groups.source.is_whole() {
             check_near_misses(vocabulary, &places, groups)?;
         }
         Ok(Self {
             columns: if is_empty { 0 } else { transform.feature_count()? },
-            windows: recipe.window.as_ref().and_then(|window| window.fixed_count()).unwrap_or(1),
-            layout: Layout::new(recipe.window.as_ref()),
-            depth: recipe.depth,
+            windows: window.and_then(|window| window.fixed_count()).unwrap_or(1),
+            layout: Layout::new(window),
+            depth: recipe.transform.depth,
             is_weighted: recipe.weight.is_some(),
             is_long: recipe.long,
             transform,
@@ -110,7 +113,7 @@ impl EventJob {
         })
     }
 
-    /// Does `work` on the points as events. Only their rows are left.
+    /// Does `work` on the points as events. It takes their times and values, to save memory.
     fn with_events<T>(
         &self,
         groups: &Groups,
@@ -141,6 +144,10 @@ impl EventJob {
 }
 
 impl Job for EventJob {
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
     fn size(&self, len: usize) -> usize {
         let words = (len.min(self.places.len()) + 1).saturating_pow(self.depth as u32);
         // An entry of a long result takes four values.

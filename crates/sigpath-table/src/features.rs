@@ -6,7 +6,7 @@ use sigpath::{Execution, Float, Stretch, Window, WordNames, Workers};
 use crate::columns::Column;
 use crate::error::refuse;
 use crate::groups::Groups;
-use crate::job::{self, Block, Emit, Job, Layout};
+use crate::job::{self, Block, Emit, Job};
 use crate::{Error, Result};
 
 /// Refuses more columns than a front end could build, at about 1.5 KB each even with no rows.
@@ -17,7 +17,7 @@ pub(crate) fn check_columns(per_window: usize, window: Option<&Window>) -> Resul
 
 pub(crate) enum Naming {
     Wide(Vec<String>),
-    /// Without names, there are no words at all.
+    /// `None` if the result has no words.
     Long(Option<WordNames>),
 }
 
@@ -25,7 +25,6 @@ pub(crate) enum Naming {
 pub struct Features<'a> {
     pub(crate) groups: Groups<'a>,
     pub(crate) keys: Vec<Column<'a>>,
-    pub(crate) layout: Layout,
     pub(crate) job: Box<dyn Job>,
     pub(crate) naming: Naming,
     pub(crate) is_single: bool,
@@ -52,12 +51,11 @@ impl<'a> Features<'a> {
     pub(crate) fn new(
         groups: Groups<'a>,
         keys: Vec<Column<'a>>,
-        layout: Layout,
         job: Box<dyn Job>,
         naming: Naming,
         is_single: bool,
     ) -> Result<Self> {
-        let features = Self { groups, keys, layout, job, naming, is_single, stretches: None };
+        let features = Self { groups, keys, job, naming, is_single, stretches: None };
         let keys: HashSet<_> = features.keys.iter().map(|key| key.name.as_str()).collect();
         if let Some(name) = features.names().iter().find(|name| keys.contains(**name)) {
             refuse!("the result has a column {name:?} of its own; rename that column of the table");
@@ -85,7 +83,7 @@ impl<'a> Features<'a> {
 
     /// Whether the rows stand for rows of the table, and not for groups.
     pub fn is_sliding(&self) -> bool {
-        self.layout.sliding.is_some()
+        self.job.layout().sliding.is_some()
     }
 
     /// Whether the features are float32, as they are if every channel is.
@@ -95,7 +93,7 @@ impl<'a> Features<'a> {
 
     /// The rows and feature columns of a wide result, after checking that it fits in memory.
     pub fn shape(&self) -> Result<(usize, usize)> {
-        let rows = self.groups.survey.sizes.iter().map(|&len| self.layout.count(len)).sum();
+        let rows = self.groups.survey.sizes.iter().map(|&len| self.job.layout().count(len)).sum();
         let columns = self.names().len();
         let bytes = rows as f64 * columns as f64 * if self.is_single { 4.0 } else { 8.0 };
         match sigpath::check_result(bytes, || format!("{rows} rows of {columns} features")) {
@@ -155,7 +153,7 @@ impl<'a> Features<'a> {
         Ok(all)
     }
 
-    /// Adds a long block to `all`, in whose names `places` finds each window and column.
+    /// Adds a long block to `all`. `places` maps a window and column to their place in its names.
     pub(crate) fn append(
         &self,
         all: &mut Entries,
@@ -209,7 +207,7 @@ impl Narrow for f32 {
     }
 }
 
-/// The places of `rows` in increasing order, with ties as they are, unless they are in it already.
+/// The stable permutation that sorts `rows`, or `None` if they are sorted.
 fn sorting(rows: &[usize]) -> Option<Vec<usize>> {
     (!rows.is_sorted()).then(|| {
         let mut order: Vec<_> = rows.iter().zip(0..).map(|(&row, place)| (row, place)).collect();

@@ -1,6 +1,7 @@
 //! From what a recipe says of ids, times and windows to the groups of a table.
 
-use sigpath::{Augmentation, Duration, Execution, TimeUnit, Window, Workers};
+use serde::{Deserialize, Serialize};
+use sigpath::{Augmentation, Duration, Execution, TimeUnit, Transform, Window, Workers};
 
 use crate::columns::Column;
 use crate::error::refuse;
@@ -9,63 +10,78 @@ use crate::job::Layout;
 use crate::read::{Labels, Numbers, Reader, TimeReader};
 use crate::{Reading, Result, Settings, Source};
 
-/// What both kinds of recipe say about a table's groups and times.
-pub(crate) struct Grouping<'r> {
-    pub by: &'r [String],
-    pub time: Option<&'r str>,
-    pub time_of_day: Option<&'r str>,
-    pub time_format: Option<&'r str>,
-    pub reading: &'r Reading,
-    pub window: Option<&'r Window>,
-    pub augment: &'r [Augmentation],
+/// How the rows of a table make up ordered groups. By default they are one, in the table's order.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Grouping {
+    /// The columns that tell the groups apart.
+    pub by: Vec<String>,
+    /// The column that orders each group and gives its times.
+    pub time: Option<String>,
+    /// The column of each row's time of day, where `time` holds only its date.
+    pub time_of_day: Option<String>,
+    /// A `strftime` pattern for times that are text, or `epoch-s`, `epoch-ms`, `epoch-us`,
+    /// `epoch-ns` or `epoch-d` for what numbers count.
+    pub time_format: Option<String>,
+    /// How the cells are read.
+    pub reading: Reading,
 }
 
-impl<'r> Grouping<'r> {
+impl Grouping {
+    /// `time` names no column, one, or those of a date and a time of day.
+    pub fn new(by: Vec<String>, time: &[String]) -> Result<Self> {
+        if time.len() > 2 {
+            refuse!("time is one column, or a date and a time of day");
+        }
+        let (time, time_of_day) = (time.first().cloned(), time.get(1).cloned());
+        Ok(Self { by, time, time_of_day, ..Self::default() })
+    }
+
+    pub(crate) fn time_columns(&self) -> impl Iterator<Item = &String> {
+        self.time.iter().chain(&self.time_of_day)
+    }
+
     /// The `by` columns, and then those of the time.
-    pub(crate) fn keys(&self) -> impl Iterator<Item = &'r str> + use<'r> {
-        self.by.iter().map(String::as_str).chain(self.time).chain(self.time_of_day)
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &String> {
+        self.by.iter().chain(self.time_columns())
+    }
+
+    /// Keeps what a table's cells showed, since those of a later table may not show it.
+    pub(crate) fn learn_from(&mut self, reader: &Reader) {
+        self.reading.decimal = reader.decimal;
+        self.time_format = self.time_format.take().or(reader.day_order.map(String::from));
     }
 
     /// The groups, and the columns that go in front of the features.
     pub(crate) fn find<'a>(
         &self,
+        transform: &Transform,
         source: &'a dyn Source,
         event: Option<Column<'a>>,
         numbers: Vec<Numbers<'a>>,
         settings: Settings,
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
-        let mut keys = Column::find_all(source, &Vec::from_iter(self.keys().map(String::from)))?;
-        let time = TimeReader::of(&keys[self.by.len()..], self.time_format)?;
-        self.check_durations(source, time.as_ref())?;
+        let mut keys = Column::find_all(source, self.keys())?;
+        let time = TimeReader::of(&keys[self.by.len()..], self.time_format.as_deref())?;
+        check_durations(transform, source, time.as_ref())?;
 
-        let keeps_times = matches!(self.window, Some(Window::Recent { .. }))
-            || self.augment.iter().any(|step| matches!(step, Augmentation::Time(_)));
+        let window = transform.window.as_ref();
+        let keeps_times = matches!(window, Some(Window::Recent { .. }))
+            || transform.augment.iter().any(|step| matches!(step, Augmentation::Time(_)));
         if keeps_times && !source.is_whole() {
             time.iter().try_for_each(TimeReader::check_not_guessed)?;
         }
         let event = event.map(|column| (column, Labels::default()));
         let day_order = time.as_ref().and_then(TimeReader::day_order);
-        let reader = Reader {
-            time,
-            event,
-            numbers,
-            day_order,
-            decimal: self.reading.decimal,
-            ties: self.reading.ties,
-        };
-        let groups = Groups::new(
-            source,
-            &keys[..self.by.len()],
-            reader,
-            keeps_times,
-            settings,
-            &Workers::new(execution),
-        )?;
-        if Layout::new(self.window).sliding.is_none() {
+        let Reading { decimal, ties, .. } = self.reading;
+        let reader = Reader { time, event, numbers, day_order, decimal, ties };
+        let (by, workers) = (&keys[..self.by.len()], &Workers::new(execution));
+        let groups = Groups::new(source, by, reader, keeps_times, settings, workers)?;
+        if Layout::new(window).sliding.is_none() {
             keys.truncate(self.by.len());
         }
-        if let Some(window) = self.window {
+        if let Some(window) = window {
             for (&len, &row) in groups.survey.sizes.iter().zip(&groups.survey.first_rows) {
                 if let Some((start, end)) = window.empty_interval(len) {
                     let place = source.locate(row);
@@ -77,29 +93,31 @@ impl<'r> Grouping<'r> {
         }
         Ok((groups, keys))
     }
+}
 
-    /// The transform would refuse these too, but could not name the options that mend them.
-    fn check_durations(&self, source: &dyn Source, time: Option<&TimeReader>) -> Result<()> {
-        let has_unit = |length: &Duration| matches!(length, Duration::Nanoseconds(_));
-        let needs_dates = matches!(self.window, Some(Window::Recent { duration, .. }) if has_unit(duration))
-            || self
-                .augment
-                .iter()
-                .any(|step| matches!(step, Augmentation::Time(Some(unit)) if has_unit(unit)));
-        match time {
-            None if needs_dates => {
-                refuse!(
-                    "a length of time needs date-times; name their column with {}",
-                    source.spell("time")
-                )
-            }
-            Some(time) if needs_dates && time.unit == TimeUnit::Number => refuse!(
-                "the times in {:?} are plain numbers, but a length of time has a unit; say what \
-                 they count by setting {} to epoch-s, epoch-ms, epoch-us, epoch-ns or epoch-d",
-                time.column.name,
-                source.spell("time_format")
-            ),
-            _ => Ok(()),
+/// The transform would refuse these too, but could not name the options that mend them.
+fn check_durations(
+    transform: &Transform,
+    source: &dyn Source,
+    time: Option<&TimeReader>,
+) -> Result<()> {
+    let has_unit = |length: &Duration| matches!(length, Duration::Nanoseconds(_));
+    let is_dated = |step: &_| matches!(step, Augmentation::Time(Some(unit)) if has_unit(unit));
+    let needs_dates = transform.augment.iter().any(is_dated)
+        || matches!(&transform.window, Some(Window::Recent { duration, .. }) if has_unit(duration));
+    match time {
+        None if needs_dates => {
+            refuse!(
+                "a length of time needs date-times; name their column with {}",
+                source.spell("time")
+            )
         }
+        Some(time) if needs_dates && time.unit == TimeUnit::Number => refuse!(
+            "the times in {:?} are plain numbers, but a length of time has a unit; say what \
+             they count by setting {} to epoch-s, epoch-ms, epoch-us, epoch-ns or epoch-d",
+            time.column.name,
+            source.spell("time_format")
+        ),
+        _ => Ok(()),
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Groups<'a> {
 }
 
 impl<'a> Groups<'a> {
-    /// Unless `keeps_times`, they serve only to order the rows.
+    /// Without `keeps_times`, the times only order the rows and are not read again.
     pub(crate) fn new(
         source: &'a dyn Source,
         by: &[Column],

@@ -13,8 +13,9 @@ use crate::read::{Points, Rows};
 
 /// A task's usual size, in values read and written: small enough for the caches.
 const SMALL_TASK: usize = 1 << 17;
-/// The groups that fill the kernel's lanes, for which a task may grow to the next size.
+/// A task may grow to [`LARGE_TASK`] to hold this many groups, which fill the SIMD lanes.
 const GROUPS_PER_TASK: usize = 32;
+/// A group of over twice this size gets every thread to itself.
 pub(crate) const LARGE_TASK: usize = 1 << 20;
 /// The most values in the tasks that run together.
 const WAVE: usize = 1 << 22;
@@ -32,7 +33,10 @@ pub(crate) struct Block {
 
 pub(crate) type Emit<'a> = &'a mut dyn FnMut(Block) -> Result<()>;
 
+/// Turns the points of groups into rows of features: as paths, or as events.
 pub(crate) trait Job: Send + Sync {
+    fn layout(&self) -> &Layout;
+
     /// About how many values a group of this size takes, in and out.
     fn size(&self, len: usize) -> usize;
 
@@ -46,9 +50,10 @@ pub(crate) trait Job: Send + Sync {
         emit: Emit,
     ) -> Result<()>;
 
+    /// Whether a group's features follow from the signatures of its pieces.
     fn can_join(&self) -> Result<bool>;
 
-    /// The product of the steps within one piece of a group.
+    /// The signature of one piece of a group.
     fn stretch(
         &self,
         groups: &Groups,
@@ -75,13 +80,8 @@ pub(crate) trait Job: Send + Sync {
         workers: &Workers,
         emit: Emit,
     ) -> Result<()> {
-        self.compute(
-            groups,
-            cursor.take(len)?.read(&groups.reader)?,
-            &[len],
-            workers.alone()?,
-            emit,
-        )
+        let points = cursor.take(len)?.read(&groups.reader)?;
+        self.compute(groups, points, &[len], workers.alone()?, emit)
     }
 }
 
@@ -147,7 +147,6 @@ pub(crate) struct Row {
 }
 
 /// Which rows a result has for a group.
-#[derive(Clone)]
 pub(crate) struct Layout {
     /// The window, if it rolls or expands. Any other gives one row for the group.
     pub sliding: Option<Window>,
@@ -165,7 +164,7 @@ impl Layout {
 
     /// The result's rows for groups of these sizes, whose points are these rows of the table.
     pub(crate) fn of_groups(&self, sizes: &[usize], rows: &Rows) -> impl Iterator<Item = Row> {
-        spans(sizes).flat_map(move |own| self.of_piece(0..own.len(), rows, own.start))
+        spans(sizes).flat_map(move |span| self.of_piece(0..span.len(), rows, span.start))
     }
 
     /// The result's rows for some points of a group, which are in `rows` from the place `start`.
@@ -189,7 +188,7 @@ impl Layout {
         })
     }
 
-    /// The rows before the first window is full, which are kept only if every row is.
+    /// The number of null rows before the first window is full. A step above 1 leaves them out.
     fn nulls(&self, len: usize) -> usize {
         match self.sliding {
             Some(Window::Rolling { points, step: 1 }) => len.min(points - 1),

@@ -8,14 +8,15 @@
 //! use std::sync::Arc;
 //!
 //! use arrow_array::{ArrayRef, Float64Array, StringArray};
-//! use sigpath::Execution;
+//! use sigpath::{Execution, Transform};
 //! use sigpath_table::{Channels, Recipe, Settings, Table};
 //!
 //! let id: ArrayRef = Arc::new(StringArray::from(vec!["a", "b", "a", "b"]));
 //! let x: ArrayRef = Arc::new(Float64Array::from(vec![0.0, 1.0, 3.0, 2.0]));
 //! let table = Table::new(vec![("id".into(), vec![id]), ("x".into(), vec![x])])?;
 //!
-//! let recipe = Recipe { by: vec!["id".into()], ..Recipe::new(2, Channels::All) };
+//! let mut recipe = Recipe::new(Transform::signature(2), Channels::All);
+//! recipe.grouping.by = vec!["id".into()];
 //! let execution = Execution::default();
 //! let features = recipe.prepare(&table, Settings::default(), &execution)?;
 //! assert_eq!(features.names(), ["S(x)", "S(x>x)"]);
@@ -27,6 +28,7 @@
 //! ```
 
 mod batches;
+mod channels;
 mod columns;
 mod dialect;
 mod emptiness;
@@ -50,14 +52,15 @@ mod survey;
 mod text;
 mod vocabulary;
 
-pub use columns::find_column;
+pub use channels::Channels;
 pub use dialect::Dialect;
 pub use error::{Error, Result};
 pub use features::{Entries, Features, Narrow};
-pub use header::join_levels;
-pub use read::decimal_mark;
+pub use grouping::Grouping;
 pub use reading::{Reading, Ties};
-pub use recipe::{AnyRecipe, Channels, EventRecipe, Recipe};
+pub use recipe::{AnyRecipe, EventRecipe, Recipe};
 pub use shard::Shard;
 pub use source::{Batch, Scan, Settings, Source, Table};
-pub use text::{Decimal, is_number};
+pub use text::Decimal;
+#[doc(hidden)]
+pub use {columns::find_column, header::join_levels, read::decimal_mark, text::is_number};

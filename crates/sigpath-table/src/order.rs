@@ -1,4 +1,4 @@
-//! Which way a table runs in time. Tied rows can only be ordered by that.
+//! Whether a table runs oldest or newest first, which decides the order of rows with one time.
 
 use crate::error::refuse;
 use crate::{Result, Source, Ties};
@@ -8,8 +8,9 @@ use crate::{Result, Source, Ties};
 pub(crate) struct Direction {
     /// Each group's latest time, and its row.
     latest: Vec<(i64, usize)>,
+    /// Whether some group's time increases within a batch, and so within one file.
     rises_within_batch: bool,
-    /// The rows before and after each other rise, which may be from one file to the next.
+    /// The two rows of each increase from one batch to another, which may be in different files.
     other_rises: Vec<[usize; 2]>,
     has_fallen: bool,
     /// The first row with the time of the one before it in its group.

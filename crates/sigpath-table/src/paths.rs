@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use arrow_schema::DataType;
 use sigpath::{
     Execution, Missing, Paths, Piecewise, Place, Stretch, Times, Transform, Window, Workers,
 };
@@ -12,6 +13,7 @@ use crate::features::{Naming, check_columns};
 use crate::groups::{Cursor, Groups};
 use crate::job::{Block, Emit, Job, LARGE_TASK, Layout, Row, spans};
 use crate::read::{Gaps, Numbers, Points, Rows, Stamps};
+use crate::recipe::check_options;
 use crate::{Error, Features, Recipe, Result, Settings, Source};
 
 /// The rows that are turned into columns together, so that each cache line is written whole.
@@ -25,34 +27,39 @@ impl Recipe {
         settings: Settings,
         execution: &Execution,
     ) -> Result<Features<'a>> {
+        check_options(&self.transform, &self.grouping)?;
         let channels = self.channels_in(source)?;
-        let transform = self.transform().channel_names(channels.clone());
-        check_columns(transform.feature_count(channels.len())?, self.window.as_ref())?;
+        let transform = self.transform.clone().channel_names(channels.clone());
+        check_columns(transform.feature_count(channels.len())?, transform.window.as_ref())?;
         let names = transform.feature_names_with(&channels, execution)?;
         let (groups, keys) = self.groups(source, &channels, settings, execution)?;
-        let is_single = groups
-            .reader
-            .numbers
-            .iter()
-            .all(|numbers| numbers.column.data_type() == arrow_schema::DataType::Float32);
+        let is_float32 = |numbers: &Numbers| numbers.column.data_type() == DataType::Float32;
+        let is_single = groups.reader.numbers.iter().all(is_float32);
         let job = PathJob {
-            layout: Layout::new(self.window.as_ref()),
+            layout: Layout::new(transform.window.as_ref()),
             shiftable: transform.ignores_offsets(channels.len())?,
             features: names.len(),
             saves_memory: settings.saves_memory,
             transform,
         };
-        Features::new(
-            groups,
-            keys,
-            job.layout.clone(),
-            Box::new(job),
-            Naming::Wide(names),
-            is_single,
-        )
+        Features::new(groups, keys, Box::new(job), Naming::Wide(names), is_single)
+    }
+
+    /// Fails if the options do not fit together, as far as that shows without a table.
+    pub(crate) fn check(&self) -> Result<()> {
+        check_options(&self.transform, &self.grouping)?;
+        let Transform { depth, window, .. } = &self.transform;
+        match self.channels.named() {
+            [] => Transform::signature(*depth).window(window.clone()).feature_count(1)?,
+            names => {
+                self.transform.clone().channel_names(names.into()).feature_count(names.len())?
+            }
+        };
+        Ok(())
     }
 
     /// The channels' names, and the points of a table of one series, in order and without gaps.
+    #[doc(hidden)]
     pub fn points(
         &self,
         source: &dyn Source,
@@ -68,8 +75,8 @@ impl Recipe {
         }
         let path =
             Paths::even(&points.values, points.values.len() / channels.len(), channels.len())?;
-        let filled = Transform::signature(1).missing(self.missing).augmented(&path, execution)?;
-        Ok((channels, filled.values))
+        let filling = Transform::signature(1).missing(self.transform.missing);
+        Ok((channels, filling.augmented(&path, execution)?.values))
     }
 
     fn groups<'a>(
@@ -79,15 +86,16 @@ impl Recipe {
         settings: Settings,
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
-        let advice = (self.missing == Missing::Raise).then(|| {
+        let Self { transform, grouping, .. } = self;
+        let advice = (transform.missing == Missing::Raise).then(|| {
             format!("fill it in, or set {} to \"drop\" or \"ffill\"", source.spell("missing"))
         });
         let (columns, gaps) =
-            (Column::find_all(source, channels)?, Gaps::new(&self.reading.na, advice));
+            (Column::find_all(source, channels)?, Gaps::new(&grouping.reading.na, advice));
         let numbers = columns.into_iter().map(|column| Numbers { column, gaps: gaps.clone() });
         let (groups, keys) =
-            self.grouping().find(source, None, numbers.collect(), settings, execution)?;
-        if self.missing == Missing::Drop && source.is_whole() {
+            grouping.find(transform, source, None, numbers.collect(), settings, execution)?;
+        if transform.missing == Missing::Drop && source.is_whole() {
             check_some_row_is_kept(&groups, &Workers::new(execution))?;
         }
         Ok((groups, keys))
@@ -104,6 +112,10 @@ struct PathJob {
 }
 
 impl Job for PathJob {
+    fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
     fn size(&self, len: usize) -> usize {
         (len * self.shiftable.len())
             .saturating_add(self.layout.count(len).saturating_mul(self.features))
@@ -171,13 +183,8 @@ impl Job for PathJob {
             matches!(self.layout.sliding, Some(Window::Rolling { .. } | Window::Recent { .. }));
         let pieces = self.size(len) / LARGE_TASK;
         if !(rolls || self.saves_memory) || len < pieces {
-            return self.compute(
-                groups,
-                cursor.take(len)?.read(&groups.reader)?,
-                &[len],
-                workers.alone()?,
-                emit,
-            );
+            let points = cursor.take(len)?.read(&groups.reader)?;
+            return self.compute(groups, points, &[len], workers.alone()?, emit);
         }
         let mut series = Piecewise::new(&self.transform, self.shiftable.len(), len)?;
         let (piece_len, mut origins, mut first_row) = (len.div_ceil(pieces), None, usize::MAX);
@@ -205,30 +212,26 @@ impl PathJob {
     /// Shifts each group by its [`Self::origins`].
     fn keep_increments(&self, points: &mut Points, sizes: &[usize]) {
         if !points.remainders.is_empty() {
-            for own in spans(sizes) {
-                let origins = self.origins(points, own.clone());
-                shift(points, own, &origins);
+            for span in spans(sizes) {
+                let origins = self.origins(points, span.clone());
+                shift(points, span, &origins);
             }
         }
     }
 
-    /// What to subtract from each channel of a group so that large integers keep their increments:
-    /// its first value, unless that would round others.
-    fn origins(&self, points: &Points, own: Range<usize>) -> Vec<Option<f64>> {
+    /// What to subtract from each channel of a group so that large integers keep their increments.
+    fn origins(&self, points: &Points, span: Range<usize>) -> Vec<Option<f64>> {
         let width = self.shiftable.len();
         let origin = |channel: usize| {
-            let places = (own.start * width + channel..own.end * width).step_by(width);
-            let mut known =
-                places.clone().map(|at| points.values[at]).filter(|value| !value.is_nan());
-            let is_rounded =
-                places.map_while(|at| points.remainders.get(at)).any(|&lost| lost != 0);
-            let first = known.next().filter(|_| is_rounded && self.shiftable[channel])?;
-            known.all(|value| (value - first).abs() <= value.abs()).then_some(first)
+            let places = (span.start * width + channel..span.end * width).step_by(width);
+            let mut remainders = places.clone().map_while(|at| points.remainders.get(at));
+            let needs_origin = self.shiftable[channel] && remainders.any(|&lost| lost != 0);
+            needs_origin.then(|| sigpath::exact_origin(places.map(|at| points.values[at])))?
         };
         (0..width).map(origin).collect()
     }
 
-    /// `features` has a row for each of `rows` that is not null.
+    /// Transposes `features`, which has a row for each of `rows` that is not null.
     fn block(&self, rows: &[Row], features: &[f64]) -> Block {
         let (nulls, mut full) =
             (vec![f64::NAN; self.features], features.chunks_exact(self.features));
@@ -250,12 +253,11 @@ impl PathJob {
     }
 }
 
-fn shift(points: &mut Points, own: Range<usize>, origins: &[Option<f64>]) {
+fn shift(points: &mut Points, span: Range<usize>, origins: &[Option<f64>]) {
     let width = origins.len();
-    for (channel, origin) in
-        origins.iter().enumerate().filter_map(|(at, origin)| Some((at, (*origin)?)))
-    {
-        for at in (own.start * width + channel..own.end * width).step_by(width) {
+    for (channel, &origin) in origins.iter().enumerate() {
+        let Some(origin) = origin else { continue };
+        for at in (span.start * width + channel..span.end * width).step_by(width) {
             let lost = points.remainders.get(at).map_or(0.0, |&lost| lost.into());
             points.values[at] = points.values[at] - origin + lost;
         }
@@ -272,18 +274,18 @@ fn with_paths<T>(
     let (width, time) = (groups.reader.width(), groups.reader.time.as_ref());
     let stamps = time.map(|time| (time.stamps(std::mem::take(&mut points.times)), time.unit));
     let paths = Paths::ragged(
-        spans(sizes).map(|own| &points.values[own.start * width..own.end * width]),
+        spans(sizes).map(|span| &points.values[span.start * width..span.end * width]),
         width,
     )?;
     let paths = match &stamps {
         Some((Stamps::Whole(times), unit)) => {
-            paths.times(Times::new(spans(sizes).map(|own| &times[own]), *unit)?)?
+            paths.times(Times::new(spans(sizes).map(|span| &times[span]), *unit)?)?
         }
         Some((Stamps::Real(times), unit)) => {
-            paths.times(Times::new(spans(sizes).map(|own| &times[own]), *unit)?)?
+            paths.times(Times::new(spans(sizes).map(|span| &times[span]), *unit)?)?
         }
         Some((Stamps::Single(times), unit)) => {
-            paths.times(Times::new(spans(sizes).map(|own| &times[own]), *unit)?)?
+            paths.times(Times::new(spans(sizes).map(|span| &times[span]), *unit)?)?
         }
         None => paths,
     };

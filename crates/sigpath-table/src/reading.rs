@@ -24,6 +24,7 @@ pub struct Reading {
 /// The order of a group's rows that have the same time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Ties {
     /// That of the table.
     Kept,

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 /// The rows that one thread reads or sorts at a time.
 const PART_ROWS: usize = 1 << 14;
 
-/// The most threads that place rows. Each looks through all the rows for its own.
+/// The most threads that place rows. Each looks through all the rows for those of its groups.
 const MAX_PLACERS: usize = 8;
 
 /// A record is a row's number, its time, and then its values' bits.
@@ -105,13 +105,14 @@ impl<'a> Shelf<'a> {
     fn split(mut records: &'a mut [i64], len: usize, sizes: &'a [usize], rows: usize) -> Vec<Self> {
         let (mut shelves, mut first_group) = (Vec::new(), 0);
         while first_group < sizes.len() {
-            let starts =
-                spans(&sizes[first_group..]).map(|own| own.start).take_while(|&start| start < rows);
+            let starts = spans(&sizes[first_group..])
+                .map(|span| span.start)
+                .take_while(|&start| start < rows);
             let next: Vec<_> = starts.map(|start| start * len).collect();
             let sizes = &sizes[first_group..][..next.len()];
-            let own;
-            (own, records) = records.split_at_mut(sizes.iter().sum::<usize>() * len);
-            shelves.push(Self { records: own, len, first_group, sizes, next });
+            let front;
+            (front, records) = records.split_at_mut(sizes.iter().sum::<usize>() * len);
+            shelves.push(Self { records: front, len, first_group, sizes, next });
             first_group += sizes.len();
         }
         shelves
@@ -119,15 +120,16 @@ impl<'a> Shelf<'a> {
 
     /// Places those of the points that are in this shelf's groups.
     fn place(&mut self, points: &Points, groups: &[u32]) {
-        // Listed without a branch first: a wrong guess would stall the writes, which miss the cache.
-        let (mut own, mut count) = (vec![(0, 0); groups.len()], 0);
+        // They are first listed without a branch. A mispredicted one would stall the writes, which
+        // miss the cache.
+        let (mut wanted, mut count) = (vec![(0, 0); groups.len()], 0);
         for (at, &group) in (0_u32..).zip(groups) {
             let group = group.wrapping_sub(self.first_group as u32);
-            own[count] = (at, group);
+            wanted[count] = (at, group);
             count += usize::from((group as usize) < self.next.len());
         }
         let (first_row, width) = (points.rows.get(0), self.len - HEAD);
-        for &(at, group) in &own[..count] {
+        for &(at, group) in &wanted[..count] {
             let (at, next) = (at as usize, &mut self.next[group as usize]);
             let record = &mut self.records[*next..][..self.len];
             *next += self.len;
@@ -142,8 +144,8 @@ impl<'a> Shelf<'a> {
     /// Sorts each group by time, with ties in the order of the table or its reverse.
     fn sort(self, is_reversed: bool) {
         let (len, mut order, mut copy) = (self.len, Vec::new(), Vec::new());
-        for own in spans(self.sizes) {
-            let group = &mut self.records[own.start * len..own.end * len];
+        for span in spans(self.sizes) {
+            let group = &mut self.records[span.start * len..span.end * len];
             if is_reversed {
                 group.reverse();
                 group.chunks_exact_mut(len).for_each(<[_]>::reverse);
@@ -152,12 +154,12 @@ impl<'a> Shelf<'a> {
             if times.clone().is_sorted() {
                 continue;
             }
-            // Sorting is fastest on single words: the leading bits of the time, and then the place.
+            // Plain integers sort fastest, so a key packs the time's leading bits above the place.
             let (first, last) = times.clone().fold((i64::MAX, i64::MIN), |(first, last), time| {
                 (first.min(time), last.max(time))
             });
             let (spare_bits, places) =
-                (last.abs_diff(first).leading_zeros(), own.len().next_power_of_two() as u64 - 1);
+                (last.abs_diff(first).leading_zeros(), span.len().next_power_of_two() as u64 - 1);
             order.clear();
             order.extend(
                 times

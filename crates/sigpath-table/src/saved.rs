@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::value::MapDeserializer;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, Error as _};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -34,29 +34,65 @@ impl AnyRecipe {
             let problem = if error.is_eof() { "is truncated" } else { "is damaged" };
             Error::Invalid(format!("the recipe {problem}: {error}"))
         };
-        // The rest is kept as text, since a length of time may have more digits than a `Value` holds.
-        let mut fields: BTreeMap<String, &RawValue> =
-            serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(damaged)?;
-        let [format, version, kind] = ["format", "version", "kind"].map(|name| {
-            fields.remove(name).and_then(|raw| Value::deserialize(raw).ok()).unwrap_or_default()
-        });
-        let fields = MapDeserializer::new(fields.into_iter());
+        let json = json.trim_start_matches('\u{feff}');
+        let fields: Fields = serde_json::from_str(json).map_err(damaged)?;
+        let [format, version, kind] = ["format", "version", "kind"]
+            .map(|name| required::<Value>(&fields, name).unwrap_or_default());
         let recipe = match (format.as_str(), version.as_u64(), kind.as_str()) {
             (Some(FORMAT), Some(newer), _) if newer > VERSION => refuse!(
                 "the recipe has the newer format version {newer}, and this sigpath reads up to \
                  {VERSION}; upgrade it"
             ),
             (Some(FORMAT), Some(1..), Some("features")) => {
-                Recipe::deserialize(fields).map(Self::Features)
+                path_recipe(json, &fields).map(Self::Features)
             }
             (Some(FORMAT), Some(1..), Some("events")) => {
-                EventRecipe::deserialize(fields).map(Self::Events)
+                event_recipe(json, &fields).map(Self::Events)
             }
             _ => refuse!(
                 "this is not a sigpath recipe: its format, version or kind is missing or unknown"
             ),
         };
         let recipe = recipe.map_err(damaged)?;
+        // Each part passes over the fields of the others, so none can tell an unknown one.
+        let rewritten = recipe.to_json();
+        let known: Fields = serde_json::from_str(&rewritten).map_err(damaged)?;
+        if let Some(name) = fields.keys().find(|name| !known.contains_key(*name)) {
+            refuse!("the recipe is damaged: unknown field `{name}`");
+        }
         recipe.check().map(|()| recipe)
     }
+}
+
+/// The stored fields as text. A length of time may have more digits than a `Value` holds, or than
+/// serde's `flatten` can read, so each part of a recipe is read from the text by itself.
+type Fields<'a> = BTreeMap<String, &'a RawValue>;
+
+fn path_recipe(json: &str, fields: &Fields) -> serde_json::Result<Recipe> {
+    Ok(Recipe {
+        channels: required(fields, "channels")?,
+        exclude: optional(fields, "exclude")?,
+        transform: serde_json::from_str(json)?,
+        grouping: serde_json::from_str(json)?,
+    })
+}
+
+fn event_recipe(json: &str, fields: &Fields) -> serde_json::Result<EventRecipe> {
+    Ok(EventRecipe {
+        event: required(fields, "event")?,
+        weight: optional(fields, "weight")?,
+        min_count: required(fields, "min_count")?,
+        long: optional(fields, "long")?,
+        vocabulary: optional(fields, "vocabulary")?,
+        transform: serde_json::from_str(json)?,
+        grouping: serde_json::from_str(json)?,
+    })
+}
+
+fn required<T: DeserializeOwned>(fields: &Fields, name: &'static str) -> serde_json::Result<T> {
+    T::deserialize(*fields.get(name).ok_or_else(|| serde_json::Error::missing_field(name))?)
+}
+
+fn optional<T: DeserializeOwned + Default>(fields: &Fields, name: &str) -> serde_json::Result<T> {
+    fields.get(name).map_or_else(|| Ok(T::default()), |&text| T::deserialize(text))
 }

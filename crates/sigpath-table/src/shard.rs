@@ -32,7 +32,7 @@ impl Shard {
             refuse!("the rows of a distributed table have no order, so the recipe needs a time")
         }
         let keys = grouping.keys().map(|name| crate::find_column(table.names(), name));
-        let time_format = grouping.time_format.map(String::from);
+        let time_format = grouping.time_format.clone();
         Ok(Self { keys: keys.collect::<Result<_>>()?, by: grouping.by.len(), table, time_format })
     }
 
@@ -103,14 +103,15 @@ impl Source for Shard {
     }
 }
 
+#[doc(hidden)]
 impl Features<'_> {
     /// Whether a long group can be cut into pieces for [`Self::stretch`] and [`Self::joining`].
     pub fn can_join(&self) -> Result<bool> {
         self.job.can_join()
     }
 
-    /// For a table that is one piece of one group: its two rows that a join needs, and the product
-    /// of its steps.
+    /// For a table that is one piece of one group: the rows of the piece's two end points, and the
+    /// signature between them as text.
     pub fn stretch(&self, execution: &Execution) -> Result<([usize; 2], String)> {
         let mut points = self.only_group()?;
         let stretch = self.job.stretch(&self.groups, &mut points, execution)?;
@@ -118,7 +119,7 @@ impl Features<'_> {
         Ok((stretch.ends().map(|point| points.rows.get(point)), text))
     }
 
-    /// For a table of those two rows of each piece in turn: the features of the whole group.
+    /// For a table of the end points of each piece in turn: the features of the whole group.
     pub fn joining(self, stretches: &[impl AsRef<str>]) -> Result<Self> {
         let read = |text: &str| {
             serde_json::from_str::<Stretch>(text)

@@ -64,7 +64,8 @@ impl Survey {
         columns.extend(reader.columns());
         let others = columns.len() - reader.numbers.len();
         columns.truncate(others);
-        // Numbers that are not text can wait, unless nothing else would count the rows.
+        // Only text can show the decimal mark, so other numbers are checked when they are used.
+        // But some column must be read, to count the rows.
         let checked: Vec<_> = (reader.numbers.iter().enumerate())
             .filter(|(at, numbers)| checks_all || numbers.column.is_text() || others + at == 0)
             .map(|(_, numbers)| numbers)
@@ -77,8 +78,8 @@ impl Survey {
             workers.alone()?;
             let (batch, row) = (batch?, survey.rows);
             let (mut arrays, mut groups) = (batch.iter(), None::<Vec<u32>>);
-            for ((column, (own, pairs)), array) in by.iter().zip(&mut labels).zip(&mut arrays) {
-                let codes = own.add(column, array, row)?;
+            for ((column, (values, pairs)), array) in by.iter().zip(&mut labels).zip(&mut arrays) {
+                let codes = values.add(column, array, row)?;
                 match &mut groups {
                     Some(groups) => pairs.add_pairs(groups, &codes)?,
                     None => groups = Some(codes),
@@ -140,7 +141,7 @@ impl Survey {
         (0..).zip(&self.sizes).flat_map(rows).collect()
     }
 
-    /// Counts some rows of a group, from the place `at` in the batch, noting it if they are its first.
+    /// Adds rows to a group's size. If it is new, their place `at` in the batch joins `firsts`.
     #[inline]
     fn count(&mut self, group: usize, at: usize, rows: usize, firsts: &mut Vec<u32>) {
         if group == self.sizes.len() {

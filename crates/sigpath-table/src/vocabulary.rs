@@ -1,16 +1,60 @@
 //! Which event types and words of a table become columns.
 
-use foldhash::HashMap;
-use sigpath::{Execution, Workers};
+use foldhash::{HashMap, HashSet};
+use sigpath::{EventTransform, Execution, Words, Workers, folded};
 
-use crate::columns::{folded, quoted};
+use crate::columns::quoted;
 use crate::error::refuse;
 use crate::events::EventJob;
 use crate::groups::Groups;
 use crate::job;
+use crate::recipe::check_options;
 use crate::{EventRecipe, Result};
 
 impl EventRecipe {
+    /// Fails if the options do not fit together.
+    pub(crate) fn check(&self) -> Result<()> {
+        check_options(&self.transform, &self.grouping)?;
+        let over_one_type = EventTransform::of(self.transform.clone().words(Words::All), 1);
+        over_one_type.feature_count()?;
+        if !over_one_type.is_sparse() {
+            refuse!("events in a table take no augmentation but time");
+        }
+        match (&self.vocabulary, &self.transform.words) {
+            (None, Words::Chosen(_)) => {
+                refuse!("words need a vocabulary to number their letters by; or give their names")
+            }
+            (_, Words::Named(_)) if self.min_count > 1 => {
+                refuse!("words that are named all get columns, so they take no minimum count")
+            }
+            (Some(_), Words::All) if self.min_count > 1 => {
+                refuse!("a vocabulary gives every word over it, so it takes no minimum count")
+            }
+            (Some(types), Words::All) if types.is_empty() => refuse!("the vocabulary is empty"),
+            _ => {}
+        }
+        let mut seen = HashSet::default();
+        match self.types().iter().find(|name| !seen.insert(*name)) {
+            Some(name) => refuse!("the vocabulary has {name:?} twice"),
+            None => Ok(()),
+        }
+    }
+
+    /// The vocabulary, which is empty until one is given or fitted.
+    pub(crate) fn types(&self) -> &[String] {
+        self.vocabulary.as_deref().unwrap_or_default()
+    }
+
+    /// Its transform, for events that are coded by their places in the vocabulary.
+    pub(crate) fn event_transform(&self) -> EventTransform<'static> {
+        let mut transform = self.transform.clone();
+        // Only words that are named need the names, of which there may be millions.
+        transform.names = matches!(transform.words, Words::Named(_)).then(|| self.types().into());
+        EventTransform::of(transform, self.types().len())
+    }
+
+    /// This recipe with a table's types as its vocabulary, unless it has one. With `counts_words`,
+    /// and unless it names its words, it keeps only those that are common in the table.
     pub(crate) fn fitted(
         &self,
         groups: &Groups,
@@ -21,27 +65,32 @@ impl EventRecipe {
             return Ok(self.clone());
         }
         let mut vocabulary = labels(groups);
-        // Numbers are in their own order, whether or not the source holds them as text.
+        // Whole numbers are sorted by value, whether or not the source holds them as text.
         vocabulary.sort_by_cached_key(|name| (name.parse::<i128>().map_err(drop), name.clone()));
-        let mut fitted = Self { vocabulary: Some(vocabulary), ..self.clone() };
-        if counts_words {
-            fitted = fitted.keeping(fitted.common_columns(groups, execution)?)?;
+        let fitted = Self { vocabulary: Some(vocabulary), ..self.clone() };
+        if !counts_words || self.transform.words != Words::All {
+            return Ok(fitted);
         }
-        Ok(fitted)
+        fitted.keeping(fitted.common_columns(groups, execution)?)
     }
 
     /// The recipe whose long result has a row for each word that occurs in each group.
+    #[doc(hidden)]
     pub fn census(&self) -> Self {
         // Without weights nothing cancels, and a window has no word that its whole group lacks.
-        Self { weight: None, window: None, long: true, min_count: 1, ..self.clone() }
+        let transform = self.transform.clone().window(None);
+        Self { transform, weight: None, long: true, min_count: 1, ..self.clone() }
     }
 
-    /// This recipe with only the words at some columns of the whole vocabulary's.
+    /// This recipe with only the words at some of its columns.
+    #[doc(hidden)]
     pub fn keeping(&self, mut columns: Vec<usize>) -> Result<Self> {
-        let transform = self.transform(self.vocabulary.as_ref().map_or(0, Vec::len));
+        let transform = self.event_transform();
         columns.sort_unstable();
         let words = columns.into_iter().map(|column| transform.word(column));
-        Ok(Self { words: Some(words.collect::<Result<_, _>>()?), ..self.clone() })
+        let transform =
+            self.transform.clone().words(Words::Chosen(words.collect::<Result<_, _>>()?));
+        Ok(Self { transform, ..self.clone() })
     }
 
     /// The columns of the words that occur in at least `min_count` groups.

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringArray};
-use sigpath::{Augmentation, Duration, Execution, Missing};
+use sigpath::{Augmentation, Duration, Execution, Missing, Transform};
 use sigpath_table::{
-    AnyRecipe, Channels, Decimal, EventRecipe, Reading, Recipe, Result, Settings, Table, Ties,
+    AnyRecipe, Channels, Decimal, EventRecipe, Grouping, Reading, Recipe, Result, Settings, Table,
+    Ties,
 };
 
 /// A table of text, from each column's name and its cells with bars between.
@@ -27,7 +28,11 @@ fn terms(recipe: AnyRecipe, table: &Table) -> Result<Vec<f64>> {
 }
 
 fn of_x() -> Recipe {
-    Recipe::new(1, Channels::Named(vec!["x".into()]))
+    Recipe::new(Transform::signature(1), Channels::Named(vec!["x".into()]))
+}
+
+fn of_x_read(reading: Reading) -> Recipe {
+    Recipe { grouping: Grouping { reading, ..Grouping::default() }, ..of_x() }
 }
 
 fn change(recipe: &Recipe, cells: &str) -> Result<f64> {
@@ -36,12 +41,10 @@ fn change(recipe: &Recipe, cells: &str) -> Result<f64> {
 
 /// The hours from the first time to the last.
 fn hours(times: &str, format: Option<&str>) -> Result<f64> {
-    let recipe = Recipe {
-        time: Some("t".into()),
-        time_format: format.map(String::from),
-        augment: vec![Augmentation::Time(Some("1h".parse::<Duration>()?))],
-        ..of_x()
-    };
+    let mut recipe = of_x();
+    recipe.grouping.time = Some("t".into());
+    recipe.grouping.time_format = format.map(String::from);
+    recipe.transform.augment = vec![Augmentation::Time(Some("1h".parse::<Duration>()?))];
     let zeros = vec!["0"; times.split('|').count()].join("|");
     Ok(terms(AnyRecipe::Features(recipe), &table(&[("t", times), ("x", &zeros)]))?[0])
 }
@@ -73,7 +76,7 @@ fn doubtful_numbers_are_refused_with_what_settles_them() {
     assert_refused(change(&of_x(), "900|1.500"), "set decimal");
     assert_refused(change(&of_x(), "€1.200|€1.300"), "set decimal");
     let reading = Reading { decimal: Some(Decimal::Point), ..Reading::default() };
-    assert_refused(change(&Recipe { reading, ..of_x() }, "1|1,5"), "change decimal");
+    assert_refused(change(&of_x_read(reading), "1|1,5"), "change decimal");
     assert_refused(change(&of_x(), "1.5|2,5"), "has a decimal comma");
     assert_refused(change(&of_x(), "$1|€2"), "another currency");
     assert_refused(change(&of_x(), "1|?"), "add it to na");
@@ -84,15 +87,16 @@ fn doubtful_numbers_are_refused_with_what_settles_them() {
 #[test]
 fn a_missing_number_matches_by_value() {
     let reading = Reading { na: vec!["-200".into(), "?".into()], ..Reading::default() };
-    let recipe = Recipe { reading, missing: Missing::Drop, ..of_x() };
+    let mut recipe = of_x_read(reading);
+    recipe.transform.missing = Missing::Drop;
     assert_eq!(change(&recipe, "?|1|4|-200.0").unwrap(), 3.0);
     assert_refused(change(&recipe, "?|-200"), "\"x\" lacks 2");
 }
 
 #[test]
 fn a_saved_recipe_reads_as_its_training_table_was_read() {
-    let fitted = of_x().fit(&table(&[("x", "1,5|2,25")])).unwrap();
-    assert_eq!(fitted.reading.decimal, Some(Decimal::Comma));
+    let fitted = of_x().fit(&table(&[("x", "1,5|2,25")]), &Execution::default()).unwrap();
+    assert_eq!(fitted.grouping.reading.decimal, Some(Decimal::Comma));
     let loaded = AnyRecipe::from_json(&AnyRecipe::Features(fitted).to_json()).unwrap();
     assert_eq!(terms(loaded, &table(&[("x", "1.234|2.345")])).unwrap(), [1111.0]);
 }
@@ -111,7 +115,8 @@ fn times_are_read_or_refused() {
 fn ties_need_an_order_only_where_the_table_runs_newest_first() {
     let change = |times: &str, ties: Option<Ties>| {
         let reading = Reading { ties, ..Reading::default() };
-        let recipe = Recipe { time: Some("t".into()), reading, ..of_x() };
+        let mut recipe = of_x_read(reading);
+        recipe.grouping.time = Some("t".into());
         terms(AnyRecipe::Features(recipe), &table(&[("t", times), ("x", "4|2|1")]))
     };
     assert_refused(change("2|1|1", None), "set ties");
@@ -126,7 +131,8 @@ fn ties_need_an_order_only_where_the_table_runs_newest_first() {
 #[test]
 fn groups_that_take_turns_oldest_first_are_never_reversed() {
     let reading = Reading { ties: Some(Ties::Reversed), ..Reading::default() };
-    let recipe = Recipe { by: vec!["g".into()], time: Some("t".into()), reading, ..of_x() };
+    let grouping = Grouping { reading, ..Grouping::new(vec!["g".into()], &["t".into()]).unwrap() };
+    let recipe = Recipe { grouping, ..of_x() };
     let log = table(&[("g", "a|b|a|b|a"), ("t", "1|1|1|2|2"), ("x", "1|1|2|5|9")]);
     assert_eq!(terms(AnyRecipe::Features(recipe), &log).unwrap(), [8.0, 4.0]);
 }
@@ -135,7 +141,8 @@ fn groups_that_take_turns_oldest_first_are_never_reversed() {
 fn only_a_near_match_of_the_vocabulary_is_refused() {
     let counts = |pages: &str| {
         let vocabulary = Some(vec!["home".into(), "pay".into()]);
-        let recipe = EventRecipe { vocabulary, ..EventRecipe::new(1, "page".into()) };
+        let recipe =
+            EventRecipe { vocabulary, ..EventRecipe::new(Transform::signature(1), "page".into()) };
         terms(AnyRecipe::Events(recipe), &table(&[("page", pages)]))
     };
     assert_refused(counts("Home|pay"), "\"Home\", but the vocabulary has \"home\"");

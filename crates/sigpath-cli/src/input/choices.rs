@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use clap::builder::BoolishValueParser;
-use sigpath_table::{Decimal, Reading, Ties};
+use sigpath_table::{Decimal, Grouping, Reading, Ties};
 
 use super::decode;
 use super::format::InputFormat;
@@ -50,11 +50,11 @@ pub(crate) struct Choices {
 
 impl Choices {
     /// Puts each flag that was given in the place of a recipe's own choice.
-    pub(crate) fn apply(&self, reading: &mut Reading, time_format: &mut Option<String>) {
+    pub(crate) fn apply(&self, grouping: &mut Grouping) {
         fn set<T: Clone>(saved: &mut Option<T>, given: &Option<T>) {
             *saved = given.clone().or(saved.take());
         }
-        let Reading { decimal, na, ties, dialect } = reading;
+        let Reading { decimal, na, ties, dialect } = &mut grouping.reading;
         set(&mut dialect.input_format, &self.input_format.map(InputFormat::name));
         set(&mut dialect.delimiter, &self.delimiter);
         set(&mut dialect.quotes, &self.quotes);
@@ -66,7 +66,7 @@ impl Choices {
         if !self.na.is_empty() {
             na.clone_from(&self.na);
         }
-        set(time_format, &self.time_format);
+        set(&mut grouping.time_format, &self.time_format);
         set(ties, &self.ties);
     }
 }

@@ -14,6 +14,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
+use sigpath::folded;
 use sigpath_table::{find_column, is_number, join_levels};
 
 use super::table::Request;
@@ -123,8 +124,8 @@ impl Header {
 
 /// The wanted names that are among the cells, in any letter case.
 fn matching<'a>(cells: &[String], request: &'a Request) -> impl Iterator<Item = &'a &'a str> {
-    let cells: HashSet<_> = cells.iter().map(|cell| cell.to_lowercase()).collect();
-    request.wanted.iter().filter(move |name| cells.contains(&name.to_lowercase()))
+    let cells: HashSet<_> = cells.iter().map(|cell| folded(cell)).collect();
+    request.wanted.iter().filter(move |name| cells.contains(&folded(name)))
 }
 
 /// A row without the empty cells at its end.

@@ -22,7 +22,7 @@ use arrow_schema::DataType;
 pub(crate) use choices::Choices;
 use indicatif::ProgressBar;
 use part::Part;
-use sigpath_table::{AnyRecipe, Error, EventRecipe, Recipe, Scan, Source, find_column};
+use sigpath_table::{AnyRecipe, Error, Grouping, Scan, Source, find_column};
 use table::{Columns, Request, read_ahead};
 
 use crate::flags::Inputs;
@@ -63,8 +63,7 @@ impl Input {
 }
 
 fn request(recipe: &AnyRecipe, threads: usize) -> Request<'_> {
-    let (AnyRecipe::Features(Recipe { by, time, reading, .. })
-    | AnyRecipe::Events(EventRecipe { by, time, reading, .. })) = recipe;
+    let Grouping { by, time, reading, .. } = recipe.grouping();
     let event = if let AnyRecipe::Events(recipe) = recipe { Some(&recipe.event) } else { None };
     Request {
         reading,

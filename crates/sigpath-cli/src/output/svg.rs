@@ -15,8 +15,8 @@ pub(crate) fn draw(channels: &[String], path: &[f64], curve: &[f64], depth: usiz
     });
     let widest = ranges[0].1.max(ranges[1].1).max(f64::MIN_POSITIVE);
     let place = |point: &[f64], channel: usize, sign: f64| {
-        let (middle, own) = ranges[channel];
-        let range = if own > 0.0 && own * MAX_ASPECT < widest { own } else { widest };
+        let (middle, range) = ranges[channel];
+        let range = if range > 0.0 && range * MAX_ASPECT < widest { range } else { widest };
         SIZE / 2.0 + sign * (point[channel] - middle) / range * (SIZE - 2.0 * MARGIN)
     };
     let [path, curve] = [path, curve].map(|points| {

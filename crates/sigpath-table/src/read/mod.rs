@@ -16,7 +16,7 @@ pub(crate) use times::{Stamps, TimeReader};
 
 use crate::columns::Column;
 use crate::text::Marks;
-use crate::{Batch, Decimal, Error, Reading, Result, Ties};
+use crate::{Batch, Decimal, Error, Result, Ties};
 
 /// Hands over each cell as text, with its place in the array.
 fn for_each_text<'a>(
@@ -39,7 +39,7 @@ fn for_each_text<'a>(
 #[derive(Default)]
 pub(crate) struct Points {
     pub rows: Rows,
-    /// Ordered as the times are. Empty without a time column.
+    /// Integers that sort as the times do. Empty without a time column.
     pub times: Vec<i64>,
     /// Point by point.
     pub values: Vec<f64>,
@@ -83,9 +83,9 @@ pub(crate) struct Reader<'a> {
     pub time: Option<TimeReader<'a>>,
     pub event: Option<(Column<'a>, Labels)>,
     pub numbers: Vec<Numbers<'a>>,
-    /// The format of the dates, if it took some row to tell their day from their month.
+    /// The format of the dates, if they have day and month in an order that the cells had to show.
     pub day_order: Option<&'static str>,
-    /// Unless it was given or some cell showed it, a point.
+    /// The mark that was given or that some cell showed. Without one, a point is assumed.
     pub decimal: Option<Decimal>,
     pub ties: Option<Ties>,
 }
@@ -107,12 +107,6 @@ impl Reader<'_> {
     /// The decimal mark, once the survey has settled it.
     pub(crate) fn marks(&self) -> Marks {
         Marks::given(self.decimal.or(Some(Decimal::Point)))
-    }
-
-    /// Has a recipe keep what the cells showed, since those of a later table may not show it.
-    pub(crate) fn teach(&self, reading: &mut Reading, time_format: &mut Option<String>) {
-        reading.decimal = self.decimal;
-        *time_format = time_format.take().or(self.day_order.map(String::from));
     }
 
     /// Reads consecutive batches, the first of which starts at `first_row`.

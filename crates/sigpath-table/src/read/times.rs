@@ -95,7 +95,7 @@ impl<'a> TimeReader<'a> {
         [&self.column].into_iter().chain(self.clock.as_ref().map(|clock| &clock.column))
     }
 
-    /// The format of the dates, if it took some row to tell their day from their month.
+    /// The format of the dates, if they have day and month in an order that the cells had to show.
     pub(crate) fn day_order(&self) -> Option<&'static str> {
         if let Form::Text { spelling, .. } = &self.form { spelling.day_order() } else { None }
     }

@@ -27,7 +27,7 @@ const DATES: [&str; 15] = [
     "%B %d, %Y",
     "%Y-%m",
 ];
-/// Those that only some row can tell from each other.
+/// The formats with day and month in either order, which only a day above 12 tells apart.
 const DAY_OR_MONTH_FIRST: [&str; 4] = ["%m/%d/%Y", "%d/%m/%Y", "%m-%d-%Y", "%d-%m-%Y"];
 const CLOCKS: [&str; 5] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p", "%H.%M.%S"];
 const OFFSETS: [&str; 3] = ["%:z", "%z", "%:::z"];
@@ -67,7 +67,7 @@ impl Spelling {
         ((!date.is_empty()).then_some(date), Self::Given(clock.into()))
     }
 
-    /// Its format, if it took some row to tell the day from the month.
+    /// Its format, if it has day and month in an order that the cells had to show.
     pub(crate) fn day_order(&self) -> Option<&'static str> {
         let Self::Known(format) = self else { return None };
         DAY_OR_MONTH_FIRST.contains(format).then_some(format)

@@ -10,7 +10,7 @@ use arrow_array::{ArrayRef, Int64Array};
 use arrow_schema::{DataType, Schema};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use sigpath_table::{find_column, join_levels};
+use sigpath_table::join_levels;
 
 use super::periods::Frequency;
 use crate::input::table::{Batches, Columns, Opened, Request, Table};
@@ -70,14 +70,10 @@ pub(super) fn as_frame(
         let levels = |name: &String| tuple(name).unwrap_or_else(|| vec![name.clone()]);
         names = join_levels(&Vec::from_iter(names.iter().map(levels)));
     }
-    // A column of exactly the wanted name comes first, and then a level, and then other cases.
+    // A level is a column only where a wanted name matches it better than any of the data's.
     let is_wanted = |level: &str| {
-        request.wanted.iter().any(|&name| {
-            let is_loose = || {
-                level.to_lowercase() == name.to_lowercase() && find_column(&names, name).is_err()
-            };
-            !names.iter().any(|other| other == name) && (level == name || is_loose())
-        })
+        let all = Vec::from_iter(names.iter().map(String::as_str).chain([level]));
+        request.wanted.iter().any(|name| sigpath::matching_names(&all, name) == [names.len()])
     };
 
     let (mut columns, mut data_names) = (Vec::new(), names.iter());

@@ -100,9 +100,9 @@ fn choose(workbook: &mut Workbook, name: Option<&str>) -> Result<String> {
     sheets.retain(|sheet| sheet.typ == SheetType::WorkSheet);
     if let Some(name) = name {
         let names: Vec<_> = sheets.into_iter().map(|sheet| sheet.name).collect();
-        let found = names.iter().find(|other| other.to_lowercase() == name.to_lowercase());
+        let found = sigpath::matching_names(&names, name);
         let absent = || format!("there is no sheet {name:?}; set --sheet to one of {names:?}");
-        return found.cloned().with_context(absent);
+        return found.first().map(|&at| names[at].clone()).with_context(absent);
     }
     let mut filled = Vec::new();
     for sheet in sheets.into_iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {

@@ -11,7 +11,7 @@ use sigpath::{
 use sigpath_table::{AnyRecipe, Channels, EventRecipe, Grouping, Recipe};
 
 use crate::format::Format;
-use crate::input::Choices;
+use crate::input::ReadingFlags;
 
 /// Computes named signature features for each series in a table
 #[derive(Args)]
@@ -22,13 +22,13 @@ Examples:
       --augment 'log(Close)' --augment time --rolling 21 -o features.parquet
   sigpath features stays/*.psv --per-file --depth 2 --channels HR,Temp --missing ffill --expanding
   sigpath features new.parquet --recipe recipe.json")]
-pub(crate) struct Features {
+pub(crate) struct FeatureFlags {
     /// The columns that make up the path, or "all" for all but --by, --time and --exclude
     #[arg(long, value_name = "COLUMNS", value_parser = list, conflicts_with = "recipe")]
-    channels: Vec<List>,
+    channels: Vec<NameList>,
     /// The columns that "all" leaves out, such as a label
     #[arg(long, value_name = "COLUMNS", value_parser = list, conflicts_with = "recipe")]
-    exclude: Vec<List>,
+    exclude: Vec<NameList>,
     /// Gives the log-signature, in the basis lyndon, brackets, hall or expanded
     #[arg(long, conflicts_with = "recipe")]
     basis: Option<Basis>,
@@ -39,9 +39,9 @@ pub(crate) struct Features {
     #[arg(long, default_value = "raise", conflicts_with = "recipe")]
     missing: Missing,
     #[command(flatten)]
-    shared: Shared,
+    shared: RecipeFlags,
     #[command(flatten)]
-    pub files: Files,
+    pub files: FileFlags,
 }
 
 /// Counts the ordered patterns of events in each sequence of a log
@@ -52,7 +52,7 @@ Examples:
   sigpath events log.parquet --depth 3 --event type --by user --long -o words.parquet
   sigpath events train.csv --depth 2 --event type --by user --min-count 5 --save-recipe recipe.json
   sigpath events test.csv --recipe recipe.json")]
-pub(crate) struct Events {
+pub(crate) struct EventFlags {
     /// The column of each event's type
     #[arg(
         long,
@@ -66,7 +66,7 @@ pub(crate) struct Events {
     weight: Option<String>,
     /// The event types, to give every word over them whatever the data holds
     #[arg(long, value_name = "TYPES", value_parser = list, conflicts_with = "recipe")]
-    vocabulary: Vec<List>,
+    vocabulary: Vec<NameList>,
     /// Keeps the words that occur in at least this many sequences
     #[arg(long, value_name = "N", default_value = "1", conflicts_with = "recipe")]
     min_count: NonZeroUsize,
@@ -74,25 +74,25 @@ pub(crate) struct Events {
     #[arg(long)]
     long: bool,
     #[command(flatten)]
-    shared: Shared,
+    shared: RecipeFlags,
     #[command(flatten)]
-    pub files: Files,
+    pub files: FileFlags,
 }
 
 /// What both kinds of recipe hold.
 #[derive(Args)]
 #[group(conflicts_with = "recipe")]
-struct Shared {
+struct RecipeFlags {
     /// The length of the longest words
     #[arg(long, required_unless_present = "recipe", display_order = 0)]
     depth: Option<usize>,
     /// The columns that tell the series apart [default: one series]
     #[arg(long, value_name = "COLUMNS", value_parser = list)]
-    by: Vec<List>,
+    by: Vec<NameList>,
     /// The column of numbers or date-times that orders each series, or those of a date and a time of
     /// day, as in Date,Time [default: the file's order]
     #[arg(long, value_name = "COLUMNS", value_parser = list)]
-    time: Option<List>,
+    time: Option<NameList>,
     /// A step from data to path, in order: time, count, basepoint, invisibility_reset, cumsum,
     /// lead_lag, rectilinear or log, or one with channels, as in 'log(Close)'. Events take only time
     #[arg(long, value_name = "STEP")]
@@ -102,7 +102,7 @@ struct Shared {
     time_unit: Option<Duration>,
     /// Computes only the features with these names, in this order, as in 'S(x),S(x>y)'
     #[arg(long, value_name = "NAMES", value_parser = list)]
-    words: Vec<List>,
+    words: Vec<NameList>,
     /// Sums over strictly increasing steps, so that no step pairs with itself
     #[arg(long)]
     strict: bool,
@@ -135,7 +135,7 @@ struct Shared {
 /// What is read and written.
 #[derive(Args)]
 #[command(next_help_heading = "Files")]
-pub(crate) struct Files {
+pub(crate) struct FileFlags {
     /// Keeps each file's series apart, and names the file in a column "file"
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
     pub per_file: Option<bool>,
@@ -152,12 +152,12 @@ pub(crate) struct Files {
     #[arg(long, value_name = "FORMAT")]
     pub output_format: Option<Format>,
     #[command(flatten)]
-    pub inputs: Inputs,
+    pub inputs: InputFlags,
 }
 
 /// What is read, and how.
 #[derive(Args)]
-pub(crate) struct Inputs {
+pub(crate) struct InputFlags {
     /// CSV, Parquet, Arrow, JSON lines or Excel files, or folders of them, read as one table; - is
     /// standard input
     #[arg(required = true, value_name = "FILE", help_heading = "Arguments")]
@@ -166,20 +166,20 @@ pub(crate) struct Inputs {
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
     #[command(flatten)]
-    pub choices: Choices,
+    pub reading: ReadingFlags,
 }
 
-pub(crate) fn channels(lists: &[List]) -> Channels {
+pub(crate) fn channels(lists: &[NameList]) -> Channels {
     let names = names(lists);
     if names == ["all"] { Channels::All } else { Channels::Named(names) }
 }
 
-pub(crate) fn grouping(by: &[List], time: &Option<List>) -> Result<Grouping> {
+pub(crate) fn grouping(by: &[NameList], time: &Option<NameList>) -> Result<Grouping> {
     Grouping::new(names(by), &names(time.as_slice()))
         .context("--time takes one column or two; put a name that has commas in double quotes")
 }
 
-impl Features {
+impl FeatureFlags {
     pub(crate) fn recipe(&self) -> Result<AnyRecipe> {
         match self.files.load()? {
             Some(AnyRecipe::Events(_)) => bail!("this is a recipe for events; run sigpath events"),
@@ -194,7 +194,7 @@ impl Features {
     }
 }
 
-impl Events {
+impl EventFlags {
     pub(crate) fn recipe(&self) -> Result<AnyRecipe> {
         Ok(AnyRecipe::Events(match self.files.load()? {
             Some(AnyRecipe::Events(saved)) => {
@@ -214,7 +214,7 @@ impl Events {
     }
 }
 
-impl Shared {
+impl RecipeFlags {
     fn transform(&self) -> Result<Transform> {
         let names = names(&self.words);
         let words = if names.is_empty() { Words::All } else { Words::Named(names.into()) };
@@ -254,7 +254,7 @@ impl Shared {
     }
 }
 
-impl Inputs {
+impl InputFlags {
     pub(crate) fn execution(&self) -> Execution<'static> {
         Execution::default().threads(self.threads)
     }
@@ -264,7 +264,7 @@ impl Inputs {
     }
 }
 
-impl Files {
+impl FileFlags {
     fn load(&self) -> Result<Option<AnyRecipe>> {
         let Some(path) = &self.recipe else { return Ok(None) };
         let load =
@@ -275,16 +275,16 @@ impl Files {
 
 /// The names that one flag gives.
 #[derive(Clone)]
-pub(crate) struct List(Vec<String>);
+pub(crate) struct NameList(Vec<String>);
 
 /// Splits at commas as CSV does, so that a name with a comma can be quoted.
-pub(crate) fn list(text: &str) -> Result<List, csv::Error> {
+pub(crate) fn list(text: &str) -> Result<NameList, csv::Error> {
     let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
     let names: Vec<_> = reader.headers()?.iter().map(String::from).collect();
-    Ok(List(if names.is_empty() { vec![String::new()] } else { names }))
+    Ok(NameList(if names.is_empty() { vec![String::new()] } else { names }))
 }
 
-pub(crate) fn names(lists: &[List]) -> Vec<String> {
+pub(crate) fn names(lists: &[NameList]) -> Vec<String> {
     lists.iter().flat_map(|list| list.0.clone()).collect()
 }
 

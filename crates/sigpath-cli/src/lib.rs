@@ -18,8 +18,8 @@ use clap::{CommandFactory, Parser};
 #[derive(Parser)]
 #[command(name = "sigpath", version, max_term_width = 100)]
 enum Command {
-    Features(flags::Features),
-    Events(flags::Events),
+    Features(flags::FeatureFlags),
+    Events(flags::EventFlags),
     Reconstruct(reconstruct::Reconstruct),
     Explore(explore::Explore),
     /// Prints a script that completes this command's flags

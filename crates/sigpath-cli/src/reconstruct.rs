@@ -10,10 +10,10 @@ use indicatif::ProgressBar;
 use sigpath::{Missing, Paths, Reconstruction, Shape, Target, Transform};
 use sigpath_table::{AnyRecipe, Channels, Recipe, Settings};
 
-use crate::flags::{Inputs, List, channels, grouping, list};
+use crate::flags::{InputFlags, NameList, channels, grouping, list};
 use crate::format::Format;
-use crate::input::Input;
-use crate::output::{Destination, Output, svg};
+use crate::input::FileSource;
+use crate::output::{Destination, ResultWriter, svg};
 
 /// Finds a smooth curve from a path's truncated signature alone
 #[derive(clap::Args)]
@@ -29,11 +29,11 @@ pub(crate) struct Reconstruct {
     depth: usize,
     /// The columns that make up the path [default: all but --time]
     #[arg(long, value_name = "COLUMNS", value_parser = list)]
-    channels: Vec<List>,
+    channels: Vec<NameList>,
     /// The column that orders the points, or those of a date and a time of day [default: the file's
     /// order]
     #[arg(long, value_name = "COLUMNS", value_parser = list)]
-    time: Option<List>,
+    time: Option<NameList>,
     /// For an empty cell: raise, drop (the row) or ffill (carry the last value forward)
     #[arg(long, default_value = "raise")]
     missing: Missing,
@@ -51,7 +51,7 @@ pub(crate) struct Reconstruct {
     #[arg(long, value_name = "FORMAT")]
     output_format: Option<Format>,
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: InputFlags,
 }
 
 impl Reconstruct {
@@ -78,9 +78,12 @@ impl Reconstruct {
         let transform = Transform::signature(self.depth).missing(self.missing);
         let mut recipe = Recipe::new(transform, channels);
         recipe.grouping = grouping(&[], &self.time)?;
-        self.inputs.choices.apply(&mut recipe.grouping);
-        let input =
-            Input::open(&self.inputs, &AnyRecipe::Features(recipe.clone()), ProgressBar::hidden())?;
+        self.inputs.reading.apply(&mut recipe.grouping);
+        let input = FileSource::open(
+            &self.inputs,
+            &AnyRecipe::Features(recipe.clone()),
+            ProgressBar::hidden(),
+        )?;
         Ok(recipe.points(&input, Settings::default(), &self.inputs.execution())?)
     }
 
@@ -101,7 +104,7 @@ impl Reconstruct {
             (name.clone(), Arc::new(Float64Array::from_iter_values(values)))
         };
         let batch = RecordBatch::try_from_iter(channels.iter().enumerate().map(column))?;
-        let output = Output::new(self.output.as_deref(), self.output_format, &inputs)?;
+        let output = ResultWriter::new(self.output.as_deref(), self.output_format, &inputs)?;
         output.write(batch.schema(), self.inputs.threads, |accept| accept(batch))?.keep()
     }
 }

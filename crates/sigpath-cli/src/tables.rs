@@ -7,14 +7,14 @@ use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use sigpath_table::{AnyRecipe, EventRecipe, Grouping, Recipe, Settings};
 
-use crate::flags::Files;
-use crate::input::{FILE_COLUMN, Input};
-use crate::output::{Destination, Output};
+use crate::flags::FileFlags;
+use crate::input::{FILE_COLUMN, FileSource};
+use crate::output::{Destination, ResultWriter};
 
-pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
+pub(crate) fn run(mut recipe: AnyRecipe, files: &FileFlags) -> Result<()> {
     let (AnyRecipe::Features(Recipe { grouping, .. })
     | AnyRecipe::Events(EventRecipe { grouping, .. })) = &mut recipe;
-    files.inputs.choices.apply(grouping);
+    files.inputs.reading.apply(grouping);
     let Grouping { by, reading, .. } = grouping;
     reading.dialect.per_file = files.per_file.unwrap_or(reading.dialect.per_file);
     if reading.dialect.per_file && !by.iter().any(|name| name == FILE_COLUMN) {
@@ -24,7 +24,7 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
 
     let inputs: Vec<&Path> =
         files.inputs.paths.iter().chain(&files.recipe).map(AsRef::as_ref).collect();
-    let output = Output::new(files.output.as_deref(), files.output_format, &inputs)?;
+    let output = ResultWriter::new(files.output.as_deref(), files.output_format, &inputs)?;
     let saved =
         files.save_recipe.as_deref().map(|path| Destination::new(path, &inputs)).transpose()?;
     ensure!(
@@ -34,7 +34,7 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &Files) -> Result<()> {
 
     let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
     progress.set_style(ProgressStyle::with_template("{spinner} reading: {human_pos} rows")?);
-    let input = Input::open(&files.inputs, &recipe, progress.clone())?;
+    let input = FileSource::open(&files.inputs, &recipe, progress.clone())?;
     let execution = &files.inputs.execution();
     let settings = Settings { checks_first: !output.destination.is_draft(), saves_memory: true };
     let (fitted, features) = match recipe {

@@ -13,8 +13,8 @@ use sigpath::{Execution, Workers};
 
 use crate::columns::{standalone, take_cells};
 use crate::groups::Slicer;
-use crate::job::LARGE_TASK;
 use crate::records::large_buffer;
+use crate::tasks::LARGE_TASK;
 use crate::{Batch, Entries, Error, Features, Narrow, Result};
 
 impl Features<'_> {

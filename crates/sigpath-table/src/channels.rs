@@ -49,7 +49,7 @@ impl Recipe {
     ) -> Result<(Self, Features<'a>)> {
         let mut fitted = self.with_channels(source)?;
         let features = fitted.prepare(source, settings, execution)?;
-        fitted.grouping.learn_from(&features.groups.reader);
+        fitted.grouping.learn_from(&features.groups.parser);
         Ok((fitted, features))
     }
 

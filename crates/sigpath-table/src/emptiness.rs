@@ -14,7 +14,7 @@ const NAMED: usize = 5;
 
 /// Reads only as far as the first row that has every channel.
 pub(crate) fn check_some_row_is_kept(groups: &Groups, workers: &Workers) -> Result<()> {
-    let (channels, marks) = (&groups.reader.numbers, &mut groups.reader.marks());
+    let (channels, marks) = (&groups.parser.numbers, &mut groups.parser.marks());
     let (mut gaps, mut rows) = (vec![0; channels.len()], 0);
     let columns: Vec<_> = channels.iter().map(|channel| channel.column.index).collect();
     for batch in groups.source.scan(&columns)? {

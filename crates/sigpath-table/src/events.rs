@@ -5,8 +5,8 @@ use sigpath::{EventTransform, Events, Execution, Stretch, Words};
 use crate::columns::Column;
 use crate::features::{Naming, check_columns};
 use crate::groups::Groups;
-use crate::job::{Block, Emit, Job, LARGE_TASK, Layout, Row};
-use crate::read::{Gaps, Numbers, Points, Stamps};
+use crate::read::{Gaps, Numbers, ParsedRows, Stamps};
+use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, ResultLayout, ResultRow};
 use crate::vocabulary::{check_near_misses, places};
 use crate::{EventRecipe, Features, Result, Settings, Source};
 
@@ -38,7 +38,7 @@ impl EventRecipe {
     ) -> Result<(Self, Features<'a>)> {
         let (groups, keys) = self.groups(source, settings, execution)?;
         let mut fitted = self.fitted(&groups, true, execution)?;
-        fitted.grouping.learn_from(&groups.reader);
+        fitted.grouping.learn_from(&groups.parser);
         let features = fitted.features(groups, keys)?;
         Ok((fitted, features))
     }
@@ -64,25 +64,25 @@ impl EventRecipe {
     }
 
     fn features<'a>(&self, groups: Groups<'a>, keys: Vec<Column<'a>>) -> Result<Features<'a>> {
-        let (job, vocabulary) = (EventJob::new(self, &groups)?, self.types());
+        let (featurizer, vocabulary) = (EventFeaturizer::new(self, &groups)?, self.types());
         let naming = match () {
-            () if job.columns == 0 && self.long => Naming::Long(None),
-            () if job.columns == 0 => Naming::Wide(Vec::new()),
-            () if self.long => Naming::Long(Some(job.transform.word_names(vocabulary)?)),
+            () if featurizer.columns == 0 && self.long => Naming::Long(None),
+            () if featurizer.columns == 0 => Naming::Wide(Vec::new()),
+            () if self.long => Naming::Long(Some(featurizer.transform.word_names(vocabulary)?)),
             () => {
-                check_columns(job.columns, self.transform.window.as_ref())?;
-                Naming::Wide(job.transform.feature_names(vocabulary)?)
+                check_columns(featurizer.columns, self.transform.window.as_ref())?;
+                Naming::Wide(featurizer.transform.feature_names(vocabulary)?)
             }
         };
-        Features::new(groups, keys, Box::new(job), naming, false)
+        Features::new(groups, keys, Box::new(featurizer), naming, false)
     }
 }
 
-pub(crate) struct EventJob {
+pub(crate) struct EventFeaturizer {
     transform: EventTransform<'static>,
     /// For each type in the table, its place in the vocabulary.
     places: Vec<Option<usize>>,
-    layout: Layout,
+    layout: ResultLayout,
     depth: usize,
     /// The features of one window, and the windows in one row.
     columns: usize,
@@ -91,9 +91,10 @@ pub(crate) struct EventJob {
     is_long: bool,
 }
 
-impl EventJob {
+impl EventFeaturizer {
     pub(crate) fn new(recipe: &EventRecipe, groups: &Groups) -> Result<Self> {
-        let (vocabulary, transform) = (recipe.types(), recipe.event_transform());
+        let vocabulary = recipe.types();
+        let transform = EventTransform::of(recipe.coded_transform(), vocabulary.len());
         let is_empty = vocabulary.is_empty()
             || matches!(&recipe.transform.words, Words::Chosen(words) if words.is_empty());
         let window = recipe.transform.window.as_ref();
@@ -104,7 +105,7 @@ impl EventJob {
         Ok(Self {
             columns: if is_empty { 0 } else { transform.feature_count()? },
             windows: window.and_then(|window| window.fixed_count()).unwrap_or(1),
-            layout: Layout::new(window),
+            layout: ResultLayout::new(window),
             depth: recipe.transform.depth,
             is_weighted: recipe.weight.is_some(),
             is_long: recipe.long,
@@ -117,7 +118,7 @@ impl EventJob {
     fn with_events<T>(
         &self,
         groups: &Groups,
-        points: &mut Points,
+        points: &mut ParsedRows,
         sizes: &[usize],
         work: impl FnOnce(&Events) -> Result<T>,
     ) -> Result<T> {
@@ -129,10 +130,10 @@ impl EventJob {
             None => (0, 0.0),
         };
         let (codes, weights): (Vec<_>, Vec<_>) =
-            values.chunks_exact(groups.reader.width()).map(step).unzip();
+            values.chunks_exact(groups.parser.width()).map(step).unzip();
         drop(values);
         let events = Events::new(&codes, sizes.iter().copied())?.weights(&weights)?;
-        let stamps = groups.reader.time.as_ref().map(|time| (time.stamps(times), time.unit));
+        let stamps = groups.parser.time.as_ref().map(|time| (time.stamps(times), time.unit));
         let events = match &stamps {
             Some((Stamps::Whole(times), unit)) => events.times(times, *unit)?,
             Some((Stamps::Real(times), unit)) => events.times(times, *unit)?,
@@ -143,8 +144,8 @@ impl EventJob {
     }
 }
 
-impl Job for EventJob {
-    fn layout(&self) -> &Layout {
+impl Featurizer for EventFeaturizer {
+    fn layout(&self) -> &ResultLayout {
         &self.layout
     }
 
@@ -161,13 +162,13 @@ impl Job for EventJob {
     fn compute(
         &self,
         groups: &Groups,
-        mut points: Points,
+        mut points: ParsedRows,
         sizes: &[usize],
         execution: &Execution,
         emit: Emit,
     ) -> Result<()> {
         let rows = std::mem::take(&mut points.rows);
-        let mut writer = Writer::new(self, self.layout.of_groups(sizes, &rows), emit);
+        let mut writer = BlockWriter::new(self, self.layout.of_groups(sizes, &rows), emit);
         if self.columns > 0 {
             let mut windows = (0..self.windows).cycle();
             self.with_events(groups, &mut points, sizes, |events| {
@@ -186,7 +187,7 @@ impl Job for EventJob {
     fn stretch(
         &self,
         groups: &Groups,
-        piece: &mut Points,
+        piece: &mut ParsedRows,
         execution: &Execution,
     ) -> Result<Stretch> {
         self.with_events(groups, piece, &groups.survey.sizes, |events| {
@@ -197,7 +198,7 @@ impl Job for EventJob {
     fn join(
         &self,
         groups: &Groups,
-        mut ends: Points,
+        mut ends: ParsedRows,
         stretches: &[Stretch],
         execution: &Execution,
         emit: Emit,
@@ -206,26 +207,26 @@ impl Job for EventJob {
         let (columns, values) = self.with_events(groups, &mut ends, sizes, |ends| {
             Ok(self.transform.join(ends, stretches, execution)?)
         })?;
-        let mut writer = Writer::new(self, self.layout.of_groups(sizes, &ends.rows), emit);
+        let mut writer = BlockWriter::new(self, self.layout.of_groups(sizes, &ends.rows), emit);
         writer.write(0, &columns, &values)?;
         writer.finish()
     }
 }
 
 /// Gathers the entries of consecutive rows into blocks.
-struct Writer<'a, I> {
-    job: &'a EventJob,
+struct BlockWriter<'a, I> {
+    featurizer: &'a EventFeaturizer,
     /// The rows still to come.
     result_rows: I,
-    rows: Vec<Row>,
+    rows: Vec<ResultRow>,
     /// Each has its place in `rows`, its window and column, and its value.
     entries: Vec<(usize, (usize, usize), f64)>,
     emit: Emit<'a>,
 }
 
-impl<'a, I: Iterator<Item = Row>> Writer<'a, I> {
-    fn new(job: &'a EventJob, result_rows: I, emit: Emit<'a>) -> Self {
-        Self { job, result_rows, rows: Vec::new(), entries: Vec::new(), emit }
+impl<'a, I: Iterator<Item = ResultRow>> BlockWriter<'a, I> {
+    fn new(featurizer: &'a EventFeaturizer, result_rows: I, emit: Emit<'a>) -> Self {
+        Self { featurizer, result_rows, rows: Vec::new(), entries: Vec::new(), emit }
     }
 
     fn finish(mut self) -> Result<()> {
@@ -244,7 +245,11 @@ impl<'a, I: Iterator<Item = Row>> Writer<'a, I> {
 
     /// Starts a row, and says whether it is null.
     fn next_row(&mut self) -> Result<Option<bool>> {
-        let cells = if self.job.is_long { 1 } else { self.job.columns * self.job.windows };
+        let cells = if self.featurizer.is_long {
+            1
+        } else {
+            self.featurizer.columns * self.featurizer.windows
+        };
         if (4 * self.entries.len()).max(self.rows.len() * cells) > LARGE_TASK {
             self.flush()?;
         }
@@ -254,14 +259,14 @@ impl<'a, I: Iterator<Item = Row>> Writer<'a, I> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let (EventJob { columns, windows, .. }, count) = (self.job, self.rows.len());
-        let mut block = Block::default();
-        if self.job.is_long {
+        let (EventFeaturizer { columns, windows, .. }, count) = (self.featurizer, self.rows.len());
+        let mut block = ResultBlock::default();
+        if self.featurizer.is_long {
             block.rows = self.entries.iter().map(|&(row, ..)| self.rows[row].key).collect();
             (block.words, block.values) =
                 self.entries.iter().map(|&(_, word, value)| (word, value)).unzip();
         } else {
-            let blank = |row: &Row| if row.is_null { f64::NAN } else { 0.0 };
+            let blank = |row: &ResultRow| if row.is_null { f64::NAN } else { 0.0 };
             block.rows = self.rows.iter().map(|row| row.key).collect();
             block.values = Vec::from_iter(self.rows.iter().map(blank)).repeat(columns * windows);
             for &(row, (window, column), value) in &self.entries {

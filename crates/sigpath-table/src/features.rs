@@ -6,7 +6,7 @@ use sigpath::{Execution, Float, Stretch, Window, WordNames, Workers};
 use crate::columns::Column;
 use crate::error::refuse;
 use crate::groups::Groups;
-use crate::job::{self, Block, Emit, Job};
+use crate::tasks::{self, Emit, Featurizer, ResultBlock};
 use crate::{Error, Result};
 
 /// Refuses more columns than a front end could build, at about 1.5 KB each even with no rows.
@@ -25,7 +25,7 @@ pub(crate) enum Naming {
 pub struct Features<'a> {
     pub(crate) groups: Groups<'a>,
     pub(crate) keys: Vec<Column<'a>>,
-    pub(crate) job: Box<dyn Job>,
+    pub(crate) featurizer: Box<dyn Featurizer>,
     pub(crate) naming: Naming,
     pub(crate) is_single: bool,
     /// Present if the rows are only the ends of these pieces of one group.
@@ -51,11 +51,11 @@ impl<'a> Features<'a> {
     pub(crate) fn new(
         groups: Groups<'a>,
         keys: Vec<Column<'a>>,
-        job: Box<dyn Job>,
+        featurizer: Box<dyn Featurizer>,
         naming: Naming,
         is_single: bool,
     ) -> Result<Self> {
-        let features = Self { groups, keys, job, naming, is_single, stretches: None };
+        let features = Self { groups, keys, featurizer, naming, is_single, stretches: None };
         let keys: HashSet<_> = features.keys.iter().map(|key| key.name.as_str()).collect();
         if let Some(name) = features.names().iter().find(|name| keys.contains(**name)) {
             refuse!("the result has a column {name:?} of its own; rename that column of the table");
@@ -83,7 +83,7 @@ impl<'a> Features<'a> {
 
     /// Whether the rows stand for rows of the table, and not for groups.
     pub fn is_sliding(&self) -> bool {
-        self.job.layout().sliding.is_some()
+        self.featurizer.layout().sliding.is_some()
     }
 
     /// Whether the features are float32, as they are if every channel is.
@@ -93,12 +93,13 @@ impl<'a> Features<'a> {
 
     /// The rows and feature columns of a wide result, after checking that it fits in memory.
     pub fn shape(&self) -> Result<(usize, usize)> {
-        let rows = self.groups.survey.sizes.iter().map(|&len| self.job.layout().count(len)).sum();
+        let rows =
+            self.groups.survey.sizes.iter().map(|&len| self.featurizer.layout().count(len)).sum();
         let columns = self.names().len();
         let bytes = rows as f64 * columns as f64 * if self.is_single { 4.0 } else { 8.0 };
         match sigpath::check_result(bytes, || format!("{rows} rows of {columns} features")) {
             Err(sigpath::Error::TooLarge { what, needed, limit, .. })
-                if self.groups.reader.event.is_some() =>
+                if self.groups.parser.event.is_some() =>
             {
                 let advice = "ask for a long result, or for words that occur in more groups";
                 Err(sigpath::Error::TooLarge { what, needed, limit, advice }.into())
@@ -158,7 +159,7 @@ impl<'a> Features<'a> {
         &self,
         all: &mut Entries,
         places: &mut HashMap<(usize, usize), usize>,
-        block: Block,
+        block: ResultBlock,
     ) {
         let Naming::Long(Some(names)) = &self.naming else { return };
         all.words.extend(block.words.into_iter().map(|word| {
@@ -174,10 +175,11 @@ impl<'a> Features<'a> {
 
     /// Hands over blocks that are not empty, group by group.
     pub(crate) fn run(&self, workers: &Workers, emit: Emit) -> Result<()> {
-        let emit = &mut |block: Block| if block.rows.is_empty() { Ok(()) } else { emit(block) };
+        let emit =
+            &mut |block: ResultBlock| if block.rows.is_empty() { Ok(()) } else { emit(block) };
         match &self.stretches {
             Some(stretches) => self.join(stretches, workers, emit),
-            None => job::run(&*self.job, &self.groups, workers, emit),
+            None => tasks::run(&*self.featurizer, &self.groups, workers, emit),
         }
     }
 }

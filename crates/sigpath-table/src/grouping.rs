@@ -6,8 +6,8 @@ use sigpath::{Augmentation, Duration, Execution, TimeUnit, Transform, Window, Wo
 use crate::columns::Column;
 use crate::error::refuse;
 use crate::groups::Groups;
-use crate::job::Layout;
-use crate::read::{Labels, Numbers, Reader, TimeReader};
+use crate::read::{Labels, Numbers, RowParser, TimeReader};
+use crate::tasks::ResultLayout;
 use crate::{Reading, Result, Settings, Source};
 
 /// How the rows of a table make up ordered groups. By default they are one, in the table's order.
@@ -47,9 +47,9 @@ impl Grouping {
     }
 
     /// Keeps what a table's cells showed, since those of a later table may not show it.
-    pub(crate) fn learn_from(&mut self, reader: &Reader) {
-        self.reading.decimal = reader.decimal;
-        self.time_format = self.time_format.take().or(reader.day_order.map(String::from));
+    pub(crate) fn learn_from(&mut self, parser: &RowParser) {
+        self.reading.decimal = parser.decimal;
+        self.time_format = self.time_format.take().or(parser.day_order.map(String::from));
     }
 
     /// The groups, and the columns that go in front of the features.
@@ -75,10 +75,10 @@ impl Grouping {
         let event = event.map(|column| (column, Labels::default()));
         let day_order = time.as_ref().and_then(TimeReader::day_order);
         let Reading { decimal, ties, .. } = self.reading;
-        let reader = Reader { time, event, numbers, day_order, decimal, ties };
+        let parser = RowParser { time, event, numbers, day_order, decimal, ties };
         let (by, workers) = (&keys[..self.by.len()], &Workers::new(execution));
-        let groups = Groups::new(source, by, reader, keeps_times, settings, workers)?;
-        if Layout::new(window).sliding.is_none() {
+        let groups = Groups::new(source, by, parser, keeps_times, settings, workers)?;
+        if ResultLayout::new(window).sliding.is_none() {
             keys.truncate(self.by.len());
         }
         if let Some(window) = window {

@@ -8,14 +8,14 @@ use arrow_array::Array;
 use sigpath::Workers;
 
 use crate::columns::Column;
-use crate::read::{Points, Reader};
+use crate::read::{ParsedRows, RowParser};
 use crate::records::Records;
 use crate::survey::Survey;
 use crate::{Batch, Error, Result, Scan, Settings, Source};
 
 pub(crate) struct Groups<'a> {
     pub source: &'a dyn Source,
-    pub reader: Reader<'a>,
+    pub parser: RowParser<'a>,
     pub survey: Survey,
     records: Option<Records>,
 }
@@ -25,20 +25,20 @@ impl<'a> Groups<'a> {
     pub(crate) fn new(
         source: &'a dyn Source,
         by: &[Column],
-        mut reader: Reader<'a>,
+        mut parser: RowParser<'a>,
         keeps_times: bool,
         settings: Settings,
         workers: &Workers,
     ) -> Result<Self> {
-        let mut survey = Survey::take(source, by, &mut reader, settings.checks_first, workers)?;
-        let is_reversed = survey.direction.reverses_ties(reader.ties, source)?;
+        let mut survey = Survey::take(source, by, &mut parser, settings.checks_first, workers)?;
+        let is_reversed = survey.order.reverses_ties(parser.ties, source)?;
         let scattered =
             survey.scattered.take().or_else(|| is_reversed.then(|| survey.each_rows_group()));
-        let mut groups = Self { source, reader, survey, records: None };
+        let mut groups = Self { source, parser, survey, records: None };
         if let Some(scattered) = scattered {
-            let Self { reader, survey, .. } = &groups;
+            let Self { parser, survey, .. } = &groups;
             let records = Records::gather(
-                reader,
+                parser,
                 groups.cursor()?,
                 &scattered,
                 &survey.sizes,
@@ -47,7 +47,7 @@ impl<'a> Groups<'a> {
             )?;
             groups.records = Some(records);
         }
-        groups.reader.time.take_if(|_| !keeps_times);
+        groups.parser.time.take_if(|_| !keeps_times);
         Ok(groups)
     }
 
@@ -59,22 +59,22 @@ impl<'a> Groups<'a> {
     pub(crate) fn cursor(&self) -> Result<Cursor<'_>> {
         Ok(match &self.records {
             Some(records) => Cursor::Records(records, 0),
-            None => Cursor::Scan(Slicer::new(self.source.scan(&self.reader.columns())?)),
+            None => Cursor::Scan(Slicer::new(self.source.scan(&self.parser.columns())?)),
         })
     }
 }
 
 /// Some points that have yet to be read, which any thread can do.
-pub(crate) enum Part<'a> {
+pub(crate) enum UnreadRows<'a> {
     /// With the number of their first row.
     Batches(Vec<Batch>, usize),
     Records(&'a Records, Range<usize>),
 }
 
-impl Part<'_> {
-    pub(crate) fn read(self, reader: &Reader) -> Result<Points> {
+impl UnreadRows<'_> {
+    pub(crate) fn read(self, parser: &RowParser) -> Result<ParsedRows> {
         match self {
-            Self::Batches(batches, first_row) => reader.read(&batches, first_row),
+            Self::Batches(batches, first_row) => parser.read(&batches, first_row),
             Self::Records(records, places) => Ok(records.read(places)),
         }
     }
@@ -87,18 +87,18 @@ pub(crate) enum Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub(crate) fn take(&mut self, count: usize) -> Result<Part<'a>> {
+    pub(crate) fn take(&mut self, count: usize) -> Result<UnreadRows<'a>> {
         match self {
             Self::Records(records, place) => {
                 *place += count;
-                Ok(Part::Records(records, *place - count..*place))
+                Ok(UnreadRows::Records(records, *place - count..*place))
             }
             Self::Scan(slicer) => {
                 let (first_row, mut batches) = (slicer.row, Vec::new());
                 while slicer.row < first_row + count {
                     batches.push(slicer.take_some(first_row + count - slicer.row)?);
                 }
-                Ok(Part::Batches(batches, first_row))
+                Ok(UnreadRows::Batches(batches, first_row))
             }
         }
     }

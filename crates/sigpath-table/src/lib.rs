@@ -38,7 +38,6 @@ mod features;
 mod grouping;
 mod groups;
 mod header;
-mod job;
 mod order;
 mod paths;
 mod read;
@@ -49,6 +48,7 @@ mod saved;
 mod shard;
 mod source;
 mod survey;
+mod tasks;
 mod text;
 mod vocabulary;
 

@@ -5,7 +5,7 @@ use crate::{Result, Source, Ties};
 
 /// Follows each group's times, for as long as they can change how ties are ordered.
 #[derive(Default)]
-pub(crate) struct Direction {
+pub(crate) struct TimeOrder {
     /// Each group's latest time, and its row.
     latest: Vec<(i64, usize)>,
     /// Whether some group's time increases within a batch, and so within one file.
@@ -17,7 +17,7 @@ pub(crate) struct Direction {
     tie: Option<usize>,
 }
 
-impl Direction {
+impl TimeOrder {
     /// Takes the groups and times of a batch, from `first_row` on. Groups are numbered as they come.
     pub(crate) fn follow(
         &mut self,

@@ -11,9 +11,9 @@ use crate::columns::Column;
 use crate::emptiness::check_some_row_is_kept;
 use crate::features::{Naming, check_columns};
 use crate::groups::{Cursor, Groups};
-use crate::job::{Block, Emit, Job, LARGE_TASK, Layout, Row, spans};
-use crate::read::{Gaps, Numbers, Points, Rows, Stamps};
+use crate::read::{Gaps, Numbers, ParsedRows, RowNumbers, Stamps};
 use crate::recipe::check_options;
+use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, ResultLayout, ResultRow, spans};
 use crate::{Error, Features, Recipe, Result, Settings, Source};
 
 /// The rows that are turned into columns together, so that each cache line is written whole.
@@ -34,15 +34,15 @@ impl Recipe {
         let names = transform.feature_names_with(&channels, execution)?;
         let (groups, keys) = self.groups(source, &channels, settings, execution)?;
         let is_float32 = |numbers: &Numbers| numbers.column.data_type() == DataType::Float32;
-        let is_single = groups.reader.numbers.iter().all(is_float32);
-        let job = PathJob {
-            layout: Layout::new(transform.window.as_ref()),
+        let is_single = groups.parser.numbers.iter().all(is_float32);
+        let featurizer = PathFeaturizer {
+            layout: ResultLayout::new(transform.window.as_ref()),
             shiftable: transform.ignores_offsets(channels.len())?,
             features: names.len(),
             saves_memory: settings.saves_memory,
             transform,
         };
-        Features::new(groups, keys, Box::new(job), Naming::Wide(names), is_single)
+        Features::new(groups, keys, Box::new(featurizer), Naming::Wide(names), is_single)
     }
 
     /// Fails if the options do not fit together, as far as that shows without a table.
@@ -69,7 +69,7 @@ impl Recipe {
         let channels = self.channels_in(source)?;
         let (groups, _) = self.groups(source, &channels, settings, execution)?;
         let points =
-            groups.cursor()?.take(groups.survey.sizes.iter().sum())?.read(&groups.reader)?;
+            groups.cursor()?.take(groups.survey.sizes.iter().sum())?.read(&groups.parser)?;
         if points.values.is_empty() {
             return Ok((channels, points.values));
         }
@@ -102,17 +102,17 @@ impl Recipe {
     }
 }
 
-struct PathJob {
+struct PathFeaturizer {
     transform: Transform,
-    layout: Layout,
+    layout: ResultLayout,
     /// For each channel, whether its offset changes no feature.
     shiftable: Vec<bool>,
     features: usize,
     saves_memory: bool,
 }
 
-impl Job for PathJob {
-    fn layout(&self) -> &Layout {
+impl Featurizer for PathFeaturizer {
+    fn layout(&self) -> &ResultLayout {
         &self.layout
     }
 
@@ -124,7 +124,7 @@ impl Job for PathJob {
     fn compute(
         &self,
         groups: &Groups,
-        mut points: Points,
+        mut points: ParsedRows,
         sizes: &[usize],
         execution: &Execution,
         emit: Emit,
@@ -146,7 +146,7 @@ impl Job for PathJob {
     fn stretch(
         &self,
         groups: &Groups,
-        piece: &mut Points,
+        piece: &mut ParsedRows,
         execution: &Execution,
     ) -> Result<Stretch> {
         self.keep_increments(piece, &groups.survey.sizes);
@@ -158,7 +158,7 @@ impl Job for PathJob {
     fn join(
         &self,
         groups: &Groups,
-        mut ends: Points,
+        mut ends: ParsedRows,
         stretches: &[Stretch],
         execution: &Execution,
         emit: Emit,
@@ -183,14 +183,14 @@ impl Job for PathJob {
             matches!(self.layout.sliding, Some(Window::Rolling { .. } | Window::Recent { .. }));
         let pieces = self.size(len) / LARGE_TASK;
         if !(rolls || self.saves_memory) || len < pieces {
-            let points = cursor.take(len)?.read(&groups.reader)?;
+            let points = cursor.take(len)?.read(&groups.parser)?;
             return self.compute(groups, points, &[len], workers.alone()?, emit);
         }
         let mut series = Piecewise::new(&self.transform, self.shiftable.len(), len)?;
         let (piece_len, mut origins, mut first_row) = (len.div_ceil(pieces), None, usize::MAX);
         for start in (0..len).step_by(piece_len) {
             let (count, execution) = (piece_len.min(len - start), workers.alone()?);
-            let mut points = cursor.take(count)?.read(&groups.reader)?;
+            let mut points = cursor.take(count)?.read(&groups.parser)?;
             let origins = origins.get_or_insert_with(|| self.origins(&points, 0..count));
             shift(&mut points, 0..count, origins);
             let features =
@@ -208,9 +208,9 @@ impl Job for PathJob {
     }
 }
 
-impl PathJob {
+impl PathFeaturizer {
     /// Shifts each group by its [`Self::origins`].
-    fn keep_increments(&self, points: &mut Points, sizes: &[usize]) {
+    fn keep_increments(&self, points: &mut ParsedRows, sizes: &[usize]) {
         if !points.remainders.is_empty() {
             for span in spans(sizes) {
                 let origins = self.origins(points, span.clone());
@@ -220,7 +220,7 @@ impl PathJob {
     }
 
     /// What to subtract from each channel of a group so that large integers keep their increments.
-    fn origins(&self, points: &Points, span: Range<usize>) -> Vec<Option<f64>> {
+    fn origins(&self, points: &ParsedRows, span: Range<usize>) -> Vec<Option<f64>> {
         let width = self.shiftable.len();
         let origin = |channel: usize| {
             let places = (span.start * width + channel..span.end * width).step_by(width);
@@ -232,7 +232,7 @@ impl PathJob {
     }
 
     /// Transposes `features`, which has a row for each of `rows` that is not null.
-    fn block(&self, rows: &[Row], features: &[f64]) -> Block {
+    fn block(&self, rows: &[ResultRow], features: &[f64]) -> ResultBlock {
         let (nulls, mut full) =
             (vec![f64::NAN; self.features], features.chunks_exact(self.features));
         let mut values = vec![0.0; rows.len() * self.features];
@@ -249,11 +249,11 @@ impl PathJob {
                 }
             }
         }
-        Block { rows: rows.iter().map(|row| row.key).collect(), values, words: Vec::new() }
+        ResultBlock { rows: rows.iter().map(|row| row.key).collect(), values, words: Vec::new() }
     }
 }
 
-fn shift(points: &mut Points, span: Range<usize>, origins: &[Option<f64>]) {
+fn shift(points: &mut ParsedRows, span: Range<usize>, origins: &[Option<f64>]) {
     let width = origins.len();
     for (channel, &origin) in origins.iter().enumerate() {
         let Some(origin) = origin else { continue };
@@ -267,11 +267,11 @@ fn shift(points: &mut Points, span: Range<usize>, origins: &[Option<f64>]) {
 /// Does `work` on the points as paths, and gives its errors their place in the table.
 fn with_paths<T>(
     groups: &Groups,
-    points: &mut Points,
+    points: &mut ParsedRows,
     sizes: &[usize],
     work: impl FnOnce(&Paths<f64>) -> sigpath::Result<T>,
 ) -> Result<T> {
-    let (width, time) = (groups.reader.width(), groups.reader.time.as_ref());
+    let (width, time) = (groups.parser.width(), groups.parser.time.as_ref());
     let stamps = time.map(|time| (time.stamps(std::mem::take(&mut points.times)), time.unit));
     let paths = Paths::ragged(
         spans(sizes).map(|span| &points.values[span.start * width..span.end * width]),
@@ -292,12 +292,12 @@ fn with_paths<T>(
     work(&paths).map_err(|error| locate(error, groups, &points.rows, sizes))
 }
 
-fn locate(error: sigpath::Error, groups: &Groups, rows: &Rows, sizes: &[usize]) -> Error {
+fn locate(error: sigpath::Error, groups: &Groups, rows: &RowNumbers, sizes: &[usize]) -> Error {
     let sigpath::Error::NotPositive(Place { path, point, channel }) = error else {
         return error.into();
     };
     let row = rows.get(sizes[..path].iter().sum::<usize>() + point.min(sizes[path] - 1));
-    groups.reader.numbers[channel]
+    groups.parser.numbers[channel]
         .column
         .fault(row, "the value is not positive, so it has no logarithm")
 }

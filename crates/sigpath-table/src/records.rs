@@ -4,8 +4,8 @@ use memmap2::MmapMut;
 use sigpath::Workers;
 
 use crate::groups::Cursor;
-use crate::job::spans;
-use crate::read::{Points, Reader, Rows};
+use crate::read::{ParsedRows, RowNumbers, RowParser};
+use crate::tasks::spans;
 use crate::{Error, Result};
 
 /// The rows that one thread reads or sorts at a time.
@@ -22,7 +22,7 @@ const HEAD: usize = 2;
 pub(crate) struct Records {
     memory: MmapMut,
     width: usize,
-    /// [`Points::remainders`], in the order of the table.
+    /// [`ParsedRows::remainders`], in the order of the table.
     remainders: Vec<i16>,
 }
 
@@ -30,14 +30,14 @@ impl Records {
     /// Reads every row. `groups` has each row's group, and `sizes` each group's size. Tied
     /// rows keep the table's order, unless it `is_reversed`.
     pub(crate) fn gather(
-        reader: &Reader,
+        parser: &RowParser,
         mut cursor: Cursor,
         groups: &[u32],
         sizes: &[usize],
         is_reversed: bool,
         workers: &Workers,
     ) -> Result<Self> {
-        let (rows, width, len) = (groups.len(), reader.width(), HEAD + reader.width());
+        let (rows, width, len) = (groups.len(), parser.width(), HEAD + parser.width());
         let mut memory =
             large_buffer(8.0 * rows as f64 * len as f64, || format!("sorting {rows} rows"))?;
         let share = rows.div_ceil(workers.count().min(MAX_PLACERS));
@@ -45,7 +45,7 @@ impl Records {
         let mut remainders = Vec::new();
         for wave in groups.chunks(4 * workers.count() * PART_ROWS) {
             let parts = wave.chunks(PART_ROWS).map(|groups| cursor.take(groups.len()));
-            let read = workers.map(parts.collect::<Result<_>>()?, |part, _| part.read(reader))?;
+            let read = workers.map(parts.collect::<Result<_>>()?, |part, _| part.read(parser))?;
             let read = read.into_iter().collect::<Result<Vec<_>>>()?;
             workers.map(shelves.iter_mut().collect(), |shelf, _| {
                 read.iter()
@@ -59,7 +59,7 @@ impl Records {
             }
         }
         cursor.finish()?;
-        if reader.time.is_some() || is_reversed {
+        if parser.time.is_some() || is_reversed {
             let shelves =
                 Shelf::split(bytemuck::cast_slice_mut(&mut memory), len, sizes, PART_ROWS);
             workers.map(shelves, |shelf, _| shelf.sort(is_reversed))?;
@@ -68,7 +68,7 @@ impl Records {
     }
 
     /// The points at some places in the order of groups and times.
-    pub(crate) fn read(&self, places: std::ops::Range<usize>) -> Points {
+    pub(crate) fn read(&self, places: std::ops::Range<usize>) -> ParsedRows {
         let (width, len) = (self.width, HEAD + self.width);
         let records =
             &bytemuck::cast_slice::<_, i64>(&self.memory)[places.start * len..places.end * len];
@@ -80,10 +80,10 @@ impl Records {
         }
         let remainders =
             rows.clone().map_while(|row| self.remainders.get(row * width..(row + 1) * width));
-        Points {
+        ParsedRows {
             remainders: remainders.flatten().copied().collect(),
             times: records.map(|record| record[TIME]).collect(),
-            rows: Rows::Listed(rows.collect()),
+            rows: RowNumbers::Listed(rows.collect()),
             values,
         }
     }
@@ -119,7 +119,7 @@ impl<'a> Shelf<'a> {
     }
 
     /// Places those of the points that are in this shelf's groups.
-    fn place(&mut self, points: &Points, groups: &[u32]) {
+    fn place(&mut self, points: &ParsedRows, groups: &[u32]) {
         // They are first listed without a branch. A mispredicted one would stall the writes, which
         // miss the cache.
         let (mut wanted, mut count) = (vec![(0, 0); groups.len()], 0);

@@ -10,8 +10,8 @@ use sigpath::{Execution, Stretch, Workers};
 use crate::columns::{Column, quoted};
 use crate::error::refuse;
 use crate::groups::Slicer;
-use crate::job::Emit;
-use crate::read::{Points, TimeReader};
+use crate::read::{ParsedRows, TimeReader};
+use crate::tasks::Emit;
 use crate::text::Marks;
 use crate::{AnyRecipe, Error, Features, Result, Scan, Source, Table};
 
@@ -107,14 +107,14 @@ impl Source for Shard {
 impl Features<'_> {
     /// Whether a long group can be cut into pieces for [`Self::stretch`] and [`Self::joining`].
     pub fn can_join(&self) -> Result<bool> {
-        self.job.can_join()
+        self.featurizer.can_join()
     }
 
     /// For a table that is one piece of one group: the rows of the piece's two end points, and the
     /// signature between them as text.
     pub fn stretch(&self, execution: &Execution) -> Result<([usize; 2], String)> {
         let mut points = self.only_group()?;
-        let stretch = self.job.stretch(&self.groups, &mut points, execution)?;
+        let stretch = self.featurizer.stretch(&self.groups, &mut points, execution)?;
         let text = serde_json::to_string(&stretch).expect("every key is text");
         Ok((stretch.ends().map(|point| points.rows.get(point)), text))
     }
@@ -130,11 +130,11 @@ impl Features<'_> {
     }
 
     pub(crate) fn join(&self, stretches: &[Stretch], workers: &Workers, emit: Emit) -> Result<()> {
-        self.job.join(&self.groups, self.only_group()?, stretches, workers.alone()?, emit)
+        self.featurizer.join(&self.groups, self.only_group()?, stretches, workers.alone()?, emit)
     }
 
-    fn only_group(&self) -> Result<Points> {
+    fn only_group(&self) -> Result<ParsedRows> {
         let [len] = self.groups.survey.sizes[..] else { refuse!("a piece is of one group") };
-        self.groups.cursor()?.take(len)?.read(&self.groups.reader)
+        self.groups.cursor()?.take(len)?.read(&self.groups.parser)
     }
 }

@@ -5,8 +5,8 @@ use arrow_array::{ArrayRef, UInt32Array};
 use sigpath::Workers;
 
 use crate::columns::{Column, take_cells};
-use crate::order::Direction;
-use crate::read::{Labels, Reader};
+use crate::order::TimeOrder;
+use crate::read::{Labels, RowParser};
 use crate::text::Marks;
 use crate::{Batch, Decimal, Result, Source};
 
@@ -19,32 +19,32 @@ pub(crate) struct Survey {
     pub keys: Vec<Batch>,
     /// Each row's group, unless every group's rows are together and in order of time.
     pub scattered: Option<Vec<u32>>,
-    pub direction: Direction,
+    pub order: TimeOrder,
     /// The time of the row last seen.
     latest_time: i64,
     rows: usize,
 }
 
 impl Survey {
-    /// Also settles all that `reader` left open: its labels, its times and its decimal mark.
+    /// Also settles all that `parser` left open: its labels, its times and its decimal mark.
     pub(crate) fn take(
         source: &dyn Source,
         by: &[Column],
-        reader: &mut Reader,
+        parser: &mut RowParser,
         checks_all: bool,
         workers: &Workers,
     ) -> Result<Self> {
         loop {
-            let mut marks = Marks::given(reader.decimal);
-            let Some(survey) = Self::attempt(source, by, reader, checks_all, &mut marks, workers)?
+            let mut marks = Marks::given(parser.decimal);
+            let Some(survey) = Self::attempt(source, by, parser, checks_all, &mut marks, workers)?
             else {
-                reader.time.iter_mut().for_each(|time| time.widen());
+                parser.time.iter_mut().for_each(|time| time.widen());
                 continue;
             };
-            let (decimal, was_given) = (marks.settle(source)?, reader.decimal.is_some());
-            reader.decimal = decimal;
+            let (decimal, was_given) = (marks.settle(source)?, parser.decimal.is_some());
+            parser.decimal = decimal;
             let guessed_times =
-                !was_given && reader.time.as_ref().is_some_and(|time| time.has_decimals());
+                !was_given && parser.time.as_ref().is_some_and(|time| time.has_decimals());
             if !(guessed_times && decimal == Some(Decimal::Comma)) {
                 return Ok(survey);
             }
@@ -55,18 +55,18 @@ impl Survey {
     fn attempt(
         source: &dyn Source,
         by: &[Column],
-        reader: &mut Reader,
+        parser: &mut RowParser,
         checks_all: bool,
         marks: &mut Marks,
         workers: &Workers,
     ) -> Result<Option<Self>> {
         let mut columns: Vec<_> = by.iter().map(|column| column.index).collect();
-        columns.extend(reader.columns());
-        let others = columns.len() - reader.numbers.len();
+        columns.extend(parser.columns());
+        let others = columns.len() - parser.numbers.len();
         columns.truncate(others);
         // Only text can show the decimal mark, so other numbers are checked when they are used.
         // But some column must be read, to count the rows.
-        let checked: Vec<_> = (reader.numbers.iter().enumerate())
+        let checked: Vec<_> = (parser.numbers.iter().enumerate())
             .filter(|(at, numbers)| checks_all || numbers.column.is_text() || others + at == 0)
             .map(|(_, numbers)| numbers)
             .collect();
@@ -87,13 +87,13 @@ impl Survey {
             }
             let previous = times.last().copied();
             times.clear();
-            if let Some(time) = &reader.time {
+            if let Some(time) = &parser.time {
                 if !time.read(&mut arrays, row, marks, &mut times)? {
                     return Ok(None);
                 }
                 time.check_unit(&times, previous, row)?;
             }
-            for ((column, labels), array) in reader.event.iter_mut().zip(&mut arrays) {
+            for ((column, labels), array) in parser.event.iter_mut().zip(&mut arrays) {
                 labels.add(column, array, row)?;
             }
             for (numbers, array) in checked.iter().zip(arrays) {
@@ -101,8 +101,8 @@ impl Survey {
             }
             times.resize(batch[0].len(), 0);
             let groups = groups.unwrap_or_else(|| vec![0; times.len()]);
-            if reader.time.is_some() {
-                survey.direction.follow(&groups, &times, row, reader.ties);
+            if parser.time.is_some() {
+                survey.order.follow(&groups, &times, row, parser.ties);
             }
             survey.add(&groups, &times, &batch[..by.len()])?;
         }

@@ -1,14 +1,14 @@
 //! Which event types and words of a table become columns.
 
 use foldhash::{HashMap, HashSet};
-use sigpath::{EventTransform, Execution, Words, Workers, folded};
+use sigpath::{EventTransform, Execution, Transform, Words, Workers, folded};
 
 use crate::columns::quoted;
 use crate::error::refuse;
-use crate::events::EventJob;
+use crate::events::EventFeaturizer;
 use crate::groups::Groups;
-use crate::job;
 use crate::recipe::check_options;
+use crate::tasks;
 use crate::{EventRecipe, Result};
 
 impl EventRecipe {
@@ -46,11 +46,12 @@ impl EventRecipe {
     }
 
     /// Its transform, for events that are coded by their places in the vocabulary.
-    pub(crate) fn event_transform(&self) -> EventTransform<'static> {
+    #[doc(hidden)]
+    pub fn coded_transform(&self) -> Transform {
         let mut transform = self.transform.clone();
         // Only words that are named need the names, of which there may be millions.
         transform.names = matches!(transform.words, Words::Named(_)).then(|| self.types().into());
-        EventTransform::of(transform, self.types().len())
+        transform
     }
 
     /// This recipe with a table's types as its vocabulary, unless it has one. With `counts_words`,
@@ -85,7 +86,7 @@ impl EventRecipe {
     /// This recipe with only the words at some of its columns.
     #[doc(hidden)]
     pub fn keeping(&self, mut columns: Vec<usize>) -> Result<Self> {
-        let transform = self.event_transform();
+        let transform = EventTransform::of(self.coded_transform(), self.types().len());
         columns.sort_unstable();
         let words = columns.into_iter().map(|column| transform.word(column));
         let transform =
@@ -95,9 +96,9 @@ impl EventRecipe {
 
     /// The columns of the words that occur in at least `min_count` groups.
     fn common_columns(&self, groups: &Groups, execution: &Execution) -> Result<Vec<usize>> {
-        let (job, mut counts) =
-            (EventJob::new(&self.census(), groups)?, HashMap::<usize, usize>::default());
-        job::run(&job, groups, &Workers::new(execution), &mut |block| {
+        let (featurizer, mut counts) =
+            (EventFeaturizer::new(&self.census(), groups)?, HashMap::<usize, usize>::default());
+        tasks::run(&featurizer, groups, &Workers::new(execution), &mut |block| {
             block.words.iter().for_each(|&(_, column)| *counts.entry(column).or_default() += 1);
             Ok(sigpath::check_memory(counts.len() as f64 * 200.0, || {
                 format!("the columns of {} or more words", counts.len())
@@ -110,7 +111,7 @@ impl EventRecipe {
 
 /// The event types in a table, by their codes.
 fn labels(groups: &Groups) -> Vec<String> {
-    groups.reader.event.iter().flat_map(|(column, labels)| labels.names(column)).collect()
+    groups.parser.event.iter().flat_map(|(column, labels)| labels.names(column)).collect()
 }
 
 /// One spelling for a label that tools write in several ways, such as `1.0` and `True`.
@@ -128,7 +129,7 @@ pub(crate) fn places(vocabulary: &[String], groups: &Groups) -> Vec<Option<usize
     let known: HashMap<_, _> =
         spellings.chain(vocabulary.iter().map(String::as_str).zip(0..)).collect();
     // Python and Arrow spell floats such as 1e-05 differently.
-    let is_float = groups.reader.event.iter().any(|(column, _)| column.data_type().is_floating());
+    let is_float = groups.parser.event.iter().any(|(column, _)| column.data_type().is_floating());
     let bits = |name: &str| name.parse().ok().filter(|_| is_float).map(f64::to_bits);
     let floats: HashMap<_, _> =
         vocabulary.iter().zip(0..).filter_map(|(name, at)| Some((bits(name)?, at))).collect();

@@ -17,7 +17,7 @@ use anyhow::{Result, bail, ensure};
 use sigpath::folded;
 use sigpath_table::{find_column, is_number, join_levels};
 
-use super::table::Request;
+use super::reader::ReadRequest;
 
 /// The header is looked for in this many rows that are not blank.
 pub(super) const SEARCHED_ROWS: usize = 100;
@@ -36,7 +36,7 @@ pub(super) struct Header {
 }
 
 impl Header {
-    pub(super) fn find(rows: &[Vec<String>], request: &Request) -> Option<Self> {
+    pub(super) fn find(rows: &[Vec<String>], request: &ReadRequest) -> Option<Self> {
         let (dialect, first) = (&request.reading.dialect, rows.first()?);
         let width = rows[rows.len() / 2..].iter().map(|row| filled(row).len()).max()?;
         let below = |end: usize| rows.get(end).map_or(&[][..], Vec::as_slice);
@@ -77,7 +77,7 @@ impl Header {
     /// The first of the candidates that fits best, with whatever comes beside it.
     pub(super) fn best<T>(
         candidates: impl Iterator<Item = (Self, T)>,
-        request: &Request,
+        request: &ReadRequest,
     ) -> Option<(Self, T)> {
         let mut best: Option<(Self, T)> = None;
         for (header, beside) in candidates {
@@ -95,12 +95,12 @@ impl Header {
         (self.matches, self.is_wide)
     }
 
-    fn is_perfect(&self, request: &Request) -> bool {
+    fn is_perfect(&self, request: &ReadRequest) -> bool {
         self.fit() == (request.wanted.len(), true)
     }
 
     /// Fails if it lacks a wanted name, or looks like data.
-    pub(super) fn check(&self, request: &Request) -> Result<()> {
+    pub(super) fn check(&self, request: &ReadRequest) -> Result<()> {
         const NO_HEADER: &str =
             "if the file has no header, set --no-header and count columns from 0";
         let is_named = !self.rows.is_empty();
@@ -123,7 +123,7 @@ impl Header {
 }
 
 /// The wanted names that are among the cells, in any letter case.
-fn matching<'a>(cells: &[String], request: &'a Request) -> impl Iterator<Item = &'a &'a str> {
+fn matching<'a>(cells: &[String], request: &'a ReadRequest) -> impl Iterator<Item = &'a &'a str> {
     let cells: HashSet<_> = cells.iter().map(|cell| folded(cell)).collect();
     request.wanted.iter().filter(move |name| cells.contains(&folded(name)))
 }
@@ -148,7 +148,7 @@ fn are_values(row: &[String], below: &[String]) -> bool {
 }
 
 /// Whether a row has numbers and no wanted word. A wanted `0` or `1` may be in it by chance.
-fn is_data(row: &[String], request: &Request) -> bool {
+fn is_data(row: &[String], request: &ReadRequest) -> bool {
     row.iter().any(|cell| is_plain_number(cell))
         && matching(row, request).all(|name| name.is_empty() || is_plain_number(name))
 }

@@ -15,8 +15,8 @@ use serde_json::value::RawValue;
 use sigpath_table::Decimal;
 
 use super::decode::{self, Malformed};
-use super::table::{Batches, Opened, Request, Table, batch_rows};
-use super::types::Kind;
+use super::reader::{Batches, FormatReader, Opened, ReadRequest, batch_rows};
+use super::types::CellKind;
 
 /// The longest line, and the most text in a batch.
 const MAX_LINE_BYTES: usize = 16 << 20;
@@ -25,30 +25,31 @@ const MAX_KEYS: usize = 100_000;
 
 struct JsonLines {
     path: PathBuf,
-    columns: Vec<Column>,
+    columns: Vec<JsonColumn>,
     rows: usize,
     longest_line: usize,
     has_decimal_comma: bool,
 }
 
 #[derive(Default)]
-struct Column {
+struct JsonColumn {
     name: String,
-    kind: Kind,
+    kind: CellKind,
     has_fractions: bool,
 }
 
 /// Reads every line, since any of them may bring a new key. Arrow's own search for a schema would
 /// take large integers for floats.
-pub(super) fn open(path: &Path, request: &Request) -> Result<Opened> {
-    let (mut columns, mut places) = (Vec::<Column>::new(), HashMap::new());
+pub(super) fn open(path: &Path, request: &ReadRequest) -> Result<Opened> {
+    let (mut columns, mut places) = (Vec::<JsonColumn>::new(), HashMap::new());
     let (mut rows, mut longest_line) = (0, 1);
     for_each_line(path, |line, text| {
         if let Some(bytes) = Malformed::find(text) {
             bail!("on line {line}, {bytes}, as JSON must be");
         }
         let mut parser = serde_json::Deserializer::from_slice(text);
-        let entries = parser.deserialize_map(Entries).and_then(|all| parser.end().map(|()| all));
+        let entries =
+            parser.deserialize_map(ObjectVisitor).and_then(|all| parser.end().map(|()| all));
         let entries = entries.map_err(|error| {
             let problem = error.to_string().replace("at line 1 column", "at character");
             // Python's `json.dumps` writes this.
@@ -60,12 +61,12 @@ pub(super) fn open(path: &Path, request: &Request) -> Result<Opened> {
         for (Key(name), value) in entries {
             let place = places.get(name.as_ref()).copied().unwrap_or_else(|| {
                 places.insert(name.to_string(), columns.len());
-                columns.push(Column { name: name.into(), ..Column::default() });
+                columns.push(JsonColumn { name: name.into(), ..JsonColumn::default() });
                 columns.len() - 1
             });
             let (column, kind) = (&mut columns[place], kind_of(value.get()));
             column.kind = column.kind.join(kind);
-            column.has_fractions |= kind == Kind::Real;
+            column.has_fractions |= kind == CellKind::Real;
         }
         ensure!(columns.len() <= MAX_KEYS, "by line {line} there are over {MAX_KEYS} keys");
         (rows, longest_line) = (rows + 1, longest_line.max(text.len()));
@@ -79,12 +80,12 @@ pub(super) fn open(path: &Path, request: &Request) -> Result<Opened> {
     Ok((types, Box::new(table)))
 }
 
-fn kind_of(value: &str) -> Kind {
+fn kind_of(value: &str) -> CellKind {
     match value.as_bytes()[0] {
-        b'n' => Kind::Empty,
-        b'"' | b't' | b'f' => Kind::Text,
-        b'{' | b'[' => Kind::Nested,
-        _ => Kind::of_number(value),
+        b'n' => CellKind::Empty,
+        b'"' | b't' | b'f' => CellKind::Text,
+        b'{' | b'[' => CellKind::Nested,
+        _ => CellKind::of_number(value),
     }
 }
 
@@ -107,13 +108,13 @@ fn for_each_line(path: &Path, mut visit: impl FnMut(u64, &[u8]) -> Result<bool>)
     Ok(())
 }
 
-impl Table for JsonLines {
+impl FormatReader for JsonLines {
     fn scan(&self, columns: &[usize]) -> Result<Batches> {
         let field = |&at: &usize| {
-            let Column { name, kind, has_fractions } = &self.columns[at];
-            ensure!(*kind != Kind::Nested, "the key {name:?} holds lists or objects");
+            let JsonColumn { name, kind, has_fractions } = &self.columns[at];
+            ensure!(*kind != CellKind::Nested, "the key {name:?} holds lists or objects");
             ensure!(
-                !(self.has_decimal_comma && *has_fractions && *kind == Kind::Text),
+                !(self.has_decimal_comma && *has_fractions && *kind == CellKind::Text),
                 "the key {name:?} has numbers among its text, and those have a decimal point; set \
                  --decimal to \".\""
             );
@@ -146,9 +147,9 @@ impl Table for JsonLines {
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// Reads an object's keys in their order, each with its value as it is written.
-struct Entries;
+struct ObjectVisitor;
 
-impl<'a> Visitor<'a> for Entries {
+impl<'a> Visitor<'a> for ObjectVisitor {
     type Value = Vec<(Key<'a>, &'a RawValue)>;
 
     fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {

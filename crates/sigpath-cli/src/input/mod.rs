@@ -1,15 +1,15 @@
 //! Files and folders of any format, read as one table.
 
-mod choices;
 mod columnar;
 mod decode;
+mod file;
+mod flags;
 mod folder;
 mod format;
 mod header;
 mod json;
-mod part;
+mod reader;
 mod stored;
-mod table;
 mod text;
 mod types;
 mod workbook;
@@ -19,13 +19,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use arrow_schema::DataType;
-pub(crate) use choices::Choices;
+use file::InputFile;
+pub(crate) use flags::ReadingFlags;
 use indicatif::ProgressBar;
-use part::Part;
+use reader::{FileColumns, ReadRequest, read_ahead};
 use sigpath_table::{AnyRecipe, Error, Grouping, Scan, Source, find_column};
-use table::{Columns, Request, read_ahead};
 
-use crate::flags::Inputs;
+use crate::flags::InputFlags;
 use crate::format::is_standard;
 
 /// The column that tells files apart.
@@ -34,27 +34,31 @@ pub(crate) const FILE_COLUMN: &str = "file";
 /// The files whose first rows may show the decimal mark.
 const SAMPLED_FILES: usize = 10;
 
-pub(crate) struct Input {
-    parts: Vec<Arc<Part>>,
+pub(crate) struct FileSource {
+    files: Vec<Arc<InputFile>>,
     /// The columns of any file.
-    columns: Columns,
+    columns: FileColumns,
     reads_ahead: bool,
     progress: ProgressBar,
 }
 
-impl Input {
+impl FileSource {
     /// Opens the files as `recipe` says to read them.
-    pub(crate) fn open(inputs: &Inputs, recipe: &AnyRecipe, progress: ProgressBar) -> Result<Self> {
-        let parts = open_parts(inputs, &request(recipe, inputs.thread_count()))?;
-        let columns = union(&parts);
-        Ok(Self { parts, columns, reads_ahead: inputs.thread_count() > 1, progress })
+    pub(crate) fn open(
+        inputs: &InputFlags,
+        recipe: &AnyRecipe,
+        progress: ProgressBar,
+    ) -> Result<Self> {
+        let files = open_files(inputs, &request(recipe, inputs.thread_count()))?;
+        let columns = union(&files);
+        Ok(Self { files, columns, reads_ahead: inputs.thread_count() > 1, progress })
     }
 
     /// The file that holds one of the table's rows, and the row's number there.
     fn file_and_row(&self, mut row: usize) -> (usize, usize) {
         let mut file = 0;
-        while file + 1 < self.parts.len()
-            && let Some(rest) = row.checked_sub(self.parts[file].table.row_count())
+        while file + 1 < self.files.len()
+            && let Some(rest) = row.checked_sub(self.files[file].reader.row_count())
         {
             (file, row) = (file + 1, rest);
         }
@@ -62,10 +66,10 @@ impl Input {
     }
 }
 
-fn request(recipe: &AnyRecipe, threads: usize) -> Request<'_> {
+fn request(recipe: &AnyRecipe, threads: usize) -> ReadRequest<'_> {
     let Grouping { by, time, reading, .. } = recipe.grouping();
     let event = if let AnyRecipe::Events(recipe) = recipe { Some(&recipe.event) } else { None };
-    Request {
+    ReadRequest {
         reading,
         wanted: recipe.column_names().into_iter().map(String::as_str).collect(),
         keys: by.iter().chain(time).chain(event).map(String::as_str).collect(),
@@ -73,45 +77,45 @@ fn request(recipe: &AnyRecipe, threads: usize) -> Request<'_> {
     }
 }
 
-fn open_parts(inputs: &Inputs, request: &Request) -> Result<Vec<Arc<Part>>> {
-    let mut files = Vec::new();
+fn open_files(inputs: &InputFlags, request: &ReadRequest) -> Result<Vec<Arc<InputFile>>> {
+    let mut paths = Vec::new();
     for path in &inputs.paths {
         if path.is_dir() && !is_standard(path) {
-            files.extend(folder::files(path).with_context(|| path.display().to_string())?);
+            paths.extend(folder::files(path).with_context(|| path.display().to_string())?);
         } else {
-            files.push((path.clone(), Vec::new()));
+            paths.push((path.clone(), Vec::new()));
         }
     }
-    let (mut parts, mut seen) = (Vec::<Arc<Part>>::new(), HashSet::new());
+    let (mut files, mut seen) = (Vec::<Arc<InputFile>>::new(), HashSet::new());
     let per_file = request.reading.dialect.per_file;
-    for (path, mut constants) in files {
-        let file = path.canonicalize().unwrap_or_else(|_| path.clone());
-        ensure!(seen.insert(file), "{} is given twice", path.display());
+    for (path, mut constants) in paths {
+        let canonical = path.canonicalize().unwrap_or_else(|_| path.clone());
+        ensure!(seen.insert(canonical), "{} is given twice", path.display());
         let label =
             if is_standard(&path) { "standard input".into() } else { path.display().to_string() };
         constants.extend(per_file.then(|| (FILE_COLUMN.into(), Some(label.clone()))));
-        let format = inputs.choices.input_format;
-        let mut part =
-            Part::open(&path, label.clone(), format, constants, request.clone()).context(label)?;
-        let names = &part.columns.names;
-        let others = &names[..part.width().max(names.len() - 1)];
+        let format = inputs.reading.input_format;
+        let mut file = InputFile::open(&path, label.clone(), format, constants, request.clone())
+            .context(label)?;
+        let names = &file.columns.names;
+        let others = &names[..file.width().max(names.len() - 1)];
         ensure!(
             !per_file || !others.iter().any(|name| name == FILE_COLUMN),
             "--per-file adds a column {FILE_COLUMN:?}, but there is one already"
         );
-        if let Some(previous) = parts.last().filter(|previous| previous.columns == part.columns) {
-            part.columns = previous.columns.clone();
+        if let Some(previous) = files.last().filter(|previous| previous.columns == file.columns) {
+            file.columns = previous.columns.clone();
         }
-        parts.push(part.into());
+        files.push(file.into());
     }
-    Ok(parts)
+    Ok(files)
 }
 
 /// The columns of any of the files, each in a type that serves them all.
-fn union(parts: &[Arc<Part>]) -> Columns {
-    let mut layouts: Vec<_> = parts.iter().map(|part| &part.columns).collect();
+fn union(files: &[Arc<InputFile>]) -> FileColumns {
+    let mut layouts: Vec<_> = files.iter().map(|file| &file.columns).collect();
     layouts.dedup_by(|one, other| Arc::ptr_eq(one, other));
-    let Some((first, later)) = layouts.split_first() else { return Columns::default() };
+    let Some((first, later)) = layouts.split_first() else { return FileColumns::default() };
     let (mut names, mut types) = (first.names.clone(), first.types.clone());
     for columns in later {
         for (name, data_type) in columns.names.iter().zip(&columns.types) {
@@ -126,10 +130,10 @@ fn union(parts: &[Arc<Part>]) -> Columns {
             }
         }
     }
-    Columns { names, types }
+    FileColumns { names, types }
 }
 
-impl Source for Input {
+impl Source for FileSource {
     fn names(&self) -> &[String] {
         &self.columns.names
     }
@@ -141,7 +145,7 @@ impl Source for Input {
     fn scan(&self, columns: &[usize]) -> sigpath_table::Result<Scan<'_>> {
         let columns: Vec<_> =
             columns.iter().map(|&at| (self.names()[at].clone(), self.data_type(at))).collect();
-        let batches = self.parts.clone().into_iter().flat_map(move |part| part.scan(&columns));
+        let batches = self.files.clone().into_iter().flat_map(move |file| file.scan(&columns));
         let batches =
             batches.map(|batch| batch.map_err(|error| Error::Invalid(format!("{error:#}"))));
         let batches: Scan =
@@ -158,9 +162,9 @@ impl Source for Input {
 
     fn locate(&self, row: usize) -> String {
         let (file, row) = self.file_and_row(row);
-        let part = &self.parts[file];
-        let place = part.table.place(row).map(|place| format!(" ({place})"));
-        format!("{}, row {}{}", part.label, row + 1, place.unwrap_or_default())
+        let file = &self.files[file];
+        let place = file.reader.place(row).map(|place| format!(" ({place})"));
+        format!("{}, row {}{}", file.label, row + 1, place.unwrap_or_default())
     }
 
     fn file_of(&self, row: usize) -> usize {
@@ -172,10 +176,10 @@ impl Source for Input {
     }
 
     fn sample(&self) -> Vec<String> {
-        self.parts.iter().take(SAMPLED_FILES).filter_map(|part| part.sample()).flatten().collect()
+        self.files.iter().take(SAMPLED_FILES).filter_map(|file| file.sample()).flatten().collect()
     }
 
     fn has_semicolons(&self) -> bool {
-        self.parts.iter().any(|part| part.table.delimiter() == Some(b';'))
+        self.files.iter().any(|file| file.reader.delimiter() == Some(b';'))
     }
 }

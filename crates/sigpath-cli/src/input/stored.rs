@@ -11,14 +11,14 @@ use tempfile::TempPath;
 use crate::format::is_standard;
 use crate::temporary;
 
-pub(super) struct Stored {
+pub(super) struct StableFile {
     pub path: PathBuf,
     version: Version,
     /// A copy of what could be read only once.
     _spool: Option<TempPath>,
 }
 
-impl Stored {
+impl StableFile {
     pub(super) fn new(path: &Path) -> Result<Self> {
         let (mut stored, mut spool) = (PathBuf::from(path), None);
         if is_standard(path) || !path.metadata()?.is_file() {

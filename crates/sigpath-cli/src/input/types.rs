@@ -11,7 +11,7 @@ use sigpath_table::Decimal;
 
 /// What a cell holds, in a format that gives types to cells and not to columns.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Kind {
+pub(super) enum CellKind {
     #[default]
     Empty,
     Whole,
@@ -25,7 +25,7 @@ pub(super) enum Kind {
     Nested,
 }
 
-impl Kind {
+impl CellKind {
     /// The kind of a number, from its digits.
     pub(super) fn of_number(digits: &str) -> Self {
         match digits.parse::<i64>() {

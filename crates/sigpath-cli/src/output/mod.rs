@@ -29,14 +29,14 @@ const ROW_GROUP_BYTES: usize = 16 << 20;
 /// Takes the next batch.
 type Accept<'a> = &'a mut dyn FnMut(RecordBatch) -> Result<()>;
 
-pub(crate) struct Output {
+pub(crate) struct ResultWriter {
     pub destination: Destination,
     format: Format,
     is_gzipped: bool,
     is_arrow_stream: bool,
 }
 
-impl Output {
+impl ResultWriter {
     pub(crate) fn new(
         path: Option<&Path>,
         format: Option<Format>,

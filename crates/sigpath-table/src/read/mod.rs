@@ -37,8 +37,8 @@ fn for_each_text<'a>(
 
 /// Rows of a table as numbers.
 #[derive(Default)]
-pub(crate) struct Points {
-    pub rows: Rows,
+pub(crate) struct ParsedRows {
+    pub rows: RowNumbers,
     /// Integers that sort as the times do. Empty without a time column.
     pub times: Vec<i64>,
     /// Point by point.
@@ -48,18 +48,18 @@ pub(crate) struct Points {
 }
 
 /// Which row of the table each point is.
-pub(crate) enum Rows {
+pub(crate) enum RowNumbers {
     From(usize),
     Listed(Vec<usize>),
 }
 
-impl Default for Rows {
+impl Default for RowNumbers {
     fn default() -> Self {
         Self::From(0)
     }
 }
 
-impl Rows {
+impl RowNumbers {
     pub(crate) fn get(&self, point: usize) -> usize {
         match self {
             Self::From(first) => first + point,
@@ -79,7 +79,7 @@ impl Rows {
 }
 
 /// The columns that make up a point: the event's type if there is one, and then the numbers.
-pub(crate) struct Reader<'a> {
+pub(crate) struct RowParser<'a> {
     pub time: Option<TimeReader<'a>>,
     pub event: Option<(Column<'a>, Labels)>,
     pub numbers: Vec<Numbers<'a>>,
@@ -90,7 +90,7 @@ pub(crate) struct Reader<'a> {
     pub ties: Option<Ties>,
 }
 
-impl Reader<'_> {
+impl RowParser<'_> {
     /// The number of values in a point.
     pub(crate) fn width(&self) -> usize {
         usize::from(self.event.is_some()) + self.numbers.len()
@@ -110,11 +110,12 @@ impl Reader<'_> {
     }
 
     /// Reads consecutive batches, the first of which starts at `first_row`.
-    pub(crate) fn read(&self, batches: &[Batch], first_row: usize) -> Result<Points> {
+    pub(crate) fn read(&self, batches: &[Batch], first_row: usize) -> Result<ParsedRows> {
         let (width, count) =
             (self.width(), batches.iter().map(|batch| batch[0].len()).sum::<usize>());
         let values = vec![0.0; count * width];
-        let mut points = Points { rows: Rows::From(first_row), values, ..Points::default() };
+        let mut points =
+            ParsedRows { rows: RowNumbers::From(first_row), values, ..ParsedRows::default() };
         let (mut done, marks) = (0, &mut self.marks());
         for batch in batches {
             let (mut arrays, row, mut at) = (batch.iter(), first_row + done, done * width);

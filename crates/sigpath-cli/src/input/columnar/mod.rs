@@ -13,7 +13,7 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 
-use super::table::{Batches, Opened, Request, Table, batch_rows, read_ahead};
+use super::reader::{Batches, FormatReader, Opened, ReadRequest, batch_rows, read_ahead};
 
 struct Parquet {
     path: PathBuf,
@@ -25,7 +25,7 @@ struct Parquet {
 
 struct Arrow(PathBuf);
 
-pub(super) fn open_parquet(path: &Path, request: &Request) -> Result<Opened> {
+pub(super) fn open_parquet(path: &Path, request: &ReadRequest) -> Result<Opened> {
     let metadata = parquet_metadata(path)?;
     let in_microseconds = int96::columns_in_microseconds(path, &metadata)?;
     let schema = int96::with_microseconds(metadata, &in_microseconds)?.schema().clone();
@@ -33,11 +33,11 @@ pub(super) fn open_parquet(path: &Path, request: &Request) -> Result<Opened> {
     pandas::as_frame(&schema, Box::new(table), request)
 }
 
-pub(super) fn open_arrow(path: &Path, request: &Request) -> Result<Opened> {
+pub(super) fn open_arrow(path: &Path, request: &ReadRequest) -> Result<Opened> {
     pandas::as_frame(&arrow_reader(path, None)?.schema(), Box::new(Arrow(path.into())), request)
 }
 
-impl Table for Parquet {
+impl FormatReader for Parquet {
     fn scan(&self, columns: &[usize]) -> Result<Batches> {
         let metadata =
             int96::with_microseconds(parquet_metadata(&self.path)?, &self.in_microseconds)?;
@@ -45,7 +45,7 @@ impl Table for Parquet {
     }
 }
 
-impl Table for Arrow {
+impl FormatReader for Arrow {
     fn scan(&self, columns: &[usize]) -> Result<Batches> {
         scan_arrow(&self.0, columns)
     }

@@ -13,12 +13,12 @@ use serde::de::IgnoredAny;
 use sigpath_table::join_levels;
 
 use super::periods::Frequency;
-use crate::input::table::{Batches, Columns, Opened, Request, Table};
+use crate::input::reader::{Batches, FileColumns, FormatReader, Opened, ReadRequest};
 
 /// What pandas keeps in a schema, under the key `pandas`.
 #[derive(Default, Deserialize)]
 struct Metadata {
-    index_columns: Vec<Level>,
+    index_columns: Vec<IndexLevel>,
     /// One for each level of the columns.
     #[serde(default)]
     column_indexes: Vec<IgnoredAny>,
@@ -26,9 +26,9 @@ struct Metadata {
 
 #[derive(Deserialize)]
 #[serde(untagged)]
-enum Level {
+enum IndexLevel {
     /// The name of the field that holds it.
-    Stored(String),
+    StableFile(String),
     Range {
         name: serde_json::Value,
         start: i64,
@@ -47,22 +47,24 @@ enum Origin {
     },
 }
 
-struct Frame {
-    fields: Box<dyn Table>,
+struct PandasFile {
+    fields: Box<dyn FormatReader>,
     /// The fields keep their order, and a range comes last.
     columns: Vec<Origin>,
 }
 
 pub(super) fn as_frame(
     schema: &Schema,
-    fields: Box<dyn Table>,
-    request: &Request,
+    fields: Box<dyn FormatReader>,
+    request: &ReadRequest,
 ) -> Result<Opened> {
     ensure!(!schema.fields().is_empty(), "the file has no columns");
     let metadata = schema.metadata().get("pandas").and_then(|json| serde_json::from_str(json).ok());
     let Metadata { index_columns, column_indexes } = metadata.unwrap_or_default();
     let is_index = |name: &String| {
-        index_columns.iter().any(|level| matches!(level, Level::Stored(other) if other == name))
+        index_columns
+            .iter()
+            .any(|level| matches!(level, IndexLevel::StableFile(other) if other == name))
     };
     let stored = schema.fields().iter().map(|field| field.name());
     let mut names: Vec<_> = stored.filter(|name| !is_index(name)).cloned().collect();
@@ -88,7 +90,7 @@ pub(super) fn as_frame(
         columns.push((Origin::Field(at, frequency), (name.clone(), data_type)));
     }
     // The range is stale if rows were taken out after pandas described them.
-    if let [Level::Range { name, start, stop, step }] = &index_columns[..]
+    if let [IndexLevel::Range { name, start, stop, step }] = &index_columns[..]
         && let Some(name) = name.as_str().filter(|name| is_wanted(name))
         && ((*stop as f64 - *start as f64) / *step as f64).ceil() == fields.row_count() as f64
     {
@@ -97,10 +99,10 @@ pub(super) fn as_frame(
     }
     ensure!(!columns.is_empty(), "the file has no columns but its index");
     let (columns, named): (_, Vec<_>) = columns.into_iter().unzip();
-    Ok((Columns::from_iter(named), Box::new(Frame { fields, columns })))
+    Ok((FileColumns::from_iter(named), Box::new(PandasFile { fields, columns })))
 }
 
-impl Table for Frame {
+impl FormatReader for PandasFile {
     fn scan(&self, columns: &[usize]) -> Result<Batches> {
         let origins: Vec<_> = columns.iter().map(|&at| self.columns[at]).collect();
         let field =

@@ -16,7 +16,7 @@ const DELIMITERS: [u8; 4] = *b",;\t|";
 const SAMPLE_BYTES: u64 = 1 << 14;
 
 #[derive(Clone)]
-pub(super) struct Layout {
+pub(super) struct TextLayout {
     path: PathBuf,
     encoding: &'static Encoding,
     skipped_lines: u64,
@@ -24,7 +24,7 @@ pub(super) struct Layout {
     pub quotes: Option<bool>,
 }
 
-impl Layout {
+impl TextLayout {
     /// One for each delimiter that the file may have, the likeliest first.
     pub(super) fn candidates(path: &Path, reading: &Reading) -> Result<Vec<Self>> {
         let dialect = &reading.dialect;

@@ -10,17 +10,17 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use arrow_array::builder::BinaryBuilder;
 use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::DataType;
-use layout::Layout;
-use rows::Rows;
+use layout::TextLayout;
+use rows::RowReader;
 use sigpath_table::Batch;
 
 use super::decode::Malformed;
 use super::header::{Header, SEARCHED_ROWS};
-use super::table::{Batches, Opened, Request, Table, batch_rows};
+use super::reader::{Batches, FormatReader, Opened, ReadRequest, batch_rows};
 
 #[derive(Clone)]
-struct Text {
-    layout: Layout,
+struct TextFile {
+    layout: TextLayout,
     /// The rows above the data that are not blank or skipped.
     header_rows: std::ops::Range<usize>,
     width: usize,
@@ -29,9 +29,9 @@ struct Text {
     garbled: Vec<usize>,
 }
 
-pub(super) fn open(path: &Path, request: &Request) -> Result<Opened> {
+pub(super) fn open(path: &Path, request: &ReadRequest) -> Result<Opened> {
     let mut failure = None;
-    let found = Layout::candidates(path, request.reading)?.into_iter().map_while(|layout| {
+    let found = TextLayout::candidates(path, request.reading)?.into_iter().map_while(|layout| {
         let rows = first_rows(&layout).map_err(|error| failure = Some(error)).ok()?;
         Some(Header::find(&rows, request).map(|header| (header, layout)))
     });
@@ -39,7 +39,7 @@ pub(super) fn open(path: &Path, request: &Request) -> Result<Opened> {
     failure.map_or(Ok(()), Err)?;
     let (header, layout) = best.context("the file is empty")?;
     let is_garbled = |&column: &usize| header.names[column].contains(char::REPLACEMENT_CHARACTER);
-    let text = Text {
+    let text = TextFile {
         layout,
         header_rows: header.rows.clone(),
         width: header.names.len(),
@@ -52,8 +52,8 @@ pub(super) fn open(path: &Path, request: &Request) -> Result<Opened> {
     Ok((header.names.into_iter().map(|name| (name, DataType::Utf8)).collect(), Box::new(text)))
 }
 
-fn first_rows(layout: &Layout) -> Result<Vec<Vec<String>>> {
-    let (mut rows, mut first) = (Rows::new(layout)?, Vec::new());
+fn first_rows(layout: &TextLayout) -> Result<Vec<Vec<String>>> {
+    let (mut rows, mut first) = (RowReader::new(layout)?, Vec::new());
     while first.len() < SEARCHED_ROWS && rows.advance()? {
         let cells = (0..rows.len()).map(|at| String::from_utf8_lossy(rows.cell(at)).into());
         first.push(cells.collect());
@@ -61,10 +61,10 @@ fn first_rows(layout: &Layout) -> Result<Vec<Vec<String>>> {
     Ok(first)
 }
 
-impl Text {
+impl TextFile {
     /// The rows below the header.
-    fn body(&self) -> Result<Rows> {
-        let mut rows = Rows::new(&self.layout)?;
+    fn body(&self) -> Result<RowReader> {
+        let mut rows = RowReader::new(&self.layout)?;
         rows.skip(self.header_rows.start)?;
         rows.check_quotes();
         rows.skip(self.header_rows.len())?;
@@ -72,7 +72,7 @@ impl Text {
         Ok(rows)
     }
 
-    fn read_batch(&self, rows: &mut Rows, columns: &[usize]) -> Result<Option<Batch>> {
+    fn read_batch(&self, rows: &mut RowReader, columns: &[usize]) -> Result<Option<Batch>> {
         let limit = batch_rows(columns.len());
         let mut builders: Vec<_> =
             columns.iter().map(|_| BinaryBuilder::with_capacity(limit, 16 * limit)).collect();
@@ -101,7 +101,7 @@ impl Text {
 
     /// The error for the first name of these columns that is not UTF-8.
     fn malformed_name(&self, columns: &[usize]) -> Option<Error> {
-        let mut rows = Rows::new(&self.layout).ok()?;
+        let mut rows = RowReader::new(&self.layout).ok()?;
         rows.skip(self.header_rows.start).ok()?;
         malformed(rows, self.header_rows.len(), columns)
     }
@@ -112,7 +112,7 @@ impl Text {
     }
 }
 
-fn malformed(mut rows: Rows, count: usize, columns: &[usize]) -> Option<Error> {
+fn malformed(mut rows: RowReader, count: usize, columns: &[usize]) -> Option<Error> {
     for _ in 0..count {
         rows.advance().ok().filter(|&is_there| is_there)?;
         let cells = columns.iter().filter(|&&column| column < rows.len());
@@ -123,7 +123,7 @@ fn malformed(mut rows: Rows, count: usize, columns: &[usize]) -> Option<Error> {
     None
 }
 
-impl Table for Text {
+impl FormatReader for TextFile {
     fn scan(&self, columns: &[usize]) -> Result<Batches> {
         if columns.iter().any(|column| self.garbled.contains(column)) {
             self.malformed_name(columns).map_or(Ok(()), Err)?;

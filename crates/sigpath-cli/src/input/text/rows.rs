@@ -6,15 +6,15 @@ use std::io::Read;
 use anyhow::{Result, bail};
 use csv::ByteRecord;
 
-use super::layout::{Layout, line_breaks};
+use super::layout::{TextLayout, line_breaks};
 
 /// Follows every file. The reader takes a quote that is never closed to run to the end, and then
 /// this turns up inside a cell. With two line feeds, that record never passes for one line.
 const END: &[u8] = b"\n\n\0";
 
 /// The rows that are not blank.
-pub(super) struct Rows {
-    layout: Layout,
+pub(super) struct RowReader {
+    layout: TextLayout,
     reader: csv::Reader<Box<dyn Read + Send>>,
     record: ByteRecord,
     /// The reader's count of lines, as it will be if the next record takes one line. That is not
@@ -30,8 +30,8 @@ pub(super) struct Rows {
     held: Option<(ByteRecord, u64)>,
 }
 
-impl Rows {
-    pub(super) fn new(layout: &Layout) -> Result<Self> {
+impl RowReader {
+    pub(super) fn new(layout: &TextLayout) -> Result<Self> {
         let mut builder = csv::ReaderBuilder::new();
         builder
             .delimiter(layout.delimiter)

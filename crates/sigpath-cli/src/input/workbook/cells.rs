@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
 
-use crate::input::types::Kind;
+use crate::input::types::CellKind;
 
 /// The size of a workbook once it is unpacked, and of a sheet's text. A sheet is held in memory.
 const MAX_BYTES: u64 = 256 << 20;
@@ -21,13 +21,13 @@ pub(super) struct Sheet {
     pub name: String,
     /// Each row's number from 0, and its place in `cells`.
     pub rows: Vec<(u32, Range<usize>)>,
-    cells: Vec<Cell>,
+    cells: Vec<SheetCell>,
     text: String,
 }
 
-struct Cell {
+struct SheetCell {
     column: u32,
-    kind: Kind,
+    kind: CellKind,
     text: Range<u32>,
 }
 
@@ -50,7 +50,7 @@ impl Sheet {
         Ok(sheet)
     }
 
-    fn push(&mut self, (row, column): (u32, u32), kind: Kind, text: &str) -> Result<()> {
+    fn push(&mut self, (row, column): (u32, u32), kind: CellKind, text: &str) -> Result<()> {
         if text.is_empty() {
             return Ok(());
         }
@@ -64,7 +64,7 @@ impl Sheet {
             row + 1
         );
         self.text.push_str(text);
-        self.cells.push(Cell { column, kind, text: start..self.text.len() as u32 });
+        self.cells.push(SheetCell { column, kind, text: start..self.text.len() as u32 });
         match self.rows.last_mut() {
             Some((last, cells)) if *last == row => cells.end += 1,
             _ => self.rows.push((row, place..place + 1)),
@@ -73,12 +73,12 @@ impl Sheet {
     }
 
     /// The column and kind of each of some cells.
-    pub(super) fn kinds(&self, cells: &Range<usize>) -> impl Iterator<Item = (usize, Kind)> {
+    pub(super) fn kinds(&self, cells: &Range<usize>) -> impl Iterator<Item = (usize, CellKind)> {
         self.cells[cells.clone()].iter().map(|cell| (cell.column as usize, cell.kind))
     }
 
     /// The cell in a column, among those of one row.
-    pub(super) fn cell(&self, cells: &Range<usize>, column: usize) -> Option<(Kind, &str)> {
+    pub(super) fn cell(&self, cells: &Range<usize>, column: usize) -> Option<(CellKind, &str)> {
         let cells = &self.cells[cells.clone()];
         let cell = &cells[cells.binary_search_by_key(&column, |cell| cell.column as usize).ok()?];
         Some((cell.kind, &self.text[cell.text.start as usize..cell.text.end as usize]))
@@ -121,24 +121,24 @@ fn choose(workbook: &mut Workbook, name: Option<&str>) -> Result<String> {
     }
 }
 
-fn spell(value: &DataRef) -> (Kind, String) {
-    let number = |digits: String| (Kind::of_number(&digits), digits);
+fn spell(value: &DataRef) -> (CellKind, String) {
+    let number = |digits: String| (CellKind::of_number(&digits), digits);
     match value {
-        DataRef::Empty => (Kind::Empty, String::new()),
+        DataRef::Empty => (CellKind::Empty, String::new()),
         DataRef::Int(whole) => number(whole.to_string()),
         DataRef::Float(real) => number(real.to_string()),
-        DataRef::Bool(truth) => (Kind::Text, truth.to_string()),
+        DataRef::Bool(truth) => (CellKind::Text, truth.to_string()),
         DataRef::DateTime(time) => spell_time(time),
-        DataRef::Error(error) => (Kind::Text, error.to_string()),
-        DataRef::SharedString(text) => (Kind::Text, (*text).into()),
+        DataRef::Error(error) => (CellKind::Text, error.to_string()),
+        DataRef::SharedString(text) => (CellKind::Text, (*text).into()),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
-            (Kind::Text, text.clone())
+            (CellKind::Text, text.clone())
         }
     }
 }
 
 /// Excel counts days, and a time of day is a fraction with no date before it.
-fn spell_time(time: &ExcelDateTime) -> (Kind, String) {
+fn spell_time(time: &ExcelDateTime) -> (CellKind, String) {
     if let Some(length) = time.as_duration().filter(|_| time.is_duration() || time.as_f64() < 1.0) {
         let sign = if length.num_milliseconds() < 0 { "-" } else { "" };
         let length = length.abs();
@@ -148,11 +148,13 @@ fn spell_time(time: &ExcelDateTime) -> (Kind, String) {
             0 => String::new(),
             milliseconds => format!(".{milliseconds:03}"),
         };
-        return (Kind::Text, format!("{sign}{hours:02}:{minutes:02}:{seconds:02}{fraction}"));
+        return (CellKind::Text, format!("{sign}{hours:02}:{minutes:02}:{seconds:02}{fraction}"));
     }
     match time.as_datetime() {
-        Some(time) if time.time() == Default::default() => (Kind::Date, time.date().to_string()),
-        Some(time) => (Kind::DateTime, time.to_string()),
-        None => (Kind::Text, time.as_f64().to_string()),
+        Some(time) if time.time() == Default::default() => {
+            (CellKind::Date, time.date().to_string())
+        }
+        Some(time) => (CellKind::DateTime, time.to_string()),
+        None => (CellKind::Text, time.as_f64().to_string()),
     }
 }

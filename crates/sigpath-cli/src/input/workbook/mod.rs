@@ -12,18 +12,18 @@ use cells::Sheet;
 use sigpath_table::Decimal;
 
 use super::header::{Header, SEARCHED_ROWS};
-use super::table::{Batches, Opened, Request, Table, batch_rows};
-use super::types::{Kind, with_mark};
+use super::reader::{Batches, FormatReader, Opened, ReadRequest, batch_rows};
+use super::types::{CellKind, with_mark};
 
-struct SheetTable {
+struct SheetReader {
     /// Its rows are those of the data.
     sheet: Arc<Sheet>,
     /// Each column's place in the sheet, and its kind.
-    columns: Vec<(usize, Kind)>,
+    columns: Vec<(usize, CellKind)>,
     decimal: Option<Decimal>,
 }
 
-pub(super) fn open(path: &Path, request: &Request) -> Result<Opened> {
+pub(super) fn open(path: &Path, request: &ReadRequest) -> Result<Opened> {
     let dialect = &request.reading.dialect;
     let mut sheet = Sheet::read(path, dialect.sheet.as_deref())?;
     sheet.rows.retain(|&(row, _)| u64::from(row) >= dialect.skip_rows.unwrap_or(0));
@@ -41,18 +41,18 @@ pub(super) fn open(path: &Path, request: &Request) -> Result<Opened> {
     if request.keys.is_empty() {
         sheet.rows = with_gaps(&sheet.rows, below_header);
     }
-    let mut kinds = vec![Kind::Empty; width];
+    let mut kinds = vec![CellKind::Empty; width];
     for (column, kind) in sheet.rows.iter().flat_map(|(_, cells)| sheet.kinds(cells)) {
         kinds[column] = kinds[column].join(kind);
     }
     let name = |column: usize| header.names.get(column).cloned().unwrap_or_default();
     // The margin beside a table is no column.
-    let is_used = |&(column, kind): &(usize, Kind)| {
-        kind != Kind::Empty || !(dialect.no_header || name(column).is_empty())
+    let is_used = |&(column, kind): &(usize, CellKind)| {
+        kind != CellKind::Empty || !(dialect.no_header || name(column).is_empty())
     };
     let columns: Vec<_> = kinds.into_iter().enumerate().filter(is_used).collect();
     let types = columns.iter().map(|&(column, kind)| (name(column), kind.data_type())).collect();
-    let table = SheetTable { sheet: sheet.into(), columns, decimal: request.reading.decimal };
+    let table = SheetReader { sheet: sheet.into(), columns, decimal: request.reading.decimal };
     Ok((types, Box::new(table)))
 }
 
@@ -67,14 +67,14 @@ fn with_gaps(rows: &[(u32, Range<usize>)], first: Option<u32>) -> Vec<(u32, Rang
     all
 }
 
-impl Table for SheetTable {
+impl FormatReader for SheetReader {
     fn scan(&self, columns: &[usize]) -> Result<Batches> {
         let (sheet, decimal, step) = (self.sheet.clone(), self.decimal, batch_rows(columns.len()));
         let columns: Vec<_> = columns.iter().map(|&at| self.columns[at]).collect();
         Ok(Box::new((0..sheet.rows.len()).step_by(step).map(move |start| {
-            let array = |&(column, column_kind): &(usize, Kind)| -> ArrayRef {
-                let text = |(kind, text): (Kind, &str)| match (kind, column_kind) {
-                    (Kind::Real, Kind::Text) => with_mark(text, decimal),
+            let array = |&(column, column_kind): &(usize, CellKind)| -> ArrayRef {
+                let text = |(kind, text): (CellKind, &str)| match (kind, column_kind) {
+                    (CellKind::Real, CellKind::Text) => with_mark(text, decimal),
                     _ => text.into(),
                 };
                 let rows = sheet.rows[start..].iter().take(step);

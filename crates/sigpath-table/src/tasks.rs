@@ -8,8 +8,8 @@ use std::ops::Range;
 use sigpath::{Execution, Stretch, Window, Workers};
 
 use crate::Result;
-use crate::groups::{Cursor, Groups, Part};
-use crate::read::{Points, Rows};
+use crate::groups::{Cursor, Groups, UnreadRows};
+use crate::read::{ParsedRows, RowNumbers};
 
 /// A task's usual size, in values read and written: small enough for the caches.
 const SMALL_TASK: usize = 1 << 17;
@@ -22,7 +22,7 @@ const WAVE: usize = 1 << 22;
 
 /// Some rows of the result.
 #[derive(Default)]
-pub(crate) struct Block {
+pub(crate) struct ResultBlock {
     /// The table's row that each gets its keys from.
     pub rows: Vec<usize>,
     /// Column by column, with NaN for null.
@@ -31,11 +31,11 @@ pub(crate) struct Block {
     pub words: Vec<(usize, usize)>,
 }
 
-pub(crate) type Emit<'a> = &'a mut dyn FnMut(Block) -> Result<()>;
+pub(crate) type Emit<'a> = &'a mut dyn FnMut(ResultBlock) -> Result<()>;
 
 /// Turns the points of groups into rows of features: as paths, or as events.
-pub(crate) trait Job: Send + Sync {
-    fn layout(&self) -> &Layout;
+pub(crate) trait Featurizer: Send + Sync {
+    fn layout(&self) -> &ResultLayout;
 
     /// About how many values a group of this size takes, in and out.
     fn size(&self, len: usize) -> usize;
@@ -44,7 +44,7 @@ pub(crate) trait Job: Send + Sync {
     fn compute(
         &self,
         groups: &Groups,
-        points: Points,
+        points: ParsedRows,
         sizes: &[usize],
         execution: &Execution,
         emit: Emit,
@@ -57,7 +57,7 @@ pub(crate) trait Job: Send + Sync {
     fn stretch(
         &self,
         groups: &Groups,
-        piece: &mut Points,
+        piece: &mut ParsedRows,
         execution: &Execution,
     ) -> Result<Stretch>;
 
@@ -65,7 +65,7 @@ pub(crate) trait Job: Send + Sync {
     fn join(
         &self,
         groups: &Groups,
-        ends: Points,
+        ends: ParsedRows,
         stretches: &[Stretch],
         execution: &Execution,
         emit: Emit,
@@ -80,19 +80,30 @@ pub(crate) trait Job: Send + Sync {
         workers: &Workers,
         emit: Emit,
     ) -> Result<()> {
-        let points = cursor.take(len)?.read(&groups.reader)?;
+        let points = cursor.take(len)?.read(&groups.parser)?;
         self.compute(groups, points, &[len], workers.alone()?, emit)
     }
 }
 
-pub(crate) fn run(job: &dyn Job, groups: &Groups, workers: &Workers, emit: Emit) -> Result<()> {
-    let compute = |wave: Vec<(Part, &[usize])>, emit: Emit| {
-        let outcomes = workers.map(wave, |(part, sizes), execution| -> Result<_> {
+pub(crate) fn run(
+    featurizer: &dyn Featurizer,
+    groups: &Groups,
+    workers: &Workers,
+    emit: Emit,
+) -> Result<()> {
+    let compute = |wave: Vec<(UnreadRows, &[usize])>, emit: Emit| {
+        let outcomes = workers.map(wave, |(rows, sizes), execution| -> Result<_> {
             let mut blocks = Vec::new();
-            job.compute(groups, part.read(&groups.reader)?, sizes, execution, &mut |block| {
-                blocks.push(block);
-                Ok(())
-            })?;
+            featurizer.compute(
+                groups,
+                rows.read(&groups.parser)?,
+                sizes,
+                execution,
+                &mut |block| {
+                    blocks.push(block);
+                    Ok(())
+                },
+            )?;
             Ok(blocks)
         })?;
         outcomes.into_iter().try_for_each(|blocks| blocks?.into_iter().try_for_each(&mut *emit))
@@ -100,7 +111,7 @@ pub(crate) fn run(job: &dyn Job, groups: &Groups, workers: &Workers, emit: Emit)
     let (mut cursor, mut rest) = (groups.cursor()?, &groups.survey.sizes[..]);
     let (mut wave, mut wave_size) = (Vec::new(), 0);
     while !rest.is_empty() {
-        let (count, size) = next_task(job, rest);
+        let (count, size) = next_task(featurizer, rest);
         let (sizes, later) = rest.split_at(count);
         let is_large = size > 2 * LARGE_TASK;
         if is_large || wave_size + size > WAVE || wave.len() == 4 * workers.count() {
@@ -108,7 +119,7 @@ pub(crate) fn run(job: &dyn Job, groups: &Groups, workers: &Workers, emit: Emit)
             wave_size = 0;
         }
         if is_large {
-            job.compute_large(groups, &mut cursor, sizes[0], workers, emit)?;
+            featurizer.compute_large(groups, &mut cursor, sizes[0], workers, emit)?;
         } else {
             wave.push((cursor.take(sizes.iter().sum())?, sizes));
             wave_size += size;
@@ -120,9 +131,9 @@ pub(crate) fn run(job: &dyn Job, groups: &Groups, workers: &Workers, emit: Emit)
 }
 
 /// The number of groups in the next task, and its size.
-fn next_task(job: &dyn Job, sizes: &[usize]) -> (usize, usize) {
-    let (mut count, mut total) = (1, job.size(sizes[0]));
-    for size in sizes[1..].iter().map(|&len| job.size(len)) {
+fn next_task(featurizer: &dyn Featurizer, sizes: &[usize]) -> (usize, usize) {
+    let (mut count, mut total) = (1, featurizer.size(sizes[0]));
+    for size in sizes[1..].iter().map(|&len| featurizer.size(len)) {
         if total.saturating_add(size)
             > if count < GROUPS_PER_TASK { LARGE_TASK } else { SMALL_TASK }
         {
@@ -140,19 +151,19 @@ pub(crate) fn spans(sizes: &[usize]) -> impl Iterator<Item = Range<usize>> {
 
 /// A row of the result.
 #[derive(Clone, Copy)]
-pub(crate) struct Row {
+pub(crate) struct ResultRow {
     /// The table's row that it gets its keys from.
     pub key: usize,
     pub is_null: bool,
 }
 
 /// Which rows a result has for a group.
-pub(crate) struct Layout {
+pub(crate) struct ResultLayout {
     /// The window, if it rolls or expands. Any other gives one row for the group.
     pub sliding: Option<Window>,
 }
 
-impl Layout {
+impl ResultLayout {
     pub(crate) fn new(window: Option<&Window>) -> Self {
         Self { sliding: window.filter(|window| window.fixed_count().is_none()).cloned() }
     }
@@ -163,7 +174,11 @@ impl Layout {
     }
 
     /// The result's rows for groups of these sizes, whose points are these rows of the table.
-    pub(crate) fn of_groups(&self, sizes: &[usize], rows: &Rows) -> impl Iterator<Item = Row> {
+    pub(crate) fn of_groups(
+        &self,
+        sizes: &[usize],
+        rows: &RowNumbers,
+    ) -> impl Iterator<Item = ResultRow> {
         spans(sizes).flat_map(move |span| self.of_piece(0..span.len(), rows, span.start))
     }
 
@@ -171,9 +186,9 @@ impl Layout {
     pub(crate) fn of_piece(
         &self,
         points: Range<usize>,
-        rows: &Rows,
+        rows: &RowNumbers,
         start: usize,
-    ) -> impl Iterator<Item = Row> {
+    ) -> impl Iterator<Item = ResultRow> {
         let nulls = self.nulls(usize::MAX);
         let first = if self.sliding.is_some() { self.count(points.start) } else { 0 };
         (first..self.count(points.end)).map(move |index| {
@@ -184,7 +199,7 @@ impl Layout {
                 // Where the group first appears, which need not be its earliest time.
                 (None, _) => rows.least(start..start + points.len()),
             };
-            Row { key, is_null: index < nulls }
+            ResultRow { key, is_null: index < nulls }
         })
     }
 

@@ -13,7 +13,7 @@ pub(super) type Batches = Box<dyn Iterator<Item = Result<Batch>> + Send>;
 
 /// How a file is to be read.
 #[derive(Clone)]
-pub(super) struct Request<'a> {
+pub(super) struct ReadRequest<'a> {
     pub reading: &'a Reading,
     /// The columns that the user named, by which a header is told from the lines above it.
     pub wanted: Vec<&'a str>,
@@ -22,24 +22,24 @@ pub(super) struct Request<'a> {
     pub threads: usize,
 }
 
-/// A file's columns. They stand apart from its [`Table`], so that thousands of files can share them.
+/// A file's columns. They stand apart from its [`FormatReader`], so that thousands of files can share them.
 #[derive(Default, PartialEq)]
-pub(super) struct Columns {
+pub(super) struct FileColumns {
     pub names: Vec<String>,
     pub types: Vec<DataType>,
 }
 
-impl FromIterator<(String, DataType)> for Columns {
+impl FromIterator<(String, DataType)> for FileColumns {
     fn from_iter<I: IntoIterator<Item = (String, DataType)>>(columns: I) -> Self {
         let (names, types) = columns.into_iter().unzip();
         Self { names, types }
     }
 }
 
-pub(super) type Opened = (Columns, Box<dyn Table>);
+pub(super) type Opened = (FileColumns, Box<dyn FormatReader>);
 
 /// One file's rows. The file is open only during a scan.
-pub(super) trait Table: Send + Sync {
+pub(super) trait FormatReader: Send + Sync {
     /// Reads one or more columns, which are in increasing order. Each comes in its own type, or as
     /// text that Arrow can cast to that.
     fn scan(&self, columns: &[usize]) -> Result<Batches>;

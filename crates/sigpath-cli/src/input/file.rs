@@ -11,38 +11,39 @@ use sigpath_table::{Batch, Decimal, find_column};
 
 use super::folder::Constant;
 use super::format::InputFormat;
-use super::stored::Stored;
-use super::table::{Batches, Columns, Request, Table};
+use super::reader::{Batches, FileColumns, FormatReader, ReadRequest};
+use super::stored::StableFile;
 use super::types::widened;
 use super::{columnar, json, text, workbook};
 
-/// The rows that [`Part::sample`] reads.
+/// The rows that [`InputFile::sample`] reads.
 const SAMPLE_ROWS: usize = 100;
 
-pub(super) struct Part {
+pub(super) struct InputFile {
     pub label: String,
     /// Those of the table, and then the constants.
-    pub columns: Arc<Columns>,
-    pub table: Box<dyn Table>,
+    pub columns: Arc<FileColumns>,
+    pub reader: Box<dyn FormatReader>,
     constants: Vec<Option<String>>,
-    file: Stored,
+    file: StableFile,
     decimal: Option<Decimal>,
 }
 
-impl Part {
+impl InputFile {
     pub(super) fn open(
         path: &Path,
         label: String,
         format: Option<InputFormat>,
         mut constants: Vec<Constant>,
-        mut request: Request,
+        mut request: ReadRequest,
     ) -> Result<Self> {
         let constant_names: Vec<_> = constants.iter().map(|(name, _)| name.clone()).collect();
         let is_stored = |name: &&str| find_column(&constant_names, name).is_err();
         request.wanted.retain(is_stored);
         request.keys.retain(is_stored);
 
-        let (file, saved) = (Stored::new(path)?, request.reading.dialect.input_format.as_deref());
+        let (file, saved) =
+            (StableFile::new(path)?, request.reading.dialect.input_format.as_deref());
         let open = match format.map_or_else(|| InputFormat::of(path, &file.path, saved), Ok)? {
             InputFormat::Csv => text::open,
             InputFormat::Parquet => columnar::open_parquet,
@@ -50,14 +51,14 @@ impl Part {
             InputFormat::Jsonl => json::open,
             InputFormat::Xlsx => workbook::open,
         };
-        let (mut columns, table) = open(&file.path, &request)?;
+        let (mut columns, reader) = open(&file.path, &request)?;
         // Some writers keep a partition's column in its files too, where it has its true type.
         constants.retain(|(name, _)| !columns.names.contains(name));
         let (names, constants): (Vec<_>, Vec<_>) = constants.into_iter().unzip();
         columns.names.extend(names);
         columns.types.resize(columns.names.len(), DataType::Utf8);
         let decimal = request.reading.decimal;
-        Ok(Self { label, columns: columns.into(), table, constants, file, decimal })
+        Ok(Self { label, columns: columns.into(), reader, constants, file, decimal })
     }
 
     /// The number of columns that are in the file itself.
@@ -69,16 +70,16 @@ impl Part {
     pub(super) fn scan(self: &Arc<Self>, columns: &[(String, DataType)]) -> Batches {
         let batches = self.scan_unchecked(columns);
         let mut batches = batches.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))));
-        let (part, mut has_failed) = (self.clone(), false);
+        let (this, mut has_failed) = (self.clone(), false);
         Box::new(std::iter::from_fn(move || {
             if has_failed {
                 return None;
             }
             // A change is the true cause of any other error, and of an early end.
             let batch = batches.next().transpose();
-            let batch = part.file.check_unchanged().and(batch);
+            let batch = this.file.check_unchanged().and(batch);
             has_failed = batch.is_err();
-            batch.with_context(|| part.label.clone()).transpose()
+            batch.with_context(|| this.label.clone()).transpose()
         }))
     }
 
@@ -95,13 +96,13 @@ impl Part {
             // Some column must count the rows.
             stored.push(0);
         }
-        let part = self.clone();
-        Ok(Box::new(self.table.scan(&stored)?.map(move |batch| {
+        let this = self.clone();
+        Ok(Box::new(self.reader.scan(&stored)?.map(move |batch| {
             let batch = batch?;
             let column = |(place, data_type): &(usize, DataType)| {
-                let array = part.column(*place, &stored, &batch);
-                let array = array.and_then(|array| widened(&array, data_type, part.decimal));
-                array.with_context(|| format!("column {:?}", part.columns.names[*place]))
+                let array = this.column(*place, &stored, &batch);
+                let array = array.and_then(|array| widened(&array, data_type, this.decimal));
+                array.with_context(|| format!("column {:?}", this.columns.names[*place]))
             };
             columns.iter().map(column).collect()
         })))
@@ -120,7 +121,7 @@ impl Part {
 
     /// The cells in the first rows of the columns of text, as far as they can be read.
     pub(super) fn sample(&self) -> Option<Vec<String>> {
-        if let Some(cells) = self.table.first_cells() {
+        if let Some(cells) = self.reader.first_cells() {
             return Some(cells);
         }
         let is_text = |&column: &usize| match &self.columns.types[column] {
@@ -130,7 +131,7 @@ impl Part {
         let columns: Vec<_> = (0..self.width()).filter(is_text).collect();
         columns.first()?;
         let mut cells = Vec::new();
-        for array in self.table.scan(&columns).ok()?.next()?.ok()? {
+        for array in self.reader.scan(&columns).ok()?.next()?.ok()? {
             let first = array.slice(0, array.len().min(SAMPLE_ROWS));
             let texts = arrow_cast::cast(&first, &DataType::Utf8).ok()?;
             cells.extend(texts.as_string::<i32>().iter().flatten().map(String::from));

@@ -10,7 +10,7 @@ use super::format::InputFormat;
 /// What a file may leave open.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
-pub(crate) struct Choices {
+pub(crate) struct ReadingFlags {
     /// The format of the input, whatever its extension
     #[arg(long, value_name = "FORMAT")]
     pub(super) input_format: Option<InputFormat>,
@@ -48,7 +48,7 @@ pub(crate) struct Choices {
     ties: Option<Ties>,
 }
 
-impl Choices {
+impl ReadingFlags {
     /// Puts each flag that was given in the place of a recipe's own choice.
     pub(crate) fn apply(&self, grouping: &mut Grouping) {
         fn set<T: Clone>(saved: &mut Option<T>, given: &Option<T>) {

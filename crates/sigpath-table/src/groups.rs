@@ -37,14 +37,8 @@ impl<'a> Groups<'a> {
         let mut groups = Self { source, parser, survey, records: None };
         if let Some(scattered) = scattered {
             let Self { parser, survey, .. } = &groups;
-            let records = Records::gather(
-                parser,
-                groups.cursor()?,
-                &scattered,
-                &survey.sizes,
-                is_reversed,
-                workers,
-            )?;
+            let (rows, sizes) = (groups.cursor()?, &survey.sizes);
+            let records = Records::gather(parser, rows, &scattered, sizes, is_reversed, workers)?;
             groups.records = Some(records);
         }
         groups.parser.time.take_if(|_| !keeps_times);
@@ -54,6 +48,11 @@ impl<'a> Groups<'a> {
     /// Whether the groups' rows are in the order of the table.
     pub(crate) fn is_in_order(&self) -> bool {
         self.records.is_none()
+    }
+
+    /// Every group's points at once.
+    pub(crate) fn read_all(&self) -> Result<ParsedRows> {
+        self.cursor()?.take(self.survey.sizes.iter().sum())?.read(&self.parser)
     }
 
     pub(crate) fn cursor(&self) -> Result<Cursor<'_>> {

@@ -49,12 +49,11 @@ impl Recipe {
     pub(crate) fn check(&self) -> Result<()> {
         check_options(&self.transform, &self.grouping)?;
         let Transform { depth, window, .. } = &self.transform;
-        match self.channels.named() {
-            [] => Transform::signature(*depth).window(window.clone()).feature_count(1)?,
-            names => {
-                self.transform.clone().channel_names(names.into()).feature_count(names.len())?
-            }
+        let (transform, channels) = match self.channels.named() {
+            [] => (Transform::signature(*depth).window(window.clone()), 1),
+            names => (self.transform.clone().channel_names(names.into()), names.len()),
         };
+        transform.feature_count(channels)?;
         Ok(())
     }
 
@@ -68,13 +67,11 @@ impl Recipe {
     ) -> Result<(Vec<String>, Vec<f64>)> {
         let channels = self.channels_in(source)?;
         let (groups, _) = self.groups(source, &channels, settings, execution)?;
-        let points =
-            groups.cursor()?.take(groups.survey.sizes.iter().sum())?.read(&groups.parser)?;
-        if points.values.is_empty() {
-            return Ok((channels, points.values));
+        let (values, width) = (groups.read_all()?.values, channels.len());
+        if values.is_empty() {
+            return Ok((channels, values));
         }
-        let path =
-            Paths::even(&points.values, points.values.len() / channels.len(), channels.len())?;
+        let path = Paths::even(&values, values.len() / width, width)?;
         let filling = Transform::signature(1).missing(self.transform.missing);
         Ok((channels, filling.augmented(&path, execution)?.values))
     }
@@ -273,10 +270,8 @@ fn with_paths<T>(
 ) -> Result<T> {
     let (width, time) = (groups.parser.width(), groups.parser.time.as_ref());
     let stamps = time.map(|time| (time.stamps(std::mem::take(&mut points.times)), time.unit));
-    let paths = Paths::ragged(
-        spans(sizes).map(|span| &points.values[span.start * width..span.end * width]),
-        width,
-    )?;
+    let values = spans(sizes).map(|span| &points.values[span.start * width..span.end * width]);
+    let paths = Paths::ragged(values, width)?;
     let paths = match &stamps {
         Some((Stamps::Whole(times), unit)) => {
             paths.times(Times::new(spans(sizes).map(|span| &times[span]), *unit)?)?
@@ -297,7 +292,6 @@ fn locate(error: sigpath::Error, groups: &Groups, rows: &RowNumbers, sizes: &[us
         return error.into();
     };
     let row = rows.get(sizes[..path].iter().sum::<usize>() + point.min(sizes[path] - 1));
-    groups.parser.numbers[channel]
-        .column
-        .fault(row, "the value is not positive, so it has no logarithm")
+    let column = &groups.parser.numbers[channel].column;
+    column.fault(row, "the value is not positive, so it has no logarithm")
 }

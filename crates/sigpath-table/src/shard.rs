@@ -46,12 +46,8 @@ impl Shard {
         let reader = reader.expect("a shard has a time");
         reader.check_spelled_plainly()?;
         for batch in self.scan(times)? {
-            if !reader.read(
-                &mut batch?.iter(),
-                moments.len(),
-                &mut Marks::default(),
-                &mut moments,
-            )? {
+            let (batch, row) = (batch?, moments.len());
+            if !reader.read(&mut batch.iter(), row, &mut Marks::default(), &mut moments)? {
                 refuse!(
                     "the column {:?} has a time outside the years 1678 to 2261; cast it to a \
                      timestamp",
@@ -134,7 +130,7 @@ impl Features<'_> {
     }
 
     fn only_group(&self) -> Result<ParsedRows> {
-        let [len] = self.groups.survey.sizes[..] else { refuse!("a piece is of one group") };
-        self.groups.cursor()?.take(len)?.read(&self.groups.parser)
+        let [_] = self.groups.survey.sizes[..] else { refuse!("a piece is of one group") };
+        self.groups.read_all()
     }
 }

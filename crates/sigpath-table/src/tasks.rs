@@ -94,16 +94,11 @@ pub(crate) fn run(
     let compute = |wave: Vec<(UnreadRows, &[usize])>, emit: Emit| {
         let outcomes = workers.map(wave, |(rows, sizes), execution| -> Result<_> {
             let mut blocks = Vec::new();
-            featurizer.compute(
-                groups,
-                rows.read(&groups.parser)?,
-                sizes,
-                execution,
-                &mut |block| {
-                    blocks.push(block);
-                    Ok(())
-                },
-            )?;
+            let keep = &mut |block| {
+                blocks.push(block);
+                Ok(())
+            };
+            featurizer.compute(groups, rows.read(&groups.parser)?, sizes, execution, keep)?;
             Ok(blocks)
         })?;
         outcomes.into_iter().try_for_each(|blocks| blocks?.into_iter().try_for_each(&mut *emit))
@@ -134,9 +129,8 @@ pub(crate) fn run(
 fn next_task(featurizer: &dyn Featurizer, sizes: &[usize]) -> (usize, usize) {
     let (mut count, mut total) = (1, featurizer.size(sizes[0]));
     for size in sizes[1..].iter().map(|&len| featurizer.size(len)) {
-        if total.saturating_add(size)
-            > if count < GROUPS_PER_TASK { LARGE_TASK } else { SMALL_TASK }
-        {
+        let limit = if count < GROUPS_PER_TASK { LARGE_TASK } else { SMALL_TASK };
+        if total.saturating_add(size) > limit {
             break;
         }
         (count, total) = (count + 1, total + size);

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 pub(super) const EVERY_ROW: &str = "every row needs a time";
 pub(super) const DAY: u64 = 86_400_000_000_000;
 
-pub(super) enum TimeForm {
+pub(super) enum Form {
     Whole,
     Real,
     /// Date-times in ticks of this many nanoseconds.
@@ -42,7 +42,7 @@ pub(super) fn tick_of(data_type: &DataType) -> Option<u64> {
 }
 
 /// Numbers are dates if every one of them is, as in 20240131.
-pub(super) fn of_numbers(column: &Column) -> Result<TimeForm> {
+pub(super) fn of_numbers(column: &Column) -> Result<Form> {
     let mut spelling = None;
     for batch in column.source.scan(&[column.index])? {
         let array = &batch?[0];
@@ -51,16 +51,16 @@ pub(super) fn of_numbers(column: &Column) -> Result<TimeForm> {
             for text in arrow_cast::cast(&part, &DataType::Utf8View)?.as_string_view() {
                 spelling = text.and_then(Spelling::compact);
                 if spelling.is_none() {
-                    return Ok(TimeForm::Whole);
+                    return Ok(Form::Whole);
                 }
             }
         }
     }
-    Ok(spelling.map_or(TimeForm::Whole, |spelling| TimeForm::Text { spelling, has_offset: false }))
+    Ok(spelling.map_or(Form::Whole, |spelling| Form::Text { spelling, has_offset: false }))
 }
 
 /// Reads on until one spelling is left, so that day and month are never swapped on a guess.
-pub(super) fn infer(column: &Column, mut spellings: Vec<Spelling>) -> Result<TimeForm> {
+pub(super) fn infer(column: &Column, mut spellings: Vec<Spelling>) -> Result<Form> {
     let is_open = spellings.len() > 1;
     let (mut row, mut has_offset, mut doubt) = (0, None, None);
     for batch in column.source.scan(&[column.index])? {
@@ -80,7 +80,7 @@ pub(super) fn infer(column: &Column, mut spellings: Vec<Spelling>) -> Result<Tim
             };
             let has_offset = *has_offset.get_or_insert(first.has_offset);
             if let [spelling] = &spellings[..] {
-                return Ok(TimeForm::Text { spelling: spelling.clone(), has_offset });
+                return Ok(Form::Text { spelling: spelling.clone(), has_offset });
             }
             if doubt.is_none() && moments.iter().any(|moment| moment != first) {
                 doubt = Some((row, text.to_owned()));
@@ -89,7 +89,7 @@ pub(super) fn infer(column: &Column, mut spellings: Vec<Spelling>) -> Result<Tim
         }
     }
     let Some((row, text)) = doubt else {
-        return Ok(TimeForm::Text {
+        return Ok(Form::Text {
             spelling: spellings.swap_remove(0),
             has_offset: has_offset == Some(true),
         });

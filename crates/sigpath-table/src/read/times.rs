@@ -8,7 +8,7 @@ use arrow_schema::DataType;
 use sigpath::TimeUnit;
 
 use super::epochs::{EPOCHS, has_other_unit};
-use super::time_form::{DAY, EVERY_ROW, TimeForm, infer, missing, of_numbers, tick_of, unreadable};
+use super::time_form::{DAY, EVERY_ROW, Form, infer, missing, of_numbers, tick_of, unreadable};
 use super::{Gaps, Numbers, first_null, for_each_text};
 use crate::Result;
 use crate::columns::Column;
@@ -26,7 +26,7 @@ pub(crate) enum Stamps {
 pub(crate) struct TimeReader<'a> {
     pub column: Column<'a>,
     pub unit: TimeUnit,
-    form: TimeForm,
+    form: Form,
     /// The times of day, if the column holds only dates.
     clock: Option<Box<Self>>,
 }
@@ -40,12 +40,12 @@ impl<'a> TimeReader<'a> {
         };
         let (date_format, clock_spelling) = Spelling::split(format);
         let date = Self::new(date.clone(), date_format)?;
-        if !matches!(date.form, TimeForm::Ticks(_) | TimeForm::Text { .. }) {
+        if !matches!(date.form, Form::Ticks(_) | Form::Text { .. }) {
             return Err(date.column.wrong_type("dates"));
         }
         let form = match (clock.data_type(), tick_of(&clock.data_type())) {
             (DataType::Time32(_) | DataType::Time64(_) | DataType::Duration(_), Some(tick)) => {
-                TimeForm::Ticks(tick)
+                Form::Ticks(tick)
             }
             (_, Some(_)) => return Err(clock.wrong_type("times of day")),
             _ => infer(clock, vec![clock_spelling])?,
@@ -65,7 +65,7 @@ impl<'a> TimeReader<'a> {
         }
         let (data_type, pattern) = (column.data_type(), format.filter(|_| epoch.is_none()));
         let form = match tick_of(&data_type) {
-            Some(tick) => TimeForm::Ticks(tick),
+            Some(tick) => Form::Ticks(tick),
             _ if pattern.is_some() || (column.is_text() && epoch.is_none()) => {
                 let given = |pattern: &str| vec![Spelling::Given(pattern.into())];
                 infer(&column, pattern.map_or_else(Spelling::known, given))?
@@ -75,14 +75,13 @@ impl<'a> TimeReader<'a> {
                 || column.is_text()
                 || matches!(data_type, DataType::Decimal128(_, 0)) =>
             {
-                TimeForm::Whole
+                Form::Whole
             }
-            _ if data_type.is_numeric() || data_type.is_null() => TimeForm::Real,
+            _ if data_type.is_numeric() || data_type.is_null() => Form::Real,
             _ => return Err(column.wrong_type("numbers or date-times")),
         };
         // One unit for all date-times, so that how they are stored changes no bit of a feature.
-        let tick =
-            matches!(form, TimeForm::Ticks(_) | TimeForm::Text { .. }).then_some(1).or(epoch);
+        let tick = matches!(form, Form::Ticks(_) | Form::Text { .. }).then_some(1).or(epoch);
         Ok(Self {
             column,
             unit: tick.map_or(TimeUnit::Number, TimeUnit::Nanoseconds),
@@ -98,7 +97,7 @@ impl<'a> TimeReader<'a> {
 
     /// The format of the dates, if they have day and month in an order that the cells had to show.
     pub(crate) fn day_order(&self) -> Option<&'static str> {
-        if let TimeForm::Text { spelling, .. } = &self.form { spelling.day_order() } else { None }
+        if let Form::Text { spelling, .. } = &self.form { spelling.day_order() } else { None }
     }
 
     /// Fails at a count from 1970 that looks to be in another unit. The `times` are those read from
@@ -109,13 +108,12 @@ impl<'a> TimeReader<'a> {
         previous: Option<i64>,
         row: usize,
     ) -> Result<()> {
-        let (TimeForm::Whole | TimeForm::Real, TimeUnit::Nanoseconds(tick)) =
-            (&self.form, self.unit)
+        let (Form::Whole | Form::Real, TimeUnit::Nanoseconds(tick)) = (&self.form, self.unit)
         else {
             return Ok(());
         };
         let count =
-            |time: i64| if let TimeForm::Real = self.form { as_real(time) } else { time as f64 };
+            |time: i64| if let Form::Real = self.form { as_real(time) } else { time as f64 };
         let mut previous = previous.map(count);
         for (row, count) in (row..).zip(times.iter().copied().map(count)) {
             if has_other_unit(count, previous.replace(count), tick) {
@@ -132,7 +130,7 @@ impl<'a> TimeReader<'a> {
 
     /// Fails if other cells of this column might have been read in another way.
     pub(crate) fn check_not_guessed(&self) -> Result<()> {
-        let TimeForm::Text { spelling, .. } = &self.form else { return Ok(()) };
+        let Form::Text { spelling, .. } = &self.form else { return Ok(()) };
         if spelling.depends_on_others() {
             refuse!(
                 "the times in {:?} may have the form {:?}, but no worker sees them all to be sure; \
@@ -147,7 +145,7 @@ impl<'a> TimeReader<'a> {
 
     /// Fails unless the cells are date-times in a form that each one shows by itself.
     pub(crate) fn check_spelled_plainly(&self) -> Result<()> {
-        if !matches!(self.form, TimeForm::Text { .. } | TimeForm::Ticks(_)) {
+        if !matches!(self.form, Form::Text { .. } | Form::Ticks(_)) {
             refuse!("the times in {:?} are numbers held as text; cast them", self.column.name);
         }
         self.check_not_guessed()
@@ -155,17 +153,15 @@ impl<'a> TimeReader<'a> {
 
     /// Whether the times depend on the decimal mark.
     pub(crate) fn has_decimals(&self) -> bool {
-        matches!(self.form, TimeForm::Real) && self.column.is_text()
+        matches!(self.form, Form::Real) && self.column.is_text()
     }
 
     /// Goes from integers to floats, or from nanoseconds to a unit that reaches further.
     pub(crate) fn widen(&mut self) {
         match self.form {
-            TimeForm::Ticks(tick) if self.clock.is_none() => {
-                self.unit = TimeUnit::Nanoseconds(tick)
-            }
-            TimeForm::Text { .. } | TimeForm::Ticks(_) => self.unit = TimeUnit::Nanoseconds(1_000),
-            _ => self.form = TimeForm::Real,
+            Form::Ticks(tick) if self.clock.is_none() => self.unit = TimeUnit::Nanoseconds(tick),
+            Form::Text { .. } | Form::Ticks(_) => self.unit = TimeUnit::Nanoseconds(1_000),
+            _ => self.form = Form::Real,
         }
     }
 
@@ -188,7 +184,7 @@ impl<'a> TimeReader<'a> {
             return self.too_far(row);
         }
         // With a time zone, midnight falls at any hour of UTC.
-        let is_zoned = matches!(self.form, TimeForm::Text { has_offset: true, .. })
+        let is_zoned = matches!(self.form, Form::Text { has_offset: true, .. })
             || matches!(self.column.data_type(), DataType::Timestamp(_, Some(_)));
         for ((date, of_day), row) in times[start..].iter_mut().zip(of_day).zip(row..) {
             if !is_zoned && *date % (DAY / tick).cast_signed() != 0 {
@@ -224,7 +220,7 @@ impl<'a> TimeReader<'a> {
             times.extend(time);
         };
         match &self.form {
-            TimeForm::Real => {
+            Form::Real => {
                 let numbers = Numbers {
                     column: self.column.clone(),
                     gaps: Gaps::new(&[], Some(EVERY_ROW.into())),
@@ -235,20 +231,18 @@ impl<'a> TimeReader<'a> {
                     values.iter().map(|time| reorder((time + 0.0).to_bits().cast_signed())),
                 );
             }
-            TimeForm::Whole if self.column.is_text() => {
-                for_each_text(array, &mut None, |_, text| {
-                    push(text.and_then(|text| text.trim().parse().ok()));
-                    Ok(())
-                })?
-            }
-            TimeForm::Whole | TimeForm::Ticks(_) => {
+            Form::Whole if self.column.is_text() => for_each_text(array, &mut None, |_, text| {
+                push(text.and_then(|text| text.trim().parse().ok()));
+                Ok(())
+            })?,
+            Form::Whole | Form::Ticks(_) => {
                 let exactly = CastOptions { safe: false, ..CastOptions::default() };
                 let ticks = arrow_cast::cast_with_options(array, &DataType::Int64, &exactly)?;
                 if let Some(at) = first_null(&ticks) {
                     return Err(missing(&self.column, row + at));
                 }
                 let (factor, divisor) = match (&self.form, unit) {
-                    (&TimeForm::Ticks(from), TimeUnit::Nanoseconds(to)) => {
+                    (&Form::Ticks(from), TimeUnit::Nanoseconds(to)) => {
                         ((from / to).max(1).cast_signed(), (to / from).max(1).cast_signed())
                     }
                     _ => (1, 1),
@@ -261,27 +255,24 @@ impl<'a> TimeReader<'a> {
                     scaled
                 }));
             }
-            TimeForm::Text { spelling, has_offset } => {
-                for_each_text(array, &mut None, |at, text| {
-                    let text = text.ok_or_else(|| missing(&self.column, row + at))?.trim();
-                    let moment = spelling.parse(text);
-                    let moment = moment
-                        .ok_or_else(|| unreadable(&self.column, row + at, text, Some(spelling)))?;
-                    if moment.has_offset != *has_offset {
-                        let (this, first) =
-                            if *has_offset { ("no", "one") } else { ("an", "none") };
-                        let problem = format!(
-                            "{text:?} has {this} offset from UTC, but the first time has {first}"
-                        );
-                        return Err(self.column.fault(row + at, problem));
-                    }
-                    push(match unit {
-                        TimeUnit::Nanoseconds(1) => moment.nanoseconds.try_into().ok(),
-                        _ => moment.nanoseconds.div_euclid(1_000).try_into().ok(),
-                    });
-                    Ok(())
-                })?
-            }
+            Form::Text { spelling, has_offset } => for_each_text(array, &mut None, |at, text| {
+                let text = text.ok_or_else(|| missing(&self.column, row + at))?.trim();
+                let moment = spelling.parse(text);
+                let moment = moment
+                    .ok_or_else(|| unreadable(&self.column, row + at, text, Some(spelling)))?;
+                if moment.has_offset != *has_offset {
+                    let (this, first) = if *has_offset { ("no", "one") } else { ("an", "none") };
+                    let problem = format!(
+                        "{text:?} has {this} offset from UTC, but the first time has {first}"
+                    );
+                    return Err(self.column.fault(row + at, problem));
+                }
+                push(match unit {
+                    TimeUnit::Nanoseconds(1) => moment.nanoseconds.try_into().ok(),
+                    _ => moment.nanoseconds.div_euclid(1_000).try_into().ok(),
+                });
+                Ok(())
+            })?,
         }
         Ok(fits)
     }
@@ -289,10 +280,10 @@ impl<'a> TimeReader<'a> {
     /// The times that [`Self::read`] gave these integers for.
     pub(crate) fn stamps(&self, times: Vec<i64>) -> Stamps {
         match self.form {
-            TimeForm::Real if self.column.data_type() == DataType::Float32 => {
+            Form::Real if self.column.data_type() == DataType::Float32 => {
                 Stamps::Single(times.into_iter().map(|time| as_real(time) as f32).collect())
             }
-            TimeForm::Real => Stamps::Real(times.into_iter().map(as_real).collect()),
+            Form::Real => Stamps::Real(times.into_iter().map(as_real).collect()),
             _ => Stamps::Whole(times),
         }
     }

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, SupportsIndex, TypeAlias, final
 
 from sigpath._times import Timing
@@ -131,7 +131,6 @@ def event_signature(
     cotangent: Array | None,
     threads: SupportsIndex | None,
 ) -> Any: ...
-def event_names(types: list[str], depth: SupportsIndex, columns: Array) -> list[str]: ...
 
 _TableResult: TypeAlias = tuple[
     list[tuple[int, str]], list[str], bool, Array, Array, tuple[Array, list[str], Array] | None
@@ -139,44 +138,29 @@ _TableResult: TypeAlias = tuple[
 
 @final
 class Recipe:
+    def __new__(cls, json: str) -> Recipe: ...
     @staticmethod
     def features(
-        *,
-        depth: SupportsIndex,
+        transform: Transform,
+        grouping: dict[str, object],
         channels: Sequence[str] | None,
         exclude: Sequence[str],
-        by: Sequence[str],
-        time: Sequence[str],
-        time_format: str | None,
-        augment: object,
-        window: object,
-        basis: str | None,
-        words: Iterable[Word] | None,
-        constant: bool,
-        strict: bool,
-        missing: str,
-        reading: dict[str, object],
     ) -> Recipe: ...
     @staticmethod
     def events(
-        *,
-        depth: SupportsIndex,
+        transform: Transform,
+        grouping: dict[str, object],
         event: str,
-        by: Sequence[str],
-        time: Sequence[str],
-        time_format: str | None,
         weight: str | None,
-        augment: object,
-        window: object,
-        strict: bool,
         min_count: SupportsIndex,
         long: bool,
         vocabulary: Sequence[str] | None,
-        words: Iterable[Word] | None,
-        reading: dict[str, object],
     ) -> Recipe: ...
-    @staticmethod
-    def from_json(json: str) -> Recipe: ...
+    def __getnewargs__(self) -> tuple[str]: ...
+    def vocabulary(self) -> list[str]: ...
+    def word_count(self) -> int: ...
+    def word_names(self) -> list[str]: ...
+    def sparse(self, codes: Array, lengths: Array, threads: SupportsIndex | None) -> Any: ...
     def to_json(self) -> str: ...
     def column_names(self) -> list[str]: ...
     def fit(self, frame: object, threads: SupportsIndex | None) -> Recipe: ...
@@ -198,6 +182,7 @@ def are_plain(paths: object) -> bool: ...
 def exact_origin(values: Array) -> float | None: ...
 def find_column(names: Sequence[str], name: str) -> int: ...
 def has_decimal_comma(frame: object, positions: Sequence[int]) -> bool: ...
+def matching_names(names: Sequence[str], wanted: Sequence[str]) -> list[list[int]]: ...
 def join_levels(columns: Sequence[Sequence[str]]) -> list[str]: ...
 def with_subnormals(function: Callable[[], Any]) -> Any: ...
 def command(arguments: list[str]) -> int: ...

@@ -80,7 +80,7 @@ def event_signature(
         return on_events(framework, sequences, weights, embedding, times, options)
     transform, batch = _core.Transform(depth, options, "event_signature"), Sequences(sequences)
     result = compute(transform, batch, n_types, threads, weights, embedding, times, bool(sparse))
-    return batch.arrange(_as_csr(result) if sparse else result, options.get("window"))
+    return batch.arrange(as_csr(result) if sparse else result, options.get("window"))
 
 
 def compute(
@@ -196,7 +196,8 @@ def _as_codes(values: Any, name: str) -> Array:
     return whole
 
 
-def _as_csr(result: Any) -> Any:
+def as_csr(result: Any) -> Any:
+    """A sparse result of the core as a SciPy array."""
     try:
         from scipy.sparse import csr_array
     except ImportError as error:

@@ -5,15 +5,17 @@ can change a result's type, so overloads spell it out.
 """
 
 from collections.abc import Iterable
-from typing import Any, SupportsIndex, TypedDict
+from typing import Any, SupportsIndex, TypeAlias, TypedDict
 
 from sigpath._augmentations import Augment
 from sigpath._types import Basis, Missing, Word
 from sigpath._windows import Window
 
+Words: TypeAlias = Iterable[Word] | Iterable[str] | None
+
 
 class _Terms(TypedDict, total=False):
-    words: Iterable[Word] | Iterable[str] | None
+    words: Words
     strict: bool
 
 
@@ -38,6 +40,13 @@ class TransformOptions(Options, total=False):
 
     window: Window | None
     basis: Basis | None
+
+
+class EventTransformOptions(_Terms, total=False):
+    """What describes a signature of events."""
+
+    augment: Augment
+    window: Window | None
 
 
 class SignatureOptions(Options, _Call): ...

@@ -87,7 +87,7 @@ pub(crate) fn event_signature<'py>(
     rows(py, &transform, &events, sparse && transform.is_sparse(), threads)
 }
 
-fn rows<'py, T: Element + Float>(
+pub(crate) fn rows<'py, T: Element + Float>(
     py: Python<'py>,
     transform: &EventTransform,
     events: &Events,
@@ -126,17 +126,4 @@ fn compressed<'py, T: Element + Float, I: Element + SparseIndex>(
     })?;
     let starts: Vec<_> = starts.into_iter().map(I::from_usize).collect();
     (values, columns, starts.into_pyarray(py), plan.shape()).into_bound_py_any(py)
-}
-
-/// The names of some columns of the signature over these types.
-#[pyfunction]
-pub(crate) fn event_names(
-    types: Vec<String>,
-    depth: &Object,
-    columns: &Object,
-) -> PyResult<Vec<String>> {
-    let names = EventTransform::new(count("depth", depth, 1)?, types.len())
-        .word_names(&types)
-        .or_raise()?;
-    Ok(Plain::converted(columns)?.values().iter().map(|&column| names.get(0, column)).collect())
 }

@@ -35,9 +35,9 @@ mod _core {
     #[pymodule_export]
     use crate::{
         algebra::Operation,
-        columns::{find_column, has_decimal_comma, join_levels},
+        columns::{find_column, has_decimal_comma, join_levels, matching_names},
         command,
-        events::{event_names, event_signature},
+        events::event_signature,
         functional::{Functional, Statistic},
         gram::Kernel,
         options::{Step, Window},

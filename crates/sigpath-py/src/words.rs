@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use sigpath::{Basis, Word};
 
-use crate::call::{OrRaise, count, refuse_set, shape};
+use crate::call::{OrRaise, count, shape};
 
 pub(crate) fn word(letters: &Bound<PyAny>) -> PyResult<Word> {
     let not_a_word = |_| {
@@ -18,13 +18,6 @@ pub(crate) fn word(letters: &Bound<PyAny>) -> PyResult<Word> {
         .map_err(not_a_word)?
         .map(|letter| count("a word's letter", &letter?, 0))
         .collect()
-}
-
-pub(crate) fn word_list(words: &Bound<PyAny>) -> PyResult<Vec<Word>> {
-    refuse_set(words, "words")?;
-    let not_a_list =
-        |_| PyTypeError::new_err(format!("words must be a list of words, not {words}"));
-    words.try_iter().map_err(not_a_list)?.map(|letters| word(&letters?)).collect()
 }
 
 /// The number of coordinates in a basis.

@@ -1,5 +1,6 @@
 """The command that the wheel installs, against the Python calls. Rust tests cover the dialects."""
 
+import dataclasses
 import functools
 import io
 import json
@@ -103,6 +104,41 @@ def test_flags_recipes_and_python_give_the_same_bits(
         input=(tmp_path / f"in.{source}").read_bytes(),
     )
     assert pl.read_csv(again).drop("at", strict=False).equals(expected.drop("at", strict=False))
+
+
+SLICES = sp.Intervals([(-20, None), (0, 10), (5, -1), (None, None)])
+
+
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ("features --constant", {"constant": True}),
+        ("features --intervals -20:,0:10 --intervals 5:-1,:", {"window": SLICES}),
+        ("events --intervals -20:,0:10,5:-1,:", {"window": SLICES}),
+        ("features --words 'S(y>x), S(x)'", {"words": [(1, 0), (0,)]}),
+        (
+            "features --augment time --augment lead_lag --words 'S(x.lag>y.lead)' --constant",
+            {"augment": ["time", "lead_lag"], "words": ["S(x.lag>y.lead)"], "constant": True},
+        ),
+        ("features --basis lyndon --words 'logS(x>y)'", {"basis": "lyndon", "words": [(0, 1)]}),
+        (
+            "events --augment time --words 'S(b>t)' --words 'S(a)'",
+            {"augment": "time", "vocabulary": ["a", "b"], "words": [(2, 0), (1,)]},
+        ),
+    ],
+)
+def test_words_slices_and_the_constant_last_in_a_recipe(tmp_path, flags, options):
+    table = pl.from_pandas(sample())
+    table.write_parquet(tmp_path / "in.parquet")
+    if (command := flags.split()[0]) == "features":
+        flags, recipe = f"{flags} --channels x,y", sp.Recipe(2, channels=["x", "y"], **options)
+    else:
+        flags, recipe = f"{flags} --event kind", sp.EventRecipe(2, event="kind", **options)
+    expected = dataclasses.replace(recipe, by="id", time="at").apply(table)
+    written = run(f"{flags} in.parquet --depth 2 --by id --time at --save-recipe r.json", tmp_path)
+    assert pl.read_csv(written).equals(expected)
+    assert run(f"{command} in.parquet --recipe r.json", tmp_path) == written
+    assert type(recipe).load(tmp_path / "r.json").apply(table).equals(expected)
 
 
 @pytest.mark.parametrize(

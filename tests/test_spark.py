@@ -112,6 +112,8 @@ CASES = {
     "chosen events": replace(
         EVENTS, vocabulary=["b", "a"], words=[(1, 0, 2)], augment=[sp.Time("1m")]
     ),
+    "named words": replace(PATHS, augment=["time"], words=["S(t>x)", "S(x>t>x)"]),
+    "named events": replace(EVENTS, augment=["time"], words=["S(b>t>a)", "S(rare)"]),
     "rolling events": replace(EVENTS, depth=2, vocabulary=["rare", "a"], window=sp.Rolling(40)),
     "recent events": replace(
         EVENTS, depth=1, time="serial", long=True, window=sp.Rolling(duration=9, step=2)

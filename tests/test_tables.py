@@ -1,4 +1,6 @@
+import dataclasses
 import datetime
+import json
 import pickle
 from pathlib import Path
 
@@ -438,6 +440,30 @@ def test_recipes_of_every_format_version_open_whole(name, recipe):
     assert loaded == recipe == pickle.loads(pickle.dumps(loaded))
     table = sample().assign(clock="09:30")
     pd.testing.assert_frame_equal(loaded.apply(table), recipe.apply(table), check_exact=True)
+
+
+def test_every_stored_option_is_a_field_of_a_recipe():
+    stored = set(json.loads(sp.Recipe(2, channels="x").to_json()))
+    unpacked = {"format", "version", "kind", "time_of_day", "reading"}
+    assert stored - unpacked <= {field.name for field in dataclasses.fields(sp.Recipe)}
+
+
+def test_named_words_are_those_columns_of_the_whole_result():
+    table, keys = sample(), {"by": "id", "time": "at", "augment": "time"}
+    for recipe, names in [
+        (sp.Recipe(2, channels=["x", "y"], **keys), ["S(y>t)", "S(x)"]),
+        (sp.EventRecipe(2, event="kind", **keys), ["S(b>a)", "S(t>NA)"]),
+    ]:
+        named = dataclasses.replace(recipe, words=names)
+        expected = recipe.apply(table)[["id", *names]]
+        for same in (named, type(named).from_json(named.fit(table).to_json())):
+            assert same.words == names
+            pd.testing.assert_frame_equal(same.apply(table), expected, rtol=1e-12)
+
+
+def test_an_unknown_option_is_refused():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'basis'"):
+        sp.event_features(sample(), 2, event="kind", by="id", basis="lyndon")
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,17 @@ None of these packages is imported first here: a table of its kind means that it
 
 import sys
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from sigpath import _core
 from sigpath._names import frame_names
 from sigpath._times import without_zone
 from sigpath._types import Array
+
+# A pandas, polars or pyarrow table. It has no bound, since none of them need be installed.
+Frame = TypeVar("Frame")
 
 # The first versions whose tables have ``__arrow_c_stream__``.
 FIRST_WITH_STREAMS = {"polars": "1.3", "pyarrow": "14.0"}
@@ -41,11 +45,12 @@ class Pandas:
     def __init__(self, table: Any, wanted: Collection[str]) -> None:
         self.pandas, self.table = sys.modules["pandas"], table
         self.names = frame_names(table, wanted) or []
-        exact = set(wanted) - set(self.names)
-        loose = {name.lower() for name in exact} - {name.lower() for name in self.names}
-        self.levels = [
-            name for name in table.index.names if str(name) in exact or str(name).lower() in loose
-        ]
+        levels, width = table.index.names, len(self.names)
+        absent = list(set(wanted) - set(self.names))
+        # A level serves only where it matches a name better than any column does.
+        matches = _core.matching_names([*self.names, *map(str, levels)], absent) if absent else []
+        places = {at - width for found in matches for at in found if found[0] >= width}
+        self.levels = [levels[at] for at in sorted(places)]
         self.names += map(str, self.levels)
 
     def _array(self, position: int) -> Any:
@@ -65,19 +70,18 @@ class Pandas:
             times = without_zone(series)
             unit = np.datetime_data(times.dtype)[0].replace("us", "µs")
             kind = f"{'Timestamp' if dtype.kind == 'M' else 'Duration'}({unit})"
-            return _parts(times.view(np.int64), np.isnat(times), kind)
+            return array_parts(times.view(np.int64), np.isnat(times), kind)
         if dtype.kind in "biuf" and isinstance(dtype, np.dtype):
-            return _parts(series.to_numpy())
+            return array_parts(series.to_numpy())
         if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
-            return _parts(series.to_numpy(dtype.numpy_dtype, na_value=0), np.asarray(series.isna()))
-        codes, values = self.pandas.factorize(series)
-        texts = [as_label(value) for value in values]
-        if len(set(texts)) < len(texts):
-            raise TypeError(
-                f"the column {self.names[position]!r} has different values that read alike, "
-                'such as 7 and "7"; give it one type'
+            return array_parts(
+                series.to_numpy(dtype.numpy_dtype, na_value=0), np.asarray(series.isna())
             )
-        return _parts(codes.astype(np.int64, copy=False), codes < 0, texts=texts)
+        codes, values = self.pandas.factorize(series)
+        texts = distinct(
+            [as_label(value) for value in values], f"the column {self.names[position]!r}"
+        )
+        return array_parts(codes.astype(np.int64, copy=False), codes < 0, texts=texts)
 
     def sample(self) -> list[str]:
         return _texts(self.table.head(_SAMPLE_ROWS).itertuples(index=False, name=None))
@@ -202,6 +206,15 @@ def as_label(value: object) -> str:
     return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
+def distinct(texts: list[str], holder: str) -> list[str]:
+    """The texts of different values, unless two of them are the same."""
+    if len(set(texts)) < len(texts):
+        raise TypeError(
+            f'{holder} has different values that read alike, such as 7 and "7"; give it one type'
+        )
+    return texts
+
+
 def _texts(lines: Iterable[Iterable[object]]) -> list[str]:
     return [cell for line in lines for cell in line if isinstance(cell, str)]
 
@@ -237,7 +250,7 @@ def _arrow_take(column: Any, rows: Array) -> Any:
         return pa.array([column[row].as_py() for row in rows.tolist()], column.type)
 
 
-def _parts(
+def array_parts(
     values: Array,
     is_null: Array | None = None,
     kind: str | None = None,

@@ -20,8 +20,8 @@ def frame_names(frame: Any, wanted: Collection[str] = ()) -> list[str] | None:
         return [str(column) for column in columns]
     levels = [[str(level) for level in column] for column in columns]
     return [
-        next((alias for alias in (str(column), ".".join(own)) if alias in wanted), name)
-        for column, own, name in zip(columns, levels, _core.join_levels(levels), strict=True)
+        next((alias for alias in (str(column), ".".join(parts)) if alias in wanted), name)
+        for column, parts, name in zip(columns, levels, _core.join_levels(levels), strict=True)
     ]
 
 
@@ -32,26 +32,24 @@ def column_names(paths: Any) -> list[str] | None:
 
 def matched(paths: Sequence[Any], names: list[str] | None = None) -> list[Any]:
     """The paths, with each frame's columns in the order of ``names``, or of the first frame's."""
-    own_names = [frame_names(path) for path in paths]
-    names = names or next(filter(None, own_names), None)
+    headers = [frame_names(path) for path in paths]
+    names = names or next(filter(None, headers), None)
     return [
-        _in_order(path, own, names) if own and names and own != names else path
-        for path, own in zip(paths, own_names, strict=True)
+        _in_order(path, header, names) if header and names and header != names else path
+        for path, header in zip(paths, headers, strict=True)
     ]
 
 
-def _in_order(frame: Any, own: list[str], names: list[str]) -> Any:
-    found, wanted = ([name.lower() for name in side] for side in (own, names))
-    if len(set(wanted)) < len(wanted):
-        found, wanted = own, names
-    if sorted(found) == sorted(set(wanted)):
-        order = [found.index(name) for name in wanted]
+def _in_order(frame: Any, header: list[str], names: list[str]) -> Any:
+    places = _core.matching_names(names, header)
+    if sorted(places) == [[place] for place in range(len(names))]:
+        order = sorted(range(len(header)), key=places.__getitem__)
         if hasattr(frame, "iloc"):
             return frame.iloc[:, order]
-        return frame.select([own[position] for position in order])
+        return frame.select([header[position] for position in order])
     # Frames such as (time, AAA) and (time, BBB) go by position, as long as no name says otherwise.
-    if any(name != other and name in wanted for name, other in zip(found, wanted, strict=False)):
+    if any(found and position not in found for position, found in enumerate(places[: len(names)])):
         raise ValueError(
-            f"one frame has the columns {names} and another has {own}; give them the same names"
+            f"one frame has the columns {names} and another has {header}; give them the same names"
         )
     return frame

@@ -3,13 +3,14 @@
 import dataclasses
 import os
 from collections.abc import Iterable, KeysView, Mapping, ValuesView
-from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeAlias
+from typing import ClassVar, Literal, Self, SupportsIndex, TypeAlias, cast
 
 from sigpath import _core, _saved
 from sigpath._augmentations import Augment
-from sigpath._frames import Result, adapt, as_label
+from sigpath._frames import Frame, Result, adapt, as_label
 from sigpath._frameworks import lasting
-from sigpath._types import Basis, Missing, Word
+from sigpath._options import Words
+from sigpath._types import Basis, Missing
 from sigpath._windows import Window
 
 Columns: TypeAlias = str | Iterable[str] | None
@@ -23,6 +24,9 @@ class _Recipe:
     _kind: ClassVar[str]
 
     _: dataclasses.KW_ONLY
+    by: Columns = None
+    time: Columns = None
+    time_format: str | None = None
     decimal: Decimal = None
     na: Na = None
     ties: Ties = None
@@ -41,25 +45,34 @@ class _Recipe:
     def _native(self) -> _core.Recipe:
         raise NotImplementedError
 
-    @property
-    def _reading(self) -> dict[str, object]:
+    def _shared(self, *others: str) -> tuple[_core.Transform, dict[str, object]]:
+        """The transform, from a subclass's fields but ``others``, and the grouping."""
+        skipped = {*others, *_Recipe.__dataclass_fields__}
+        options = {name: value for name, value in vars(self).items() if name not in skipped}
         na = sorted(map(str, self.na)) if isinstance(self.na, set | frozenset) else self.na
-        dialect = _saved.as_json(dict(self.dialect)) if self.dialect else "{}"
-        return {"decimal": self.decimal, "na": as_names(na), "ties": self.ties, "dialect": dialect}
+        return _core.Transform(options.pop("depth"), options), {
+            "by": as_names(self.by),
+            "time": as_names(self.time),
+            "time_format": self.time_format,
+            "decimal": self.decimal,
+            "na": as_names(na),
+            "ties": self.ties,
+            "dialect": _saved.as_json(dict(self.dialect)) if self.dialect else "{}",
+        }
 
     def _with_decimal(self, decimal: Decimal) -> Self:
         return self if decimal is None else dataclasses.replace(self, decimal=decimal)
 
     def apply(
-        self, table: Any, *, decimal: Decimal = None, threads: SupportsIndex | None = None
-    ) -> Any:
+        self, table: Frame, *, decimal: Decimal = None, threads: SupportsIndex | None = None
+    ) -> Frame:
         """The features of a pandas, polars or pyarrow table, as a table of the same kind."""
         native = self._with_decimal(decimal)._native
         frame = adapt(table, native.column_names())
-        return frame.build(Result(*native.apply(frame, threads)))
+        return cast(Frame, frame.build(Result(*native.apply(frame, threads))))
 
     def fit(
-        self, table: Any, *, decimal: Decimal = None, threads: SupportsIndex | None = None
+        self, table: object, *, decimal: Decimal = None, threads: SupportsIndex | None = None
     ) -> Self:
         """This recipe with its channels or words fixed, so that new data gets the same columns.
 
@@ -75,7 +88,7 @@ class _Recipe:
     @classmethod
     def from_json(cls, text: str) -> Self:
         """The recipe that `to_json` wrote."""
-        return cls._of(_core.Recipe.from_json(text))
+        return cls._of(_core.Recipe(text))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes JSON with a format version, which later releases and the command line read."""
@@ -95,7 +108,8 @@ class _Recipe:
         if kind != cls._kind:
             other = "EventRecipe" if kind == "events" else "Recipe"
             raise ValueError(f"this is a recipe for {kind}; load it as sp.{other}")
-        return cls(**arguments)
+        # The rest are options that this kind of recipe leaves at their defaults.
+        return cls(**{field.name: arguments[field.name] for field in dataclasses.fields(cls)})
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Recipe) and self.to_json() == other.to_json()
@@ -114,13 +128,10 @@ class Recipe(_Recipe):
     _: dataclasses.KW_ONLY
     channels: Columns = None
     exclude: Columns = None
-    by: Columns = None
-    time: Columns = None
-    time_format: str | None = None
     augment: Augment = ()
     window: Window | None = None
     basis: Basis | None = None
-    words: Iterable[Word] | None = None
+    words: Words = None
     constant: bool = False
     strict: bool = False
     missing: Missing = "raise"
@@ -128,29 +139,15 @@ class Recipe(_Recipe):
     @property
     def _native(self) -> _core.Recipe:
         is_all = isinstance(self.channels, str) and self.channels == "all"
-        return _core.Recipe.features(
-            depth=self.depth,
-            channels=None if is_all else as_names(self.channels),
-            exclude=as_names(self.exclude),
-            by=as_names(self.by),
-            time=as_names(self.time),
-            time_format=self.time_format,
-            augment=self.augment,
-            window=self.window,
-            basis=self.basis,
-            words=self.words,
-            constant=bool(self.constant),
-            strict=bool(self.strict),
-            missing=self.missing,
-            reading=self._reading,
-        )
+        channels, exclude = None if is_all else as_names(self.channels), as_names(self.exclude)
+        return _core.Recipe.features(*self._shared("channels", "exclude"), channels, exclude)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class EventRecipe(_Recipe):
     """The arguments of `event_features`, to apply to many tables, to fit, and to save.
 
-    Fitting sets ``vocabulary``, and ``words``: the words over it that become columns.
+    Fitting sets ``vocabulary``, and unless they are named, the ``words`` that become columns.
     """
 
     _kind = "events"
@@ -158,9 +155,6 @@ class EventRecipe(_Recipe):
     depth: SupportsIndex
     _: dataclasses.KW_ONLY
     event: str
-    by: Columns = None
-    time: Columns = None
-    time_format: str | None = None
     weight: str | None = None
     augment: Augment = ()
     window: Window | None = None
@@ -168,32 +162,20 @@ class EventRecipe(_Recipe):
     min_count: SupportsIndex = 1
     long: bool = False
     vocabulary: Iterable[object] | None = None
-    words: Iterable[Word] | None = dataclasses.field(default=None, repr=False)
+    words: Words = dataclasses.field(default=None, repr=False)
 
     @property
     def _native(self) -> _core.Recipe:
         if isinstance(self.vocabulary, str):
             raise TypeError(f"vocabulary is a list of event types, such as [{self.vocabulary!r}]")
         return _core.Recipe.events(
-            depth=self.depth,
+            *self._shared("event", "weight", "min_count", "long", "vocabulary"),
             event=str(self.event),
-            by=as_names(self.by),
-            time=as_names(self.time),
-            time_format=self.time_format,
-            weight=_name(self.weight),
-            augment=self.augment,
-            window=self.window,
-            strict=bool(self.strict),
+            weight=None if self.weight is None else str(self.weight),
             min_count=self.min_count,
             long=bool(self.long),
             vocabulary=None if self.vocabulary is None else as_names(self.vocabulary),
-            words=self.words,
-            reading=self._reading,
         )
-
-
-def _name(name: object) -> str | None:
-    return None if name is None else str(name)
 
 
 def as_names(names: object) -> list[str]:

@@ -21,15 +21,15 @@ _UNITS = {
 
 
 def arguments(text: str) -> tuple[str, dict[str, Any]]:
-    """The recipe's kind, and the arguments of its class."""
+    """The recipe's kind, and its fields as Python arguments."""
     # Only here, to keep importing sigpath quick.
     import json
 
     fields = json.loads(text)
-    del fields["format"], fields["version"]
     fields["augment"] = [_step(*_variant(step)) for step in fields["augment"]]
     fields["window"] = fields["window"] and _window(*_variant(fields["window"]))
-    fields["words"] = fields["words"] and list(map(tuple, fields["words"]))
+    if isinstance(fields["words"], list):
+        fields["words"] = [tuple(word) if type(word) is list else word for word in fields["words"]]
     if time_of_day := fields.pop("time_of_day"):
         fields["time"] = [fields["time"], time_of_day]
     fields |= fields.pop("reading")
@@ -46,7 +46,7 @@ def channel_names(stream: bytes) -> list[str] | None:
 
 
 def as_json(value: object) -> str:
-    """The opposite way, for the part of a recipe that Python only carries."""
+    """A recipe's dialect as the core reads it."""
     import json
 
     return json.dumps(value)

@@ -1,16 +1,15 @@
 """Tables in, named features out."""
 
 from collections.abc import Iterable
-from typing import Any, SupportsIndex
+from typing import SupportsIndex, Unpack
 
-from sigpath._augmentations import Augment
+from sigpath._frames import Frame
+from sigpath._options import EventTransformOptions, TransformOptions
 from sigpath._recipes import Columns, Decimal, EventRecipe, Na, Recipe, Ties
-from sigpath._types import Basis, Missing, Word
-from sigpath._windows import Window
 
 
 def features(
-    table: Any,
+    table: Frame,
     depth: SupportsIndex,
     *,
     channels: Columns = None,
@@ -18,18 +17,12 @@ def features(
     by: Columns = None,
     time: Columns = None,
     time_format: str | None = None,
-    augment: Augment = (),
-    window: Window | None = None,
-    basis: Basis | None = None,
-    words: Iterable[Word] | None = None,
-    constant: bool = False,
-    strict: bool = False,
-    missing: Missing = "raise",
     decimal: Decimal = None,
     na: Na = None,
     ties: Ties = None,
     threads: SupportsIndex | None = None,
-) -> Any:
+    **options: Unpack[TransformOptions],
+) -> Frame:
     """Named signature features for each series in a table.
 
     Args:
@@ -43,18 +36,13 @@ def features(
             times. Or two columns: a date and a time of day.
         time_format: A ``strftime`` pattern for text that is ambiguous, or what numbers count:
             ``"epoch-s"``, ``"epoch-ms"``, ``"epoch-us"``, ``"epoch-ns"`` or ``"epoch-d"``.
-        augment: As for `signature`, with channels chosen by their names.
-        window: As for `signature`.
-        basis: Gives the log-signature, in this basis of `logsignature`.
-        words: As for `signature`.
-        constant: As for `signature`.
-        strict: As for `signature`.
-        missing: As for `signature`, for nulls too.
         decimal: The decimal mark of numbers held as text, where they leave it ambiguous.
         na: More values that stand for a missing number, such as ``-200`` or ``"?"``.
         ties: Whether rows with one time have their order ``"kept"`` or ``"reversed"``. It is kept
             by default, but a table that runs newest first must say which.
         threads: As for `signature`.
+        **options: Those of `signature`. ``augment`` chooses channels by their names, ``missing``
+            applies to nulls too, and a ``basis`` gives the log-signature.
 
     Returns:
         A table of the same kind. It has a row for each series, in order of first appearance: the
@@ -78,22 +66,16 @@ def features(
         by=by,
         time=time,
         time_format=time_format,
-        augment=augment,
-        window=window,
-        basis=basis,
-        words=words,
-        constant=constant,
-        strict=strict,
-        missing=missing,
         decimal=decimal,
         na=na,
         ties=ties,
+        **options,
     )
     return recipe.apply(table, threads=threads)
 
 
 def event_features(
-    table: Any,
+    table: Frame,
     depth: SupportsIndex,
     *,
     event: str,
@@ -102,16 +84,14 @@ def event_features(
     time_format: str | None = None,
     weight: str | None = None,
     vocabulary: Iterable[object] | None = None,
-    augment: Augment = (),
-    window: Window | None = None,
-    strict: bool = False,
     min_count: SupportsIndex = 1,
     long: bool = False,
     decimal: Decimal = None,
     na: Na = None,
     ties: Ties = None,
     threads: SupportsIndex | None = None,
-) -> Any:
+    **options: Unpack[EventTransformOptions],
+) -> Frame:
     """Named counts of the ordered patterns of events in each sequence of a log.
 
     Args:
@@ -124,15 +104,15 @@ def event_features(
         weight: The column of each event's size. By default, 1.
         vocabulary: The event types. Every word over them gets a column, whatever the data holds,
             and an event of another type makes no step.
-        augment: ``["time"]`` adds the time between events as a first channel ``t``.
-        window: As for `event_signature`.
-        strict: As for `event_signature`.
         min_count: Without a vocabulary, a word gets a column if it occurs in this many sequences.
         long: Give a row of keys, ``word`` and ``value`` for each feature that is not zero.
         decimal: As for `features`.
         na: As for `features`.
         ties: As for `features`.
         threads: As for `signature`.
+        **options: Those of `event_signature`. ``augment`` takes only ``"time"``, which adds a first
+            channel ``t``. ``words`` are names such as ``"S(home>pay)"``, unless a ``vocabulary``
+            numbers their letters.
 
     Returns:
         A table of the same kind, with the rows that `features` gives.
@@ -153,13 +133,11 @@ def event_features(
         time_format=time_format,
         weight=weight,
         vocabulary=vocabulary,
-        augment=augment,
-        window=window,
-        strict=strict,
         min_count=min_count,
         long=long,
         decimal=decimal,
         na=na,
         ties=ties,
+        **options,
     )
     return recipe.apply(table, threads=threads)

@@ -1,8 +1,8 @@
-//! A recipe keeps how its input is read.
+//! A recipe keeps what is computed, and how its input is read.
 
 mod common;
 
-use common::{assert_fails, floats, folder, parquet, run_in};
+use common::{assert_fails, floats, folder, parquet, run, run_in};
 
 #[test]
 fn a_recipe_keeps_every_choice() {
@@ -75,4 +75,23 @@ fn a_version_1_recipe_gives_the_same_columns() {
     let folder = folder(&[("r.json", recipe), ("a.csv", b"x\n1\n3\n")]);
     let output = run_in(folder.path(), "a.csv --recipe r.json --per-file", "");
     assert_eq!(output.unwrap(), "file,S(x)\na.csv,2.0\n");
+}
+
+#[test]
+fn flags_that_cannot_be_met_say_why() {
+    for (flags, cause) in [
+        ("--depth 1 --channels x --intervals 3", "START:STOP"),
+        ("--depth 1 --channels x --intervals 0:2:1", "START:STOP"),
+        ("--depth 1 --channels x --intervals 5:", "misses the 2 rows"),
+        ("--depth 1 --channels x --intervals 0: --expanding", "cannot be used with"),
+        ("--depth 1 --channels x --words S(z)", "S(z)"),
+        ("--depth 2 --channels x --constant --basis lyndon", "no constant term"),
+        ("--depth 1 --event x --constant", "unexpected argument"),
+        ("--depth 1 --event x --words S(1) --min-count 2", "no minimum count"),
+        ("--recipe r.json --words S(x)", "cannot be used with"),
+        ("--recipe r.json --intervals 0:", "cannot be used with"),
+        ("--recipe r.json --constant", "cannot be used with"),
+    ] {
+        assert_fails(run(flags, "x\n1\n3\n"), cause);
+    }
 }

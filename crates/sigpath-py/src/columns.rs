@@ -44,6 +44,12 @@ pub(crate) fn find_column(names: Vec<String>, name: &str) -> PyResult<usize> {
     sigpath_table::find_column(&names, name).or_raise()
 }
 
+/// For each wanted name, the positions of the names that it matches.
+#[pyfunction]
+pub(crate) fn matching_names(names: Vec<String>, wanted: Vec<String>) -> Vec<Vec<usize>> {
+    wanted.iter().map(|name| sigpath::matching_names(&names, name)).collect()
+}
+
 #[pyfunction]
 pub(crate) fn join_levels(columns: Vec<Vec<String>>) -> Vec<String> {
     sigpath_table::join_levels(&columns)
@@ -56,21 +62,17 @@ pub(crate) fn has_decimal_comma(frame: &Object, positions: Vec<usize>) -> PyResu
     Ok(mark.or_raise()? == Some(Decimal::Comma))
 }
 
-/// Takes the Arrow stream of a table of one column, or the parts of an array: its type, its length,
-/// its bytes, the bits that mark its valid cells, and any texts that its cells are the positions of.
+/// An array's type, length, bytes and validity bits, and for a dictionary, the texts of its codes.
+type ArrayParts<'py> = (String, usize, Object<'py>, Option<Object<'py>>, Option<Vec<String>>);
+
+/// Takes the Arrow stream of a table of one column, or [`ArrayParts`].
 fn chunks(column: &Object) -> PyResult<Vec<ArrayRef>> {
     if let Ok(stream) = column.cast::<PyCapsule>() {
         let (batches, schema) = PyTable::from_arrow_pycapsule(stream)?.into_inner();
         let chunks = batches.iter().map(|batch| batch.column(0).clone());
         return Ok(chunks.chain([new_empty_array(schema.field(0).data_type())]).collect());
     }
-    let (data_type, len, bytes, valid, texts): (
-        String,
-        usize,
-        Object,
-        Option<Object>,
-        Option<Vec<String>>,
-    ) = column.extract()?;
+    let (data_type, len, bytes, valid, texts): ArrayParts = column.extract()?;
     let buffer = |bytes: &Object| Plain::converted(bytes).map(Plain::into_buffer);
     let data =
         ArrayData::builder(data_type.parse().or_raise()?).len(len).add_buffer(buffer(&bytes)?);

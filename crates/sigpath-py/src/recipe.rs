@@ -2,15 +2,17 @@
 
 use numpy::{Element, IntoPyArray};
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use sigpath::Float;
-use sigpath_table::{AnyRecipe, Channels, EventRecipe, Features, Narrow, Reading, Settings};
+use sigpath::{Events, Float};
+use sigpath_table::{
+    AnyRecipe, Channels, EventRecipe, Features, Grouping, Narrow, Reading, Settings,
+};
 
-use crate::arrays::filled;
-use crate::call::{OrRaise, count, detached, option};
-use crate::words::word_list;
-use crate::{Object, columns, options};
+use crate::arrays::{Plain, filled};
+use crate::call::{OrRaise, count, detached};
+use crate::transform::Transform;
+use crate::{Object, columns, events};
 
 #[pyclass(frozen, module = "sigpath._core")]
 pub(crate) struct Recipe(pub AnyRecipe);
@@ -19,96 +21,52 @@ pub(crate) struct Recipe(pub AnyRecipe);
 impl Recipe {
     /// Without `channels`, it takes them all.
     #[staticmethod]
-    #[pyo3(signature = (
-        *, depth, channels, exclude, by, time, time_format, augment, window, basis, words, constant,
-        strict, missing, reading
-    ))]
-    #[expect(clippy::too_many_arguments, reason = "mirrors the Python class")]
     fn features(
-        depth: &Object,
+        transform: &Transform,
+        grouping: GroupingArguments,
         channels: Option<Vec<String>>,
         exclude: Vec<String>,
-        by: Vec<String>,
-        time: Vec<String>,
-        time_format: Option<String>,
-        augment: &Object,
-        window: Option<&Object>,
-        basis: Option<&Object>,
-        words: Option<&Object>,
-        constant: bool,
-        strict: bool,
-        missing: &Object,
-        reading: ReadingArguments,
     ) -> PyResult<Self> {
-        let (time, time_of_day) = time_columns(time)?;
         Self::checked(AnyRecipe::Features(sigpath_table::Recipe {
-            depth: count("depth", depth, 1)?,
             channels: channels.map_or(Channels::All, Channels::Named),
             exclude,
-            by,
-            time,
-            time_of_day,
-            time_format,
-            augment: options::augment(augment)?,
-            window: window.map(options::window).transpose()?.flatten(),
-            basis: basis.map(|basis| option("basis", basis)).transpose()?,
-            words: words.map(word_list).transpose()?,
-            constant,
-            strict,
-            missing: option("missing", missing)?,
-            reading: reading.parse().or_raise()?,
+            transform: transform.inner.clone(),
+            grouping: grouping.parse().or_raise()?,
         }))
     }
 
     #[staticmethod]
-    #[pyo3(signature = (
-        *, depth, event, by, time, time_format, weight, augment, window, strict, min_count, long,
-        vocabulary, words, reading
-    ))]
-    #[expect(clippy::too_many_arguments, reason = "mirrors the Python class")]
     fn events(
-        depth: &Object,
+        transform: &Transform,
+        grouping: GroupingArguments,
         event: String,
-        by: Vec<String>,
-        time: Vec<String>,
-        time_format: Option<String>,
         weight: Option<String>,
-        augment: &Object,
-        window: Option<&Object>,
-        strict: bool,
         min_count: &Object,
         long: bool,
         vocabulary: Option<Vec<String>>,
-        words: Option<&Object>,
-        reading: ReadingArguments,
     ) -> PyResult<Self> {
-        let (time, time_of_day) = time_columns(time)?;
         Self::checked(AnyRecipe::Events(EventRecipe {
-            depth: count("depth", depth, 1)?,
             event,
-            by,
-            time,
-            time_of_day,
-            time_format,
             weight,
-            augment: options::augment(augment)?,
-            window: window.map(options::window).transpose()?.flatten(),
-            strict,
             min_count: count("min_count", min_count, 1)?,
             long,
             vocabulary,
-            words: words.map(word_list).transpose()?,
-            reading: reading.parse().or_raise()?,
+            transform: transform.inner.clone(),
+            grouping: grouping.parse().or_raise()?,
         }))
     }
 
-    #[staticmethod]
+    #[new]
     fn from_json(json: &str) -> PyResult<Self> {
         AnyRecipe::from_json(json).map(Self).or_raise()
     }
 
     fn to_json(&self) -> String {
         self.0.to_json()
+    }
+
+    fn __getnewargs__(&self) -> (String,) {
+        (self.0.to_json(),)
     }
 
     fn column_names(&self) -> Vec<&String> {
@@ -118,10 +76,8 @@ impl Recipe {
     fn fit(&self, frame: &Object, threads: Option<&Object>) -> PyResult<Self> {
         let table = columns::table(frame, &self.0)?;
         let fitted = detached(frame.py(), threads, |execution| match &self.0 {
-            AnyRecipe::Features(recipe) => recipe.fit(&table).map(AnyRecipe::Features),
-            AnyRecipe::Events(recipe) => {
-                Ok(AnyRecipe::Events(recipe.fit(&table, Settings::default(), execution)?.0))
-            }
+            AnyRecipe::Features(recipe) => recipe.fit(&table, execution).map(AnyRecipe::Features),
+            AnyRecipe::Events(recipe) => recipe.fit(&table, execution).map(AnyRecipe::Events),
         });
         fitted.map(Self)
     }
@@ -137,6 +93,32 @@ impl Recipe {
     fn keeping(&self, vocabulary: Vec<String>, columns: Vec<usize>) -> PyResult<Self> {
         let recipe = EventRecipe { vocabulary: Some(vocabulary), ..self.of_events()?.clone() };
         Self::checked(AnyRecipe::Events(recipe.keeping(columns).or_raise()?))
+    }
+
+    fn vocabulary(&self) -> PyResult<&[String]> {
+        Ok(self.of_events()?.types())
+    }
+
+    fn word_count(&self) -> PyResult<usize> {
+        self.of_events()?.word_count().or_raise()
+    }
+
+    fn word_names(&self) -> PyResult<Vec<String>> {
+        let recipe = self.of_events()?;
+        recipe.event_transform().feature_names(recipe.types()).or_raise()
+    }
+
+    /// The parts of a CSR array, for sequences that are coded by their places in the vocabulary.
+    fn sparse<'py>(
+        &self,
+        codes: &Object<'py>,
+        lengths: &Object,
+        threads: Option<&Object>,
+    ) -> PyResult<Object<'py>> {
+        let (py, transform) = (codes.py(), self.of_events()?.event_transform());
+        let (codes, lengths) = (Plain::converted(codes)?, Plain::converted(lengths)?);
+        let events = Events::new(codes.values(), lengths.values().iter().copied()).or_raise()?;
+        events::rows::<f64>(py, &transform, &events, true, threads)
     }
 
     fn apply<'py>(&self, frame: &Object<'py>, threads: Option<&Object>) -> PyResult<Object<'py>> {
@@ -161,38 +143,36 @@ impl Recipe {
     }
 }
 
-/// A [`Reading`], with its dialect as JSON.
+/// A [`Grouping`], with its dialect as JSON.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct ReadingArguments {
+struct GroupingArguments {
+    by: Vec<String>,
+    time: Vec<String>,
+    time_format: Option<String>,
     decimal: Option<String>,
     na: Vec<String>,
     ties: Option<String>,
     dialect: String,
 }
 
-impl ReadingArguments {
-    fn parse(self) -> sigpath_table::Result<Reading> {
-        Ok(Reading {
+impl GroupingArguments {
+    fn parse(self) -> sigpath_table::Result<Grouping> {
+        let reading = Reading {
             decimal: self.decimal.as_deref().map(str::parse).transpose()?,
             na: self.na,
             ties: self.ties.as_deref().map(str::parse).transpose()?,
             dialect: self.dialect.parse()?,
+        };
+        Ok(Grouping {
+            time_format: self.time_format,
+            reading,
+            ..Grouping::new(self.by, &self.time)?
         })
     }
 }
 
-fn time_columns(names: Vec<String>) -> PyResult<(Option<String>, Option<String>)> {
-    if names.len() > 2 {
-        return Err(PyValueError::new_err("time is one column, or a date and a time of day"));
-    }
-    let mut names = names.into_iter();
-    Ok((names.next(), names.next()))
-}
-
-/// The keys' positions and names, the other columns' names, whether windows slide, the frame's row
-/// for each row, and the values column by column. A long result has its words last, as positions in
-/// a list of names and in one of columns.
+/// The fields of Python's `_frames.Result`, in order.
 pub(crate) fn result<'py>(
     py: Python<'py>,
     features: &Features,

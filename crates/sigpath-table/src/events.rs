@@ -1,6 +1,6 @@
 //! Features of groups whose rows are events.
 
-use sigpath::{EventTransform, Events, Execution, Stretch, Words};
+use sigpath::{EventTransform, Events, Execution, Stretch};
 
 use crate::columns::Column;
 use crate::features::{Naming, check_columns};
@@ -93,23 +93,19 @@ pub(crate) struct EventFeaturizer {
 
 impl EventFeaturizer {
     pub(crate) fn new(recipe: &EventRecipe, groups: &Groups) -> Result<Self> {
-        let vocabulary = recipe.types();
-        let transform = EventTransform::of(recipe.coded_transform(), vocabulary.len());
-        let is_empty = vocabulary.is_empty()
-            || matches!(&recipe.transform.words, Words::Chosen(words) if words.is_empty());
-        let window = recipe.transform.window.as_ref();
+        let (vocabulary, window) = (recipe.types(), recipe.transform.window.as_ref());
         let places = places(vocabulary, groups);
         if groups.source.is_whole() {
             check_near_misses(vocabulary, &places, groups)?;
         }
         Ok(Self {
-            columns: if is_empty { 0 } else { transform.feature_count()? },
+            columns: recipe.word_count()?,
             windows: window.and_then(|window| window.fixed_count()).unwrap_or(1),
             layout: ResultLayout::new(window),
             depth: recipe.transform.depth,
             is_weighted: recipe.weight.is_some(),
             is_long: recipe.long,
-            transform,
+            transform: recipe.event_transform(),
             places,
         })
     }

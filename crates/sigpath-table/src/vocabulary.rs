@@ -1,7 +1,7 @@
 //! Which event types and words of a table become columns.
 
 use foldhash::{HashMap, HashSet};
-use sigpath::{EventTransform, Execution, Transform, Words, Workers, folded};
+use sigpath::{EventTransform, Execution, Words, Workers, folded};
 
 use crate::columns::quoted;
 use crate::error::refuse;
@@ -41,17 +41,27 @@ impl EventRecipe {
     }
 
     /// The vocabulary, which is empty until one is given or fitted.
-    pub(crate) fn types(&self) -> &[String] {
+    #[doc(hidden)]
+    pub fn types(&self) -> &[String] {
         self.vocabulary.as_deref().unwrap_or_default()
     }
 
     /// Its transform, for events that are coded by their places in the vocabulary.
-    #[doc(hidden)]
-    pub fn coded_transform(&self) -> Transform {
+    pub fn event_transform(&self) -> EventTransform<'static> {
         let mut transform = self.transform.clone();
         // Only words that are named need the names, of which there may be millions.
         transform.names = matches!(transform.words, Words::Named(_)).then(|| self.types().into());
-        transform
+        EventTransform::of(transform, self.types().len())
+    }
+
+    /// The features of one window. A recipe that was fitted to few events may have none.
+    #[doc(hidden)]
+    pub fn word_count(&self) -> Result<usize> {
+        let has_none = matches!(&self.transform.words, Words::Chosen(words) if words.is_empty());
+        if has_none || self.types().is_empty() {
+            return Ok(0);
+        }
+        Ok(self.event_transform().feature_count()?)
     }
 
     /// This recipe with a table's types as its vocabulary, unless it has one. With `counts_words`,
@@ -86,7 +96,7 @@ impl EventRecipe {
     /// This recipe with only the words at some of its columns.
     #[doc(hidden)]
     pub fn keeping(&self, mut columns: Vec<usize>) -> Result<Self> {
-        let transform = EventTransform::of(self.coded_transform(), self.types().len());
+        let transform = self.event_transform();
         columns.sort_unstable();
         let words = columns.into_iter().map(|column| transform.word(column));
         let transform =

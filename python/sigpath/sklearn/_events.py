@@ -1,18 +1,17 @@
 """The transformer for lists of event labels."""
 
 import itertools
-import numbers
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sigpath import _core
-from sigpath._events import event_signature
+from sigpath._events import as_csr
+from sigpath._frames import array_parts, distinct
+from sigpath._recipes import EventRecipe
 from sigpath._types import Array
 from sigpath.sklearn._cells import unwrapped
 
@@ -26,12 +25,13 @@ class EventFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     Args:
         depth: The length of the longest words.
         min_count: A word gets a column if it occurs in this many training sequences.
+        words: The names of the features to give, such as ``"S(home>pay)"``, in place of those that
+            occur.
         strict: As for `sigpath.event_signature`.
         threads: As for `sigpath.signature`.
 
     Attributes:
         vocabulary_: Each label's code.
-        columns_: The place of each fitted word among all the words over the vocabulary.
 
     Examples:
         >>> patterns = EventFeatures(strict=True).fit([["home", "pay"], ["home"]])
@@ -42,18 +42,19 @@ class EventFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     vocabulary_: dict[Hashable, int]
-    columns_: Array
 
     def __init__(
         self,
         depth: int = 2,
         min_count: int = 1,
         *,
+        words: Sequence[str] | None = None,
         strict: bool = False,
         threads: int | None = None,
     ) -> None:
         self.depth = depth
         self.min_count = min_count
+        self.words = words
         self.strict = strict
         self.threads = threads
 
@@ -63,68 +64,52 @@ class EventFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit_transform(self, X: Any, y: object = None) -> Any:
-        """As `fit` and then `transform`, in one pass."""
-        return self._select(self._fit(X))
+        """As `fit` and then `transform`, reading the labels once."""
+        return self._features(*self._fit(X))
 
     def transform(self, X: Any) -> Any:
         """A CSR array ``(samples, words)``."""
-        check_is_fitted(self, "columns_")
-        return self._select(self._signatures(_label_lists(X)[0]))
+        check_is_fitted(self, "vocabulary_")
+        return self._features(*_encode(_label_lists(X)[0], self.vocabulary_))
 
     def get_feature_names_out(self, input_features: object = None) -> Array:
         """The names of the fitted words."""
-        check_is_fitted(self, "columns_")
-        types = list(map(str, self.vocabulary_))
-        return np.array(
-            _core.event_names(types, self.depth, self.columns_.astype(np.uintp)), dtype=object
-        )
+        check_is_fitted(self, "vocabulary_")
+        return np.array(self._recipe.word_names(), dtype=object)
 
-    def _fit(self, X: Any) -> Any:
-        if not isinstance(self.min_count, numbers.Integral) or self.min_count < 1:
-            raise ValueError(f"min_count must be a whole number from 1, not {self.min_count!r}")
+    def _fit(self, X: Any) -> tuple[Array, Array]:
+        """Fits a recipe, and returns the sequences as `_encode` gives them."""
+        # The core's recipe is kept as it is, since Python is slow to list its many words.
+        recipe = EventRecipe(
+            self.depth,
+            event="label",
+            by="sample",
+            min_count=self.min_count,
+            long=True,
+            words=self.words,
+            strict=self.strict,
+        )._native
         sequences, labels = _label_lists(X)
         if not labels:
             raise ValueError("X has no events to fit")
-        ordered = sorted(
-            labels,
-            key=lambda label: (0, label) if isinstance(label, numbers.Real) else (1, str(label)),
-        )
-        self.vocabulary_ = {label: code for code, label in enumerate(ordered)}
-        rows = self._signatures(sequences)
-        columns, counts = np.unique(rows.indices, return_counts=True)
-        self.columns_ = columns[counts >= self.min_count]
-        if not self.columns_.size:
+        texts = distinct(list(map(str, labels)), "X")
+        codes, lengths = _encode(sequences, dict(zip(labels, itertools.count())))
+        recipe = recipe.fit(_Log(codes, lengths, texts), self.threads)
+        if not recipe.word_count():
             raise ValueError(f"no word occurs in {self.min_count} sequences; lower min_count")
-        return rows
+        label_of = dict(zip(texts, labels, strict=True))
+        self._recipe = recipe
+        self.vocabulary_ = {label_of[text]: code for code, text in enumerate(recipe.vocabulary())}
+        return np.array([self.vocabulary_[label] for label in labels])[codes], lengths
 
-    def _signatures(self, sequences: list[list[Hashable]]) -> Any:
-        known, ends = self.vocabulary_, np.cumsum([0, *map(len, sequences)])
-        labels = itertools.chain.from_iterable(sequences)
-        codes = np.fromiter(map(known.get, labels, itertools.repeat(-1)), np.intp, ends[-1])
-        ends -= np.searchsorted(np.flatnonzero(codes < 0), ends)
-        codes = codes[codes >= 0]
-        return event_signature(
-            [codes[start:end] for start, end in itertools.pairwise(ends.tolist())],
-            self.depth,
-            n_types=len(known),
-            strict=self.strict,
-            sparse=True,
-            threads=self.threads,
+    def _features(self, codes: Array, lengths: Array) -> Any:
+        rows = as_csr(
+            self._recipe.sparse(codes.view(np.uintp), lengths.view(np.uintp), self.threads)
         )
-
-    def _select(self, rows: Any) -> Any:
-        """The fitted columns. SciPy's own indexing takes memory for every column there is."""
-        places: Any = np.searchsorted(self.columns_, rows.indices)
-        is_fitted = self.columns_.take(places, mode="clip") == rows.indices
-        starts = rows.indptr - np.searchsorted(np.flatnonzero(~is_fitted), rows.indptr)
-        # Many estimators refuse 64-bit indices.
-        index = np.int32 if max(starts[-1], len(self.columns_)) < 2**31 else np.int64
-        parts = (rows.data[is_fitted], places[is_fitted].astype(index), starts.astype(index))
-        selected = csr_array(parts, (rows.shape[0], len(self.columns_)))
         output = getattr(self, "_sklearn_output_config", {}).get(
             "transform", get_config()["transform_output"]
         )
-        return selected if output == "default" else selected.toarray()
+        return rows if output == "default" else rows.toarray()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -132,6 +117,24 @@ class EventFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.two_d_array = False
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+class _Log:
+    """Coded sequences as a table with a row for each event, in the form that the core reads."""
+
+    names = ("sample", "label")
+
+    def __init__(self, codes: Array, lengths: Array, texts: list[str]) -> None:
+        samples = np.arange(len(lengths)).repeat(lengths)
+        self.column = (array_parts(samples), array_parts(codes, texts=texts)).__getitem__
+
+
+def _encode(sequences: list[list[Hashable]], known: dict[Hashable, int]) -> tuple[Array, Array]:
+    """The codes of the known labels, end to end, and how many each sequence has."""
+    ends = np.cumsum([0, *map(len, sequences)])
+    labels = itertools.chain.from_iterable(sequences)
+    codes = np.fromiter(map(known.get, labels, itertools.repeat(-1)), np.intp, ends[-1])
+    return codes[codes >= 0], np.diff(ends - np.searchsorted(np.flatnonzero(codes < 0), ends))
 
 
 def _label_lists(X: Any) -> tuple[list[list[Hashable]], set[Any]]:

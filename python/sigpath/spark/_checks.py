@@ -1,4 +1,4 @@
-"""Refusals that only a whole table can earn, which no task sees.
+"""The checks that need the whole table, which no single task sees.
 
 Each is a branch of the query that raises or gives no rows, so that the call stays lazy.
 """

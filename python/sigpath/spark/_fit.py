@@ -32,28 +32,30 @@ def fit_decimal(df: DataFrame, recipe: AnyRecipe, decimal: Decimal) -> AnyRecipe
     texts = [at for at in (_core.find_column(df.columns, name) for name in numbers) if is_text[at]]
     if texts and not (decimal or recipe.decimal):
         rows = df.toDF(*aliases(len(is_text))).limit(_SAMPLE_ROWS)
-        rows = rows.select([rows[at] if own else sql.lit("") for at, own in enumerate(is_text)])
+        rows = rows.select([rows[at] if keep else sql.lit("") for at, keep in enumerate(is_text)])
         sample = pa.table(rows.toDF(*aliases(len(is_text))).toArrow().columns, df.columns)
         decimal = "," if _core.has_decimal_comma(Arrow(sample, ()), texts) else "."
     return cast(AnyRecipe, recipe._with_decimal(decimal))
 
 
 def fit_vocabulary(df: DataFrame, recipe: EventRecipe, options: Options) -> EventRecipe:
-    """The recipe with every word over the event types that occur."""
+    """The recipe with the event types that occur, and unless it names its words, with them all."""
     plan = Plan(df, recipe, options)
     types = plan.rows.select(plan.alias(recipe.event)).distinct()
     # A missing type is refused later, by a task that can name its group.
     table = types.dropna().toArrow().rename_columns(["type"])
     vocabulary = list(EventRecipe(1, event="type").fit(table).vocabulary or [])
-    words: list[tuple[int, ...]] | None = None if vocabulary else []
+    words = recipe.words or (None if vocabulary else [])
     return dataclasses.replace(recipe, vocabulary=vocabulary, words=words, min_count=1)
 
 
 def fit_words(df: DataFrame, recipe: EventRecipe, options: Options) -> EventRecipe:
     """The recipe with the words that occur in at least ``min_count`` groups."""
-    every_word = fit_vocabulary(df, recipe, options)
-    counts = Plan(df, EventRecipe._of(every_word._native.census()), options).word_counts()
+    typed = fit_vocabulary(df, recipe, options)
+    if recipe.words is not None:
+        return typed
+    counts = Plan(df, EventRecipe._of(typed._native.census()), options).word_counts()
     totals = counts.groupBy("column").agg(sql.sum("groups").alias("groups"))
     common = totals.where(sql.col("groups") >= int(recipe.min_count)).select("column").toArrow()
-    vocabulary = [str(name) for name in every_word.vocabulary or []]
+    vocabulary = [str(name) for name in typed.vocabulary or []]
     return EventRecipe._of(recipe._native.keeping(vocabulary, common["column"].to_pylist()))

@@ -62,14 +62,14 @@ def overlapping(long: DataFrame, tasks: Tasks, time: list[str], window: Rolling)
     schema = StructType([*cells.select(*tasks.by, "cell").schema])
     schema = schema.add("piece", LongType()).add("start", LongType())
     uses = cells.groupBy(*tasks.by).applyInArrow(
-        lambda own: _deal(tasks, time, window, own), schema
+        lambda group: _deal(tasks, time, window, group), schema
     )
     joined = long.join(sql.broadcast(uses), [*tasks.by, "cell"])
     return joined.select(*long.drop("cell").columns, "piece", "start")
 
 
 def _deal(tasks: Tasks, time: list[str], window: Rolling, cells: pa.Table) -> pa.Table:
-    """For one group's cells, a row for each use that a piece makes of one."""
+    """For one group, a row for each piece and each cell that its windows reach."""
     cells = cells.sort_by("cell")
     sizes = cells["rows"].to_numpy()
     starts, heads = sizes.cumsum() - sizes, np.arange(0, len(cells), _CELLS_PER_PIECE)

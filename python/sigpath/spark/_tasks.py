@@ -55,17 +55,18 @@ class Tasks:
         """
         native, step = self.recipe._native, int(getattr(self.recipe.window, "step", 1))
         for table in whole_groups(batches, [*self.by, "piece"]):
-            own, start = table["piece"][0].as_py(), table["start"][0].as_py()
-            # Copies of the first row put the steps in phase. No window that is kept reaches it.
+            piece, start = table["piece"][0].as_py(), table["start"][0].as_py()
+            # Copies of the first row make the windows end where those of the whole group do. No
+            # window that is kept reaches them.
             padding = start % step
             padded = pa.concat_tables([table.take(np.zeros(padding, int)), table])
             result = Result(*self.shard(native, padded).apply(None, _threads()))
             self._refuse_ties(native, table)
-            overlap = int(result.rows.searchsorted(padding + own - start))
+            overlap = int(result.rows.searchsorted(padding + piece - start))
             yield from self._finish(padded, result, overlap)
 
     def stretches(self, batches: Batches) -> Iterator[pa.RecordBatch]:
-        """The two end rows of each piece. The first also has the product of the piece's steps."""
+        """The two end rows of each piece. The first also has the piece's signature."""
         native = self.recipe._native
         for table in whole_groups(batches, [*self.by, "piece"]):
             ends, stretch = self.shard(native, table).stretch(_threads())

@@ -1,5 +1,8 @@
 """Paths in, features out."""
 
+# `Listed` is any list, so the overloads for lists of tensors or of numbers come before it.
+# mypy: disable-error-code="overload-overlap"
+
 from collections.abc import Iterable
 from typing import Any, Literal, Unpack, overload
 
@@ -86,7 +89,10 @@ def signature(
     if type(paths) is not ndarray and (framework := framework_of(paths)):
         options = {"depth": depth, "threads": threads, **options}
         return on_paths(framework, "signature", paths, times, options)
-    return _apply(Transform(depth, options, "signature"), paths, times, threads)
+    transform = Transform(depth, options, "signature")
+    # Try the paths as they are: converting, or even one more call, shows in a short path's time.
+    features = transform.apply(paths, None, threads) if times is None else None
+    return _apply(transform, paths, times, threads) if features is None else features
 
 
 @overload
@@ -118,16 +124,14 @@ def logsignature(
 ) -> Any:
     """The logarithm of each path's signature: the same information in fewer terms.
 
-    It takes the arguments of `signature`, and a basis.
+    It takes the arguments of `signature`, and a ``basis``:
 
-    Keyword Args:
-        basis: The default, ``"lyndon"``, gives the logarithm's entries at Lyndon words (as
-            signatory and pySigLib do), ``"brackets"`` the coefficients of their standard
-            bracketings (as iisignature), ``"hall"`` those of the Hall basis (as esig), and
-            ``"expanded"`` the entry at every word.
-        words: Compute only the entries at these words, in the Lyndon or the expanded basis.
-        constant: Put the leading 0 first, in the expanded basis.
-        strict: Take the logarithm of the strict sums, in the expanded basis.
+    - ``"lyndon"``, the default, gives the logarithm's entries at Lyndon words, as signatory and
+      pySigLib do. ``words`` chooses among them.
+    - ``"brackets"`` gives the coefficients of their standard bracketings, as iisignature does.
+    - ``"hall"`` gives those of the Hall basis, as esig does.
+    - ``"expanded"`` gives the entry at every word, or at any ``words``. It alone takes ``strict``,
+      and ``constant``, which puts the leading 0 first.
 
     Examples:
         >>> logsignature([[0, 0], [3, 1], [1, 4]], 2).tolist()
@@ -136,7 +140,9 @@ def logsignature(
     if type(paths) is not ndarray and (framework := framework_of(paths)):
         options = {"depth": depth, "threads": threads, **options}
         return on_paths(framework, "logsignature", paths, times, options)
-    return _apply(Transform(depth, options, "logsignature"), paths, times, threads)
+    transform = Transform(depth, options, "logsignature")
+    features = transform.apply(paths, None, threads) if times is None else None
+    return _apply(transform, paths, times, threads) if features is None else features
 
 
 @overload
@@ -166,7 +172,9 @@ def levy_area(paths: Any, *, times: Any = None, threads: Int | None = None, **op
     """
     if framework := framework_of(paths):
         return on_paths(framework, "levy_area", paths, times, {"threads": threads, **options})
-    return _apply(Transform(2, options, "levy_area"), paths, times, threads)
+    transform = Transform(2, options, "levy_area")
+    features = transform.apply(paths, None, threads) if times is None else None
+    return _apply(transform, paths, times, threads) if features is None else features
 
 
 @overload
@@ -236,9 +244,6 @@ def as_channels(channels: Int | Iterable[object]) -> Int | list[str]:
 
 
 def _apply(transform: Transform, paths: Paths, times: Any, threads: Int | None) -> Any:
-    # Try the paths as they are: converting costs more than a short path's signature.
-    if times is None and (features := transform.apply(paths, None, threads)) is not None:
-        return features
     transform, plain, timing = prepare(transform, paths, times)
     return transform.apply(plain, timing, threads)
 

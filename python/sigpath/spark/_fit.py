@@ -39,7 +39,7 @@ def fit_decimal(df: DataFrame, recipe: AnyRecipe, decimal: Decimal) -> AnyRecipe
 
 
 def fit_vocabulary(df: DataFrame, recipe: EventRecipe, options: Options) -> EventRecipe:
-    """The recipe with the event types that occur, and unless it names its words, with them all."""
+    """The recipe with the event types that occur. Unless it names its words, it has every one."""
     plan = Plan(df, recipe, options)
     types = plan.rows.select(plan.alias(recipe.event)).distinct()
     # A missing type is refused later, by a task that can name its group.

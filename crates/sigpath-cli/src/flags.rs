@@ -5,11 +5,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use sigpath::{Augmentation, Basis, Duration, Execution, Missing, Window, Workers};
-use sigpath_table::{AnyRecipe, Channels, EventRecipe, Recipe};
+use sigpath::{
+    Augmentation, Basis, Duration, Execution, Missing, Transform, Window, Words, Workers,
+};
+use sigpath_table::{AnyRecipe, Channels, EventRecipe, Grouping, Recipe};
 
 use crate::format::Format;
-use crate::input::Choices;
+use crate::input::ReadingFlags;
 
 /// Computes named signature features for each series in a table
 #[derive(Args)]
@@ -20,23 +22,26 @@ Examples:
       --augment 'log(Close)' --augment time --rolling 21 -o features.parquet
   sigpath features stays/*.psv --per-file --depth 2 --channels HR,Temp --missing ffill --expanding
   sigpath features new.parquet --recipe recipe.json")]
-pub(crate) struct Features {
+pub(crate) struct FeatureFlags {
     /// The columns that make up the path, or "all" for all but --by, --time and --exclude
     #[arg(long, value_name = "COLUMNS", value_parser = list, conflicts_with = "recipe")]
-    channels: Vec<List>,
+    channels: Vec<NameList>,
     /// The columns that "all" leaves out, such as a label
     #[arg(long, value_name = "COLUMNS", value_parser = list, conflicts_with = "recipe")]
-    exclude: Vec<List>,
+    exclude: Vec<NameList>,
     /// Gives the log-signature, in the basis lyndon, brackets, hall or expanded
     #[arg(long, conflicts_with = "recipe")]
     basis: Option<Basis>,
+    /// Puts the constant term first: 1, or 0 in the basis expanded
+    #[arg(long, conflicts_with = "recipe")]
+    constant: bool,
     /// For an empty cell: raise, drop (the row) or ffill (carry the last value forward)
     #[arg(long, default_value = "raise", conflicts_with = "recipe")]
     missing: Missing,
     #[command(flatten)]
-    shared: Shared,
+    shared: RecipeFlags,
     #[command(flatten)]
-    pub files: Files,
+    pub files: FileFlags,
 }
 
 /// Counts the ordered patterns of events in each sequence of a log
@@ -47,7 +52,7 @@ Examples:
   sigpath events log.parquet --depth 3 --event type --by user --long -o words.parquet
   sigpath events train.csv --depth 2 --event type --by user --min-count 5 --save-recipe recipe.json
   sigpath events test.csv --recipe recipe.json")]
-pub(crate) struct Events {
+pub(crate) struct EventFlags {
     /// The column of each event's type
     #[arg(
         long,
@@ -61,7 +66,7 @@ pub(crate) struct Events {
     weight: Option<String>,
     /// The event types, to give every word over them whatever the data holds
     #[arg(long, value_name = "TYPES", value_parser = list, conflicts_with = "recipe")]
-    vocabulary: Vec<List>,
+    vocabulary: Vec<NameList>,
     /// Keeps the words that occur in at least this many sequences
     #[arg(long, value_name = "N", default_value = "1", conflicts_with = "recipe")]
     min_count: NonZeroUsize,
@@ -69,25 +74,25 @@ pub(crate) struct Events {
     #[arg(long)]
     long: bool,
     #[command(flatten)]
-    shared: Shared,
+    shared: RecipeFlags,
     #[command(flatten)]
-    pub files: Files,
+    pub files: FileFlags,
 }
 
 /// What both kinds of recipe hold.
 #[derive(Args)]
 #[group(conflicts_with = "recipe")]
-struct Shared {
+struct RecipeFlags {
     /// The length of the longest words
     #[arg(long, required_unless_present = "recipe", display_order = 0)]
     depth: Option<usize>,
     /// The columns that tell the series apart [default: one series]
     #[arg(long, value_name = "COLUMNS", value_parser = list)]
-    by: Vec<List>,
+    by: Vec<NameList>,
     /// The column of numbers or date-times that orders each series, or those of a date and a time of
     /// day, as in Date,Time [default: the file's order]
-    #[arg(long, value_name = "COLUMNS", value_parser = time_columns)]
-    time: Option<TimeColumns>,
+    #[arg(long, value_name = "COLUMNS", value_parser = list)]
+    time: Option<NameList>,
     /// A step from data to path, in order: time, count, basepoint, invisibility_reset, cumsum,
     /// lead_lag, rectilinear or log, or one with channels, as in 'log(Close)'. Events take only time
     #[arg(long, value_name = "STEP")]
@@ -95,6 +100,9 @@ struct Shared {
     /// Measures the time step in this unit, such as 1d or 2.5 [default: from 0 to 1 in each window]
     #[arg(long, value_name = "LENGTH", value_parser = duration)]
     time_unit: Option<Duration>,
+    /// Computes only the features with these names, in this order, as in 'S(x),S(x>y)'
+    #[arg(long, value_name = "NAMES", value_parser = list)]
+    words: Vec<NameList>,
     /// Sums over strictly increasing steps, so that no step pairs with itself
     #[arg(long)]
     strict: bool,
@@ -119,12 +127,15 @@ struct Shared {
     /// Features of the whole series, its halves, its quarters and so on
     #[arg(long, value_name = "LEVELS", help_heading = "Windows", group = "window")]
     dyadic: Option<usize>,
+    /// Features of slices of each series' rows, written as in Python: 0:10,5:,-20:
+    #[arg(long, value_name = "SLICES", value_parser = slice, value_delimiter = ',', allow_hyphen_values = true, help_heading = "Windows", group = "window")]
+    intervals: Vec<(i64, i64)>,
 }
 
 /// What is read and written.
 #[derive(Args)]
 #[command(next_help_heading = "Files")]
-pub(crate) struct Files {
+pub(crate) struct FileFlags {
     /// Keeps each file's series apart, and names the file in a column "file"
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true)]
     pub per_file: Option<bool>,
@@ -141,12 +152,12 @@ pub(crate) struct Files {
     #[arg(long, value_name = "FORMAT")]
     pub output_format: Option<Format>,
     #[command(flatten)]
-    pub inputs: Inputs,
+    pub inputs: InputFlags,
 }
 
 /// What is read, and how.
 #[derive(Args)]
-pub(crate) struct Inputs {
+pub(crate) struct InputFlags {
     /// CSV, Parquet, Arrow, JSON lines or Excel files, or folders of them, read as one table; - is
     /// standard input
     #[arg(required = true, value_name = "FILE", help_heading = "Arguments")]
@@ -155,65 +166,62 @@ pub(crate) struct Inputs {
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
     #[command(flatten)]
-    pub choices: Choices,
+    pub reading: ReadingFlags,
 }
 
-pub(crate) fn channels(lists: &[List]) -> Channels {
+pub(crate) fn channels(lists: &[NameList]) -> Channels {
     let names = names(lists);
     if names == ["all"] { Channels::All } else { Channels::Named(names) }
 }
 
-impl Features {
+pub(crate) fn grouping(by: &[NameList], time: &Option<NameList>) -> Result<Grouping> {
+    Grouping::new(names(by), &names(time.as_slice()))
+        .context("--time takes one column or two; put a name that has commas in double quotes")
+}
+
+impl FeatureFlags {
     pub(crate) fn recipe(&self) -> Result<AnyRecipe> {
-        let (shared, channels) = (&self.shared, channels(&self.channels));
         match self.files.load()? {
             Some(AnyRecipe::Events(_)) => bail!("this is a recipe for events; run sigpath events"),
-            Some(saved) => Ok(saved),
-            None => Ok(AnyRecipe::Features(Recipe {
-                exclude: names(&self.exclude),
-                by: names(&shared.by),
-                time: shared.time.as_ref().map(|columns| columns.time.clone()),
-                time_of_day: shared.time.as_ref().and_then(|columns| columns.time_of_day.clone()),
-                augment: shared.augment()?,
-                window: shared.window()?,
-                basis: self.basis,
-                strict: shared.strict,
-                missing: self.missing,
-                ..Recipe::new(shared.depth.unwrap_or_default(), channels)
-            })),
+            Some(saved) => return Ok(saved),
+            None => {}
         }
+        let mut transform = self.shared.transform()?.constant(self.constant).missing(self.missing);
+        transform.output = self.basis.into();
+        let (channels, exclude) = (channels(&self.channels), names(&self.exclude));
+        let grouping = grouping(&self.shared.by, &self.shared.time)?;
+        Ok(AnyRecipe::Features(Recipe { channels, exclude, transform, grouping }))
     }
 }
 
-impl Events {
+impl EventFlags {
     pub(crate) fn recipe(&self) -> Result<AnyRecipe> {
-        let shared = &self.shared;
-        let recipe = match self.files.load()? {
-            Some(AnyRecipe::Features(_)) => {
-                bail!("this is a recipe for paths; run sigpath features")
+        Ok(AnyRecipe::Events(match self.files.load()? {
+            Some(AnyRecipe::Events(saved)) => {
+                EventRecipe { long: self.long || saved.long, ..saved }
             }
-            Some(AnyRecipe::Events(saved)) => saved,
+            Some(_) => bail!("this is a recipe for paths; run sigpath features"),
             None => EventRecipe {
-                by: names(&shared.by),
-                time: shared.time.as_ref().map(|columns| columns.time.clone()),
-                time_of_day: shared.time.as_ref().and_then(|columns| columns.time_of_day.clone()),
+                event: self.event.clone().unwrap_or_default(),
                 weight: self.weight.clone(),
-                augment: shared.augment()?,
-                window: shared.window()?,
-                strict: shared.strict,
                 min_count: self.min_count.get(),
+                long: self.long,
                 vocabulary: (!self.vocabulary.is_empty()).then(|| names(&self.vocabulary)),
-                ..EventRecipe::new(
-                    shared.depth.unwrap_or_default(),
-                    self.event.clone().unwrap_or_default(),
-                )
+                transform: self.shared.transform()?,
+                grouping: grouping(&self.shared.by, &self.shared.time)?,
             },
-        };
-        Ok(AnyRecipe::Events(EventRecipe { long: self.long || recipe.long, ..recipe }))
+        }))
     }
 }
 
-impl Shared {
+impl RecipeFlags {
+    fn transform(&self) -> Result<Transform> {
+        let names = names(&self.words);
+        let words = if names.is_empty() { Words::All } else { Words::Named(names.into()) };
+        let transform = Transform::signature(self.depth.unwrap_or_default()).strict(self.strict);
+        Ok(transform.words(words).augment(self.augment()?).window(self.window()?))
+    }
+
     fn augment(&self) -> Result<Vec<Augmentation>> {
         let timeless = Augmentation::Time(None);
         ensure!(
@@ -230,7 +238,9 @@ impl Shared {
         let step = self.step.unwrap_or(1);
         let Some(size) = &self.rolling else {
             let recent = self.duration.map(|duration| Window::Recent { duration, step });
+            let intervals = (!self.intervals.is_empty()).then(|| self.intervals.clone());
             return Ok(recent
+                .or(intervals.map(Window::Intervals))
                 .or(self.dyadic.map(Window::Dyadic))
                 .or(self.expanding.then_some(Window::Expanding)));
         };
@@ -244,7 +254,7 @@ impl Shared {
     }
 }
 
-impl Inputs {
+impl InputFlags {
     pub(crate) fn execution(&self) -> Execution<'static> {
         Execution::default().threads(self.threads)
     }
@@ -254,7 +264,7 @@ impl Inputs {
     }
 }
 
-impl Files {
+impl FileFlags {
     fn load(&self) -> Result<Option<AnyRecipe>> {
         let Some(path) = &self.recipe else { return Ok(None) };
         let load =
@@ -265,33 +275,25 @@ impl Files {
 
 /// The names that one flag gives.
 #[derive(Clone)]
-pub(crate) struct List(Vec<String>);
+pub(crate) struct NameList(Vec<String>);
 
 /// Splits at commas as CSV does, so that a name with a comma can be quoted.
-pub(crate) fn list(text: &str) -> Result<List, csv::Error> {
+pub(crate) fn list(text: &str) -> Result<NameList, csv::Error> {
     let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
     let names: Vec<_> = reader.headers()?.iter().map(String::from).collect();
-    Ok(List(if names.is_empty() { vec![String::new()] } else { names }))
+    Ok(NameList(if names.is_empty() { vec![String::new()] } else { names }))
 }
 
-pub(crate) fn names(lists: &[List]) -> Vec<String> {
+pub(crate) fn names(lists: &[NameList]) -> Vec<String> {
     lists.iter().flat_map(|list| list.0.clone()).collect()
 }
 
-/// What `--time` names.
-#[derive(Clone)]
-pub(crate) struct TimeColumns {
-    pub time: String,
-    pub time_of_day: Option<String>,
-}
-
-pub(crate) fn time_columns(text: &str) -> Result<TimeColumns> {
-    match &list(text)?.0[..] {
-        [time, clock @ ..] if clock.len() < 2 => {
-            Ok(TimeColumns { time: time.clone(), time_of_day: clock.first().cloned() })
-        }
-        _ => bail!("it takes one column or two; put a name that has commas in double quotes"),
-    }
+/// A slice such as `5:` or `-20:-10`.
+fn slice(text: &str) -> Result<(i64, i64)> {
+    let bound = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
+    let bounds = text.trim().split_once(':');
+    let bounds = bounds.and_then(|(start, stop)| bound(start, 0).zip(bound(stop, i64::MAX)));
+    bounds.context("a slice is START:STOP in whole numbers, either of which may be left out")
 }
 
 fn duration(text: &str) -> Result<Duration, sigpath::Error> {

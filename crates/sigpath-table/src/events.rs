@@ -5,8 +5,8 @@ use sigpath::{EventTransform, Events, Execution, Stretch};
 use crate::columns::Column;
 use crate::features::{Naming, check_columns};
 use crate::groups::Groups;
-use crate::job::{Block, Emit, Job, LARGE_TASK, Layout, Row};
-use crate::read::{Gaps, Numbers, Points, Stamps};
+use crate::read::{Gaps, Numbers, ParsedRows, Stamps};
+use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, ResultLayout, ResultRow};
 use crate::vocabulary::{check_near_misses, places};
 use crate::{EventRecipe, Features, Result, Settings, Source};
 
@@ -24,8 +24,13 @@ impl EventRecipe {
         self.fitted(&groups, counts_words, execution)?.features(groups, keys)
     }
 
-    /// This recipe with its vocabulary and words fixed by a table, and that table's features.
-    pub fn fit<'a>(
+    /// This recipe with its vocabulary and words fixed by a table.
+    pub fn fit(&self, source: &dyn Source, execution: &Execution) -> Result<Self> {
+        Ok(self.fit_and_prepare(source, Settings::default(), execution)?.0)
+    }
+
+    /// [`Self::fit`], and that table's features.
+    pub fn fit_and_prepare<'a>(
         &self,
         source: &'a dyn Source,
         settings: Settings,
@@ -33,7 +38,7 @@ impl EventRecipe {
     ) -> Result<(Self, Features<'a>)> {
         let (groups, keys) = self.groups(source, settings, execution)?;
         let mut fitted = self.fitted(&groups, true, execution)?;
-        groups.reader.teach(&mut fitted.reading, &mut fitted.time_format);
+        fitted.grouping.learn_from(&groups.parser);
         let features = fitted.features(groups, keys)?;
         Ok((fitted, features))
     }
@@ -45,7 +50,8 @@ impl EventRecipe {
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
         self.check()?;
-        let gaps = || Gaps::new(&self.reading.na, Some("every event needs a weight".into()));
+        let advice = "every event needs a weight";
+        let gaps = || Gaps::new(&self.grouping.reading.na, Some(advice.into()));
         let weight =
             |name: &String| Ok(Numbers { column: Column::find(source, name)?, gaps: gaps() });
         let weights = self.weight.iter().map(weight).collect::<Result<_>>()?;
@@ -54,30 +60,29 @@ impl EventRecipe {
             // Its names would depend on the unit that the times are stored in.
             return Err(event.wrong_type("labels; cast it to text"));
         }
-        self.grouping().find(source, Some(event), weights, settings, execution)
+        self.grouping.find(&self.transform, source, Some(event), weights, settings, execution)
     }
 
     fn features<'a>(&self, groups: Groups<'a>, keys: Vec<Column<'a>>) -> Result<Features<'a>> {
-        let (job, vocabulary) =
-            (EventJob::new(self, &groups)?, self.vocabulary.as_deref().unwrap_or_default());
+        let (featurizer, vocabulary) = (EventFeaturizer::new(self, &groups)?, self.types());
         let naming = match () {
-            () if job.columns == 0 && self.long => Naming::Long(None),
-            () if job.columns == 0 => Naming::Wide(Vec::new()),
-            () if self.long => Naming::Long(Some(job.transform.word_names(vocabulary)?)),
+            () if featurizer.columns == 0 && self.long => Naming::Long(None),
+            () if featurizer.columns == 0 => Naming::Wide(Vec::new()),
+            () if self.long => Naming::Long(Some(featurizer.transform.word_names(vocabulary)?)),
             () => {
-                check_columns(job.columns, self.window.as_ref())?;
-                Naming::Wide(job.transform.feature_names(vocabulary)?)
+                check_columns(featurizer.columns, self.transform.window.as_ref())?;
+                Naming::Wide(featurizer.transform.feature_names(vocabulary)?)
             }
         };
-        Features::new(groups, keys, job.layout.clone(), Box::new(job), naming, false)
+        Features::new(groups, keys, Box::new(featurizer), naming, false)
     }
 }
 
-pub(crate) struct EventJob {
+pub(crate) struct EventFeaturizer {
     transform: EventTransform<'static>,
     /// For each type in the table, its place in the vocabulary.
     places: Vec<Option<usize>>,
-    layout: Layout,
+    layout: ResultLayout,
     depth: usize,
     /// The features of one window, and the windows in one row.
     columns: usize,
@@ -86,35 +91,30 @@ pub(crate) struct EventJob {
     is_long: bool,
 }
 
-impl EventJob {
+impl EventFeaturizer {
     pub(crate) fn new(recipe: &EventRecipe, groups: &Groups) -> Result<Self> {
-        let vocabulary = recipe.vocabulary.as_deref().unwrap_or_default();
-        let mut transform = recipe.transform(vocabulary.len());
-        let is_empty = vocabulary.is_empty() || recipe.words.as_ref().is_some_and(Vec::is_empty);
-        if let Some(words) = recipe.words.as_ref().filter(|_| !is_empty) {
-            transform = transform.words(words.clone());
-        }
+        let (vocabulary, window) = (recipe.types(), recipe.transform.window.as_ref());
         let places = places(vocabulary, groups);
         if groups.source.is_whole() {
             check_near_misses(vocabulary, &places, groups)?;
         }
         Ok(Self {
-            columns: if is_empty { 0 } else { transform.feature_count()? },
-            windows: recipe.window.as_ref().and_then(|window| window.fixed_count()).unwrap_or(1),
-            layout: Layout::new(recipe.window.as_ref()),
-            depth: recipe.depth,
+            columns: recipe.word_count()?,
+            windows: window.and_then(|window| window.fixed_count()).unwrap_or(1),
+            layout: ResultLayout::new(window),
+            depth: recipe.transform.depth,
             is_weighted: recipe.weight.is_some(),
             is_long: recipe.long,
-            transform,
+            transform: recipe.event_transform(),
             places,
         })
     }
 
-    /// Does `work` on the points as events. Only their rows are left.
+    /// Does `work` on the points as events. It takes their times and values, to save memory.
     fn with_events<T>(
         &self,
         groups: &Groups,
-        points: &mut Points,
+        points: &mut ParsedRows,
         sizes: &[usize],
         work: impl FnOnce(&Events) -> Result<T>,
     ) -> Result<T> {
@@ -126,10 +126,10 @@ impl EventJob {
             None => (0, 0.0),
         };
         let (codes, weights): (Vec<_>, Vec<_>) =
-            values.chunks_exact(groups.reader.width()).map(step).unzip();
+            values.chunks_exact(groups.parser.width()).map(step).unzip();
         drop(values);
         let events = Events::new(&codes, sizes.iter().copied())?.weights(&weights)?;
-        let stamps = groups.reader.time.as_ref().map(|time| (time.stamps(times), time.unit));
+        let stamps = groups.parser.time.as_ref().map(|time| (time.stamps(times), time.unit));
         let events = match &stamps {
             Some((Stamps::Whole(times), unit)) => events.times(times, *unit)?,
             Some((Stamps::Real(times), unit)) => events.times(times, *unit)?,
@@ -140,7 +140,11 @@ impl EventJob {
     }
 }
 
-impl Job for EventJob {
+impl Featurizer for EventFeaturizer {
+    fn layout(&self) -> &ResultLayout {
+        &self.layout
+    }
+
     fn size(&self, len: usize) -> usize {
         let words = (len.min(self.places.len()) + 1).saturating_pow(self.depth as u32);
         // An entry of a long result takes four values.
@@ -154,13 +158,13 @@ impl Job for EventJob {
     fn compute(
         &self,
         groups: &Groups,
-        mut points: Points,
+        mut points: ParsedRows,
         sizes: &[usize],
         execution: &Execution,
         emit: Emit,
     ) -> Result<()> {
         let rows = std::mem::take(&mut points.rows);
-        let mut writer = Writer::new(self, self.layout.of_groups(sizes, &rows), emit);
+        let mut writer = BlockWriter::new(self, self.layout.of_groups(sizes, &rows), emit);
         if self.columns > 0 {
             let mut windows = (0..self.windows).cycle();
             self.with_events(groups, &mut points, sizes, |events| {
@@ -179,7 +183,7 @@ impl Job for EventJob {
     fn stretch(
         &self,
         groups: &Groups,
-        piece: &mut Points,
+        piece: &mut ParsedRows,
         execution: &Execution,
     ) -> Result<Stretch> {
         self.with_events(groups, piece, &groups.survey.sizes, |events| {
@@ -190,7 +194,7 @@ impl Job for EventJob {
     fn join(
         &self,
         groups: &Groups,
-        mut ends: Points,
+        mut ends: ParsedRows,
         stretches: &[Stretch],
         execution: &Execution,
         emit: Emit,
@@ -199,26 +203,26 @@ impl Job for EventJob {
         let (columns, values) = self.with_events(groups, &mut ends, sizes, |ends| {
             Ok(self.transform.join(ends, stretches, execution)?)
         })?;
-        let mut writer = Writer::new(self, self.layout.of_groups(sizes, &ends.rows), emit);
+        let mut writer = BlockWriter::new(self, self.layout.of_groups(sizes, &ends.rows), emit);
         writer.write(0, &columns, &values)?;
         writer.finish()
     }
 }
 
 /// Gathers the entries of consecutive rows into blocks.
-struct Writer<'a, I> {
-    job: &'a EventJob,
+struct BlockWriter<'a, I> {
+    featurizer: &'a EventFeaturizer,
     /// The rows still to come.
     result_rows: I,
-    rows: Vec<Row>,
+    rows: Vec<ResultRow>,
     /// Each has its place in `rows`, its window and column, and its value.
     entries: Vec<(usize, (usize, usize), f64)>,
     emit: Emit<'a>,
 }
 
-impl<'a, I: Iterator<Item = Row>> Writer<'a, I> {
-    fn new(job: &'a EventJob, result_rows: I, emit: Emit<'a>) -> Self {
-        Self { job, result_rows, rows: Vec::new(), entries: Vec::new(), emit }
+impl<'a, I: Iterator<Item = ResultRow>> BlockWriter<'a, I> {
+    fn new(featurizer: &'a EventFeaturizer, result_rows: I, emit: Emit<'a>) -> Self {
+        Self { featurizer, result_rows, rows: Vec::new(), entries: Vec::new(), emit }
     }
 
     fn finish(mut self) -> Result<()> {
@@ -237,7 +241,11 @@ impl<'a, I: Iterator<Item = Row>> Writer<'a, I> {
 
     /// Starts a row, and says whether it is null.
     fn next_row(&mut self) -> Result<Option<bool>> {
-        let cells = if self.job.is_long { 1 } else { self.job.columns * self.job.windows };
+        let cells = if self.featurizer.is_long {
+            1
+        } else {
+            self.featurizer.columns * self.featurizer.windows
+        };
         if (4 * self.entries.len()).max(self.rows.len() * cells) > LARGE_TASK {
             self.flush()?;
         }
@@ -247,14 +255,14 @@ impl<'a, I: Iterator<Item = Row>> Writer<'a, I> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let (EventJob { columns, windows, .. }, count) = (self.job, self.rows.len());
-        let mut block = Block::default();
-        if self.job.is_long {
+        let (EventFeaturizer { columns, windows, .. }, count) = (self.featurizer, self.rows.len());
+        let mut block = ResultBlock::default();
+        if self.featurizer.is_long {
             block.rows = self.entries.iter().map(|&(row, ..)| self.rows[row].key).collect();
             (block.words, block.values) =
                 self.entries.iter().map(|&(_, word, value)| (word, value)).unzip();
         } else {
-            let blank = |row: &Row| if row.is_null { f64::NAN } else { 0.0 };
+            let blank = |row: &ResultRow| if row.is_null { f64::NAN } else { 0.0 };
             block.rows = self.rows.iter().map(|row| row.key).collect();
             block.values = Vec::from_iter(self.rows.iter().map(blank)).repeat(columns * windows);
             for &(row, (window, column), value) in &self.entries {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use arrow_schema::DataType;
 use sigpath::{
     Execution, Missing, Paths, Piecewise, Place, Stretch, Times, Transform, Window, Workers,
 };
@@ -10,8 +11,9 @@ use crate::columns::Column;
 use crate::emptiness::check_some_row_is_kept;
 use crate::features::{Naming, check_columns};
 use crate::groups::{Cursor, Groups};
-use crate::job::{Block, Emit, Job, LARGE_TASK, Layout, Row, spans};
-use crate::read::{Gaps, Numbers, Points, Rows, Stamps};
+use crate::read::{Gaps, Numbers, ParsedRows, RowNumbers, Stamps};
+use crate::recipe::check_options;
+use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, ResultLayout, ResultRow, spans};
 use crate::{Error, Features, Recipe, Result, Settings, Source};
 
 /// The rows that are turned into columns together, so that each cache line is written whole.
@@ -25,34 +27,38 @@ impl Recipe {
         settings: Settings,
         execution: &Execution,
     ) -> Result<Features<'a>> {
+        check_options(&self.transform, &self.grouping)?;
         let channels = self.channels_in(source)?;
-        let transform = self.transform().channel_names(channels.clone());
-        check_columns(transform.feature_count(channels.len())?, self.window.as_ref())?;
+        let transform = self.transform.clone().channel_names(channels.clone());
+        check_columns(transform.feature_count(channels.len())?, transform.window.as_ref())?;
         let names = transform.feature_names_with(&channels, execution)?;
         let (groups, keys) = self.groups(source, &channels, settings, execution)?;
-        let is_single = groups
-            .reader
-            .numbers
-            .iter()
-            .all(|numbers| numbers.column.data_type() == arrow_schema::DataType::Float32);
-        let job = PathJob {
-            layout: Layout::new(self.window.as_ref()),
+        let is_float32 = |numbers: &Numbers| numbers.column.data_type() == DataType::Float32;
+        let is_single = groups.parser.numbers.iter().all(is_float32);
+        let featurizer = PathFeaturizer {
+            layout: ResultLayout::new(transform.window.as_ref()),
             shiftable: transform.ignores_offsets(channels.len())?,
             features: names.len(),
             saves_memory: settings.saves_memory,
             transform,
         };
-        Features::new(
-            groups,
-            keys,
-            job.layout.clone(),
-            Box::new(job),
-            Naming::Wide(names),
-            is_single,
-        )
+        Features::new(groups, keys, Box::new(featurizer), Naming::Wide(names), is_single)
+    }
+
+    /// Fails if the options do not fit together, as far as that shows without a table.
+    pub(crate) fn check(&self) -> Result<()> {
+        check_options(&self.transform, &self.grouping)?;
+        let Transform { depth, window, .. } = &self.transform;
+        let (transform, channels) = match self.channels.named() {
+            [] => (Transform::signature(*depth).window(window.clone()), 1),
+            names => (self.transform.clone().channel_names(names.into()), names.len()),
+        };
+        transform.feature_count(channels)?;
+        Ok(())
     }
 
     /// The channels' names, and the points of a table of one series, in order and without gaps.
+    #[doc(hidden)]
     pub fn points(
         &self,
         source: &dyn Source,
@@ -61,15 +67,13 @@ impl Recipe {
     ) -> Result<(Vec<String>, Vec<f64>)> {
         let channels = self.channels_in(source)?;
         let (groups, _) = self.groups(source, &channels, settings, execution)?;
-        let points =
-            groups.cursor()?.take(groups.survey.sizes.iter().sum())?.read(&groups.reader)?;
-        if points.values.is_empty() {
-            return Ok((channels, points.values));
+        let (values, width) = (groups.read_all()?.values, channels.len());
+        if values.is_empty() {
+            return Ok((channels, values));
         }
-        let path =
-            Paths::even(&points.values, points.values.len() / channels.len(), channels.len())?;
-        let filled = Transform::signature(1).missing(self.missing).augmented(&path, execution)?;
-        Ok((channels, filled.values))
+        let path = Paths::even(&values, values.len() / width, width)?;
+        let filling = Transform::signature(1).missing(self.transform.missing);
+        Ok((channels, filling.augmented(&path, execution)?.values))
     }
 
     fn groups<'a>(
@@ -79,31 +83,36 @@ impl Recipe {
         settings: Settings,
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
-        let advice = (self.missing == Missing::Raise).then(|| {
+        let Self { transform, grouping, .. } = self;
+        let advice = (transform.missing == Missing::Raise).then(|| {
             format!("fill it in, or set {} to \"drop\" or \"ffill\"", source.spell("missing"))
         });
         let (columns, gaps) =
-            (Column::find_all(source, channels)?, Gaps::new(&self.reading.na, advice));
+            (Column::find_all(source, channels)?, Gaps::new(&grouping.reading.na, advice));
         let numbers = columns.into_iter().map(|column| Numbers { column, gaps: gaps.clone() });
         let (groups, keys) =
-            self.grouping().find(source, None, numbers.collect(), settings, execution)?;
-        if self.missing == Missing::Drop && source.is_whole() {
+            grouping.find(transform, source, None, numbers.collect(), settings, execution)?;
+        if transform.missing == Missing::Drop && source.is_whole() {
             check_some_row_is_kept(&groups, &Workers::new(execution))?;
         }
         Ok((groups, keys))
     }
 }
 
-struct PathJob {
+struct PathFeaturizer {
     transform: Transform,
-    layout: Layout,
+    layout: ResultLayout,
     /// For each channel, whether its offset changes no feature.
     shiftable: Vec<bool>,
     features: usize,
     saves_memory: bool,
 }
 
-impl Job for PathJob {
+impl Featurizer for PathFeaturizer {
+    fn layout(&self) -> &ResultLayout {
+        &self.layout
+    }
+
     fn size(&self, len: usize) -> usize {
         (len * self.shiftable.len())
             .saturating_add(self.layout.count(len).saturating_mul(self.features))
@@ -112,7 +121,7 @@ impl Job for PathJob {
     fn compute(
         &self,
         groups: &Groups,
-        mut points: Points,
+        mut points: ParsedRows,
         sizes: &[usize],
         execution: &Execution,
         emit: Emit,
@@ -134,7 +143,7 @@ impl Job for PathJob {
     fn stretch(
         &self,
         groups: &Groups,
-        piece: &mut Points,
+        piece: &mut ParsedRows,
         execution: &Execution,
     ) -> Result<Stretch> {
         self.keep_increments(piece, &groups.survey.sizes);
@@ -146,7 +155,7 @@ impl Job for PathJob {
     fn join(
         &self,
         groups: &Groups,
-        mut ends: Points,
+        mut ends: ParsedRows,
         stretches: &[Stretch],
         execution: &Execution,
         emit: Emit,
@@ -171,19 +180,14 @@ impl Job for PathJob {
             matches!(self.layout.sliding, Some(Window::Rolling { .. } | Window::Recent { .. }));
         let pieces = self.size(len) / LARGE_TASK;
         if !(rolls || self.saves_memory) || len < pieces {
-            return self.compute(
-                groups,
-                cursor.take(len)?.read(&groups.reader)?,
-                &[len],
-                workers.alone()?,
-                emit,
-            );
+            let points = cursor.take(len)?.read(&groups.parser)?;
+            return self.compute(groups, points, &[len], workers.alone()?, emit);
         }
         let mut series = Piecewise::new(&self.transform, self.shiftable.len(), len)?;
         let (piece_len, mut origins, mut first_row) = (len.div_ceil(pieces), None, usize::MAX);
         for start in (0..len).step_by(piece_len) {
             let (count, execution) = (piece_len.min(len - start), workers.alone()?);
-            let mut points = cursor.take(count)?.read(&groups.reader)?;
+            let mut points = cursor.take(count)?.read(&groups.parser)?;
             let origins = origins.get_or_insert_with(|| self.origins(&points, 0..count));
             shift(&mut points, 0..count, origins);
             let features =
@@ -201,35 +205,31 @@ impl Job for PathJob {
     }
 }
 
-impl PathJob {
+impl PathFeaturizer {
     /// Shifts each group by its [`Self::origins`].
-    fn keep_increments(&self, points: &mut Points, sizes: &[usize]) {
+    fn keep_increments(&self, points: &mut ParsedRows, sizes: &[usize]) {
         if !points.remainders.is_empty() {
-            for own in spans(sizes) {
-                let origins = self.origins(points, own.clone());
-                shift(points, own, &origins);
+            for span in spans(sizes) {
+                let origins = self.origins(points, span.clone());
+                shift(points, span, &origins);
             }
         }
     }
 
-    /// What to subtract from each channel of a group so that large integers keep their increments:
-    /// its first value, unless that would round others.
-    fn origins(&self, points: &Points, own: Range<usize>) -> Vec<Option<f64>> {
+    /// What to subtract from each channel of a group so that large integers keep their increments.
+    fn origins(&self, points: &ParsedRows, span: Range<usize>) -> Vec<Option<f64>> {
         let width = self.shiftable.len();
         let origin = |channel: usize| {
-            let places = (own.start * width + channel..own.end * width).step_by(width);
-            let mut known =
-                places.clone().map(|at| points.values[at]).filter(|value| !value.is_nan());
-            let is_rounded =
-                places.map_while(|at| points.remainders.get(at)).any(|&lost| lost != 0);
-            let first = known.next().filter(|_| is_rounded && self.shiftable[channel])?;
-            known.all(|value| (value - first).abs() <= value.abs()).then_some(first)
+            let places = (span.start * width + channel..span.end * width).step_by(width);
+            let mut remainders = places.clone().map_while(|at| points.remainders.get(at));
+            let needs_origin = self.shiftable[channel] && remainders.any(|&lost| lost != 0);
+            needs_origin.then(|| sigpath::exact_origin(places.map(|at| points.values[at])))?
         };
         (0..width).map(origin).collect()
     }
 
-    /// `features` has a row for each of `rows` that is not null.
-    fn block(&self, rows: &[Row], features: &[f64]) -> Block {
+    /// Transposes `features`, which has a row for each of `rows` that is not null.
+    fn block(&self, rows: &[ResultRow], features: &[f64]) -> ResultBlock {
         let (nulls, mut full) =
             (vec![f64::NAN; self.features], features.chunks_exact(self.features));
         let mut values = vec![0.0; rows.len() * self.features];
@@ -246,16 +246,15 @@ impl PathJob {
                 }
             }
         }
-        Block { rows: rows.iter().map(|row| row.key).collect(), values, words: Vec::new() }
+        ResultBlock { rows: rows.iter().map(|row| row.key).collect(), values, words: Vec::new() }
     }
 }
 
-fn shift(points: &mut Points, own: Range<usize>, origins: &[Option<f64>]) {
+fn shift(points: &mut ParsedRows, span: Range<usize>, origins: &[Option<f64>]) {
     let width = origins.len();
-    for (channel, origin) in
-        origins.iter().enumerate().filter_map(|(at, origin)| Some((at, (*origin)?)))
-    {
-        for at in (own.start * width + channel..own.end * width).step_by(width) {
+    for (channel, &origin) in origins.iter().enumerate() {
+        let Some(origin) = origin else { continue };
+        for at in (span.start * width + channel..span.end * width).step_by(width) {
             let lost = points.remainders.get(at).map_or(0.0, |&lost| lost.into());
             points.values[at] = points.values[at] - origin + lost;
         }
@@ -265,37 +264,34 @@ fn shift(points: &mut Points, own: Range<usize>, origins: &[Option<f64>]) {
 /// Does `work` on the points as paths, and gives its errors their place in the table.
 fn with_paths<T>(
     groups: &Groups,
-    points: &mut Points,
+    points: &mut ParsedRows,
     sizes: &[usize],
     work: impl FnOnce(&Paths<f64>) -> sigpath::Result<T>,
 ) -> Result<T> {
-    let (width, time) = (groups.reader.width(), groups.reader.time.as_ref());
+    let (width, time) = (groups.parser.width(), groups.parser.time.as_ref());
     let stamps = time.map(|time| (time.stamps(std::mem::take(&mut points.times)), time.unit));
-    let paths = Paths::ragged(
-        spans(sizes).map(|own| &points.values[own.start * width..own.end * width]),
-        width,
-    )?;
+    let values = spans(sizes).map(|span| &points.values[span.start * width..span.end * width]);
+    let paths = Paths::ragged(values, width)?;
     let paths = match &stamps {
         Some((Stamps::Whole(times), unit)) => {
-            paths.times(Times::new(spans(sizes).map(|own| &times[own]), *unit)?)?
+            paths.times(Times::new(spans(sizes).map(|span| &times[span]), *unit)?)?
         }
         Some((Stamps::Real(times), unit)) => {
-            paths.times(Times::new(spans(sizes).map(|own| &times[own]), *unit)?)?
+            paths.times(Times::new(spans(sizes).map(|span| &times[span]), *unit)?)?
         }
         Some((Stamps::Single(times), unit)) => {
-            paths.times(Times::new(spans(sizes).map(|own| &times[own]), *unit)?)?
+            paths.times(Times::new(spans(sizes).map(|span| &times[span]), *unit)?)?
         }
         None => paths,
     };
     work(&paths).map_err(|error| locate(error, groups, &points.rows, sizes))
 }
 
-fn locate(error: sigpath::Error, groups: &Groups, rows: &Rows, sizes: &[usize]) -> Error {
+fn locate(error: sigpath::Error, groups: &Groups, rows: &RowNumbers, sizes: &[usize]) -> Error {
     let sigpath::Error::NotPositive(Place { path, point, channel }) = error else {
         return error.into();
     };
     let row = rows.get(sizes[..path].iter().sum::<usize>() + point.min(sizes[path] - 1));
-    groups.reader.numbers[channel]
-        .column
-        .fault(row, "the value is not positive, so it has no logarithm")
+    let column = &groups.parser.numbers[channel].column;
+    column.fault(row, "the value is not positive, so it has no logarithm")
 }

@@ -4,14 +4,14 @@ use memmap2::MmapMut;
 use sigpath::Workers;
 
 use crate::groups::Cursor;
-use crate::job::spans;
-use crate::read::{Points, Reader, Rows};
+use crate::read::{ParsedRows, RowNumbers, RowParser};
+use crate::tasks::spans;
 use crate::{Error, Result};
 
 /// The rows that one thread reads or sorts at a time.
 const PART_ROWS: usize = 1 << 14;
 
-/// The most threads that place rows. Each looks through all the rows for its own.
+/// The most threads that place rows. Each looks through all the rows for those of its groups.
 const MAX_PLACERS: usize = 8;
 
 /// A record is a row's number, its time, and then its values' bits.
@@ -22,7 +22,7 @@ const HEAD: usize = 2;
 pub(crate) struct Records {
     memory: MmapMut,
     width: usize,
-    /// [`Points::remainders`], in the order of the table.
+    /// [`ParsedRows::remainders`], in the order of the table.
     remainders: Vec<i16>,
 }
 
@@ -30,14 +30,14 @@ impl Records {
     /// Reads every row. `groups` has each row's group, and `sizes` each group's size. Tied
     /// rows keep the table's order, unless it `is_reversed`.
     pub(crate) fn gather(
-        reader: &Reader,
+        parser: &RowParser,
         mut cursor: Cursor,
         groups: &[u32],
         sizes: &[usize],
         is_reversed: bool,
         workers: &Workers,
     ) -> Result<Self> {
-        let (rows, width, len) = (groups.len(), reader.width(), HEAD + reader.width());
+        let (rows, width, len) = (groups.len(), parser.width(), HEAD + parser.width());
         let mut memory =
             large_buffer(8.0 * rows as f64 * len as f64, || format!("sorting {rows} rows"))?;
         let share = rows.div_ceil(workers.count().min(MAX_PLACERS));
@@ -45,7 +45,7 @@ impl Records {
         let mut remainders = Vec::new();
         for wave in groups.chunks(4 * workers.count() * PART_ROWS) {
             let parts = wave.chunks(PART_ROWS).map(|groups| cursor.take(groups.len()));
-            let read = workers.map(parts.collect::<Result<_>>()?, |part, _| part.read(reader))?;
+            let read = workers.map(parts.collect::<Result<_>>()?, |part, _| part.read(parser))?;
             let read = read.into_iter().collect::<Result<Vec<_>>>()?;
             workers.map(shelves.iter_mut().collect(), |shelf, _| {
                 read.iter()
@@ -59,7 +59,7 @@ impl Records {
             }
         }
         cursor.finish()?;
-        if reader.time.is_some() || is_reversed {
+        if parser.time.is_some() || is_reversed {
             let shelves =
                 Shelf::split(bytemuck::cast_slice_mut(&mut memory), len, sizes, PART_ROWS);
             workers.map(shelves, |shelf, _| shelf.sort(is_reversed))?;
@@ -68,7 +68,7 @@ impl Records {
     }
 
     /// The points at some places in the order of groups and times.
-    pub(crate) fn read(&self, places: std::ops::Range<usize>) -> Points {
+    pub(crate) fn read(&self, places: std::ops::Range<usize>) -> ParsedRows {
         let (width, len) = (self.width, HEAD + self.width);
         let records =
             &bytemuck::cast_slice::<_, i64>(&self.memory)[places.start * len..places.end * len];
@@ -80,10 +80,10 @@ impl Records {
         }
         let remainders =
             rows.clone().map_while(|row| self.remainders.get(row * width..(row + 1) * width));
-        Points {
+        ParsedRows {
             remainders: remainders.flatten().copied().collect(),
             times: records.map(|record| record[TIME]).collect(),
-            rows: Rows::Listed(rows.collect()),
+            rows: RowNumbers::Listed(rows.collect()),
             values,
         }
     }
@@ -105,29 +105,31 @@ impl<'a> Shelf<'a> {
     fn split(mut records: &'a mut [i64], len: usize, sizes: &'a [usize], rows: usize) -> Vec<Self> {
         let (mut shelves, mut first_group) = (Vec::new(), 0);
         while first_group < sizes.len() {
-            let starts =
-                spans(&sizes[first_group..]).map(|own| own.start).take_while(|&start| start < rows);
+            let starts = spans(&sizes[first_group..])
+                .map(|span| span.start)
+                .take_while(|&start| start < rows);
             let next: Vec<_> = starts.map(|start| start * len).collect();
             let sizes = &sizes[first_group..][..next.len()];
-            let own;
-            (own, records) = records.split_at_mut(sizes.iter().sum::<usize>() * len);
-            shelves.push(Self { records: own, len, first_group, sizes, next });
+            let front;
+            (front, records) = records.split_at_mut(sizes.iter().sum::<usize>() * len);
+            shelves.push(Self { records: front, len, first_group, sizes, next });
             first_group += sizes.len();
         }
         shelves
     }
 
     /// Places those of the points that are in this shelf's groups.
-    fn place(&mut self, points: &Points, groups: &[u32]) {
-        // Listed without a branch first: a wrong guess would stall the writes, which miss the cache.
-        let (mut own, mut count) = (vec![(0, 0); groups.len()], 0);
+    fn place(&mut self, points: &ParsedRows, groups: &[u32]) {
+        // They are first listed without a branch. A mispredicted one would stall the writes, which
+        // miss the cache.
+        let (mut wanted, mut count) = (vec![(0, 0); groups.len()], 0);
         for (at, &group) in (0_u32..).zip(groups) {
             let group = group.wrapping_sub(self.first_group as u32);
-            own[count] = (at, group);
+            wanted[count] = (at, group);
             count += usize::from((group as usize) < self.next.len());
         }
         let (first_row, width) = (points.rows.get(0), self.len - HEAD);
-        for &(at, group) in &own[..count] {
+        for &(at, group) in &wanted[..count] {
             let (at, next) = (at as usize, &mut self.next[group as usize]);
             let record = &mut self.records[*next..][..self.len];
             *next += self.len;
@@ -142,8 +144,8 @@ impl<'a> Shelf<'a> {
     /// Sorts each group by time, with ties in the order of the table or its reverse.
     fn sort(self, is_reversed: bool) {
         let (len, mut order, mut copy) = (self.len, Vec::new(), Vec::new());
-        for own in spans(self.sizes) {
-            let group = &mut self.records[own.start * len..own.end * len];
+        for span in spans(self.sizes) {
+            let group = &mut self.records[span.start * len..span.end * len];
             if is_reversed {
                 group.reverse();
                 group.chunks_exact_mut(len).for_each(<[_]>::reverse);
@@ -152,12 +154,12 @@ impl<'a> Shelf<'a> {
             if times.clone().is_sorted() {
                 continue;
             }
-            // Sorting is fastest on single words: the leading bits of the time, and then the place.
+            // Plain integers sort fastest, so a key packs the time's leading bits above the place.
             let (first, last) = times.clone().fold((i64::MAX, i64::MIN), |(first, last), time| {
                 (first.min(time), last.max(time))
             });
             let (spare_bits, places) =
-                (last.abs_diff(first).leading_zeros(), own.len().next_power_of_two() as u64 - 1);
+                (last.abs_diff(first).leading_zeros(), span.len().next_power_of_two() as u64 - 1);
             order.clear();
             order.extend(
                 times

@@ -10,8 +10,8 @@ use sigpath::{Execution, Stretch, Workers};
 use crate::columns::{Column, quoted};
 use crate::error::refuse;
 use crate::groups::Slicer;
-use crate::job::Emit;
-use crate::read::{Points, TimeReader};
+use crate::read::{ParsedRows, TimeReader};
+use crate::tasks::Emit;
 use crate::text::Marks;
 use crate::{AnyRecipe, Error, Features, Result, Scan, Source, Table};
 
@@ -32,7 +32,7 @@ impl Shard {
             refuse!("the rows of a distributed table have no order, so the recipe needs a time")
         }
         let keys = grouping.keys().map(|name| crate::find_column(table.names(), name));
-        let time_format = grouping.time_format.map(String::from);
+        let time_format = grouping.time_format.clone();
         Ok(Self { keys: keys.collect::<Result<_>>()?, by: grouping.by.len(), table, time_format })
     }
 
@@ -46,12 +46,8 @@ impl Shard {
         let reader = reader.expect("a shard has a time");
         reader.check_spelled_plainly()?;
         for batch in self.scan(times)? {
-            if !reader.read(
-                &mut batch?.iter(),
-                moments.len(),
-                &mut Marks::default(),
-                &mut moments,
-            )? {
+            let (batch, row) = (batch?, moments.len());
+            if !reader.read(&mut batch.iter(), row, &mut Marks::default(), &mut moments)? {
                 refuse!(
                     "the column {:?} has a time outside the years 1678 to 2261; cast it to a \
                      timestamp",
@@ -103,22 +99,23 @@ impl Source for Shard {
     }
 }
 
+#[doc(hidden)]
 impl Features<'_> {
     /// Whether a long group can be cut into pieces for [`Self::stretch`] and [`Self::joining`].
     pub fn can_join(&self) -> Result<bool> {
-        self.job.can_join()
+        self.featurizer.can_join()
     }
 
-    /// For a table that is one piece of one group: its two rows that a join needs, and the product
-    /// of its steps.
+    /// For a table that is one piece of one group: the rows of the piece's two end points, and the
+    /// signature between them as text.
     pub fn stretch(&self, execution: &Execution) -> Result<([usize; 2], String)> {
         let mut points = self.only_group()?;
-        let stretch = self.job.stretch(&self.groups, &mut points, execution)?;
+        let stretch = self.featurizer.stretch(&self.groups, &mut points, execution)?;
         let text = serde_json::to_string(&stretch).expect("every key is text");
         Ok((stretch.ends().map(|point| points.rows.get(point)), text))
     }
 
-    /// For a table of those two rows of each piece in turn: the features of the whole group.
+    /// For a table of the end points of each piece in turn: the features of the whole group.
     pub fn joining(self, stretches: &[impl AsRef<str>]) -> Result<Self> {
         let read = |text: &str| {
             serde_json::from_str::<Stretch>(text)
@@ -129,11 +126,11 @@ impl Features<'_> {
     }
 
     pub(crate) fn join(&self, stretches: &[Stretch], workers: &Workers, emit: Emit) -> Result<()> {
-        self.job.join(&self.groups, self.only_group()?, stretches, workers.alone()?, emit)
+        self.featurizer.join(&self.groups, self.only_group()?, stretches, workers.alone()?, emit)
     }
 
-    fn only_group(&self) -> Result<Points> {
-        let [len] = self.groups.survey.sizes[..] else { refuse!("a piece is of one group") };
-        self.groups.cursor()?.take(len)?.read(&self.groups.reader)
+    fn only_group(&self) -> Result<ParsedRows> {
+        let [_] = self.groups.survey.sizes[..] else { refuse!("a piece is of one group") };
+        self.groups.read_all()
     }
 }

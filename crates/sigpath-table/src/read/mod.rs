@@ -16,7 +16,7 @@ pub(crate) use times::{Stamps, TimeReader};
 
 use crate::columns::Column;
 use crate::text::Marks;
-use crate::{Batch, Decimal, Error, Reading, Result, Ties};
+use crate::{Batch, Decimal, Error, Result, Ties};
 
 /// Hands over each cell as text, with its place in the array.
 fn for_each_text<'a>(
@@ -37,9 +37,9 @@ fn for_each_text<'a>(
 
 /// Rows of a table as numbers.
 #[derive(Default)]
-pub(crate) struct Points {
-    pub rows: Rows,
-    /// Ordered as the times are. Empty without a time column.
+pub(crate) struct ParsedRows {
+    pub rows: RowNumbers,
+    /// Integers that sort as the times do. Empty without a time column.
     pub times: Vec<i64>,
     /// Point by point.
     pub values: Vec<f64>,
@@ -48,18 +48,18 @@ pub(crate) struct Points {
 }
 
 /// Which row of the table each point is.
-pub(crate) enum Rows {
+pub(crate) enum RowNumbers {
     From(usize),
     Listed(Vec<usize>),
 }
 
-impl Default for Rows {
+impl Default for RowNumbers {
     fn default() -> Self {
         Self::From(0)
     }
 }
 
-impl Rows {
+impl RowNumbers {
     pub(crate) fn get(&self, point: usize) -> usize {
         match self {
             Self::From(first) => first + point,
@@ -79,18 +79,18 @@ impl Rows {
 }
 
 /// The columns that make up a point: the event's type if there is one, and then the numbers.
-pub(crate) struct Reader<'a> {
+pub(crate) struct RowParser<'a> {
     pub time: Option<TimeReader<'a>>,
     pub event: Option<(Column<'a>, Labels)>,
     pub numbers: Vec<Numbers<'a>>,
-    /// The format of the dates, if it took some row to tell their day from their month.
+    /// The format of the dates, if they have day and month in an order that the cells had to show.
     pub day_order: Option<&'static str>,
-    /// Unless it was given or some cell showed it, a point.
+    /// The mark that was given or that some cell showed. Without one, a point is assumed.
     pub decimal: Option<Decimal>,
     pub ties: Option<Ties>,
 }
 
-impl Reader<'_> {
+impl RowParser<'_> {
     /// The number of values in a point.
     pub(crate) fn width(&self) -> usize {
         usize::from(self.event.is_some()) + self.numbers.len()
@@ -109,18 +109,13 @@ impl Reader<'_> {
         Marks::given(self.decimal.or(Some(Decimal::Point)))
     }
 
-    /// Has a recipe keep what the cells showed, since those of a later table may not show it.
-    pub(crate) fn teach(&self, reading: &mut Reading, time_format: &mut Option<String>) {
-        reading.decimal = self.decimal;
-        *time_format = time_format.take().or(self.day_order.map(String::from));
-    }
-
     /// Reads consecutive batches, the first of which starts at `first_row`.
-    pub(crate) fn read(&self, batches: &[Batch], first_row: usize) -> Result<Points> {
+    pub(crate) fn read(&self, batches: &[Batch], first_row: usize) -> Result<ParsedRows> {
         let (width, count) =
             (self.width(), batches.iter().map(|batch| batch[0].len()).sum::<usize>());
         let values = vec![0.0; count * width];
-        let mut points = Points { rows: Rows::From(first_row), values, ..Points::default() };
+        let mut points =
+            ParsedRows { rows: RowNumbers::From(first_row), values, ..ParsedRows::default() };
         let (mut done, marks) = (0, &mut self.marks());
         for batch in batches {
             let (mut arrays, row, mut at) = (batch.iter(), first_row + done, done * width);

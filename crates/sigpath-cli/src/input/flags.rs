@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use clap::builder::BoolishValueParser;
-use sigpath_table::{Decimal, Reading, Ties};
+use sigpath_table::{Decimal, Grouping, Reading, Ties};
 
 use super::decode;
 use super::format::InputFormat;
@@ -10,7 +10,7 @@ use super::format::InputFormat;
 /// What a file may leave open.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading")]
-pub(crate) struct Choices {
+pub(crate) struct ReadingFlags {
     /// The format of the input, whatever its extension
     #[arg(long, value_name = "FORMAT")]
     pub(super) input_format: Option<InputFormat>,
@@ -48,13 +48,13 @@ pub(crate) struct Choices {
     ties: Option<Ties>,
 }
 
-impl Choices {
+impl ReadingFlags {
     /// Puts each flag that was given in the place of a recipe's own choice.
-    pub(crate) fn apply(&self, reading: &mut Reading, time_format: &mut Option<String>) {
+    pub(crate) fn apply(&self, grouping: &mut Grouping) {
         fn set<T: Clone>(saved: &mut Option<T>, given: &Option<T>) {
             *saved = given.clone().or(saved.take());
         }
-        let Reading { decimal, na, ties, dialect } = reading;
+        let Reading { decimal, na, ties, dialect } = &mut grouping.reading;
         set(&mut dialect.input_format, &self.input_format.map(InputFormat::name));
         set(&mut dialect.delimiter, &self.delimiter);
         set(&mut dialect.quotes, &self.quotes);
@@ -66,7 +66,7 @@ impl Choices {
         if !self.na.is_empty() {
             na.clone_from(&self.na);
         }
-        set(time_format, &self.time_format);
+        set(&mut grouping.time_format, &self.time_format);
         set(ties, &self.ties);
     }
 }

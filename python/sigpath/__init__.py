@@ -29,19 +29,28 @@ from sigpath._reconstruct import Reconstruction, reconstruct
 from sigpath._stream import Stream
 from sigpath._tables import event_features, features
 from sigpath._transforms import augment, feature_names, levy_area, logsignature, signature
-from sigpath._windows import Dyadic, Expanding, Intervals, Rolling
-from sigpath._words import logsignature_length, lyndon_words, shuffle, signature_length, words
+from sigpath._windows import Chunks, Dyadic, Expanding, Fading, Intervals, Rolling
+from sigpath._words import (
+    logsignature_length,
+    lyndon_words,
+    shuffle,
+    signature_length,
+    weighted_words,
+    words,
+)
 
 __version__ = VERSION
 
 __all__ = [
     "RBF",
     "Basepoint",
+    "Chunks",
     "Count",
     "Cumsum",
     "Dyadic",
     "EventRecipe",
     "Expanding",
+    "Fading",
     "Functional",
     "Intervals",
     "InvisibilityReset",
@@ -77,5 +86,6 @@ __all__ = [
     "signature_length",
     "signature_to_log",
     "signature_vjp",
+    "weighted_words",
     "words",
 ]

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from sigpath._arrays import with_channels
-from sigpath._frameworks import framework_of, lasting, literal
+from sigpath._frameworks import detached, framework_of, lasting, literal
 from sigpath._times import as_timing
-from sigpath._windows import Expanding, Rolling
+from sigpath._windows import Chunks, Dyadic, Intervals
 
 
 def on_paths(framework: str, function: str, paths: Any, times: Any, options: dict[str, Any]) -> Any:
@@ -19,6 +19,7 @@ def on_paths(framework: str, function: str, paths: Any, times: Any, options: dic
     if not isinstance(paths, (list, tuple)):
         paths = with_channels(paths)
         constants, tick = _times(times, paths.ndim - 1)
+        options = _with_known_rows(options, times, paths.shape[-2], 1)
         return _call(adapter, function, {"paths": paths}, constants, options, None, tick)
     for index, path in enumerate(paths):
         if path.ndim != 2 or path.shape[1] != paths[0].shape[-1]:
@@ -74,6 +75,8 @@ def on_events(
         weights = None if weights is None else _joined(adapter, sizes, lengths, "weights")
         times = None if times is None else _joined(adapter, stamps, lengths, "times")
     given = {"weights": weights, "embedding": embedding}
+    length = sequences.shape[-1] if hasattr(sequences, "shape") else len(sequences)
+    options = _with_known_rows(options, times, length, 0)
     constants, tick = _times(times, 1)
     variables = {name: value for name, value in given.items() if value is not None}
     constants = {"sequences": sequences, **constants}
@@ -119,7 +122,24 @@ def _call(
 
 
 def _slides(options: dict[str, Any]) -> bool:
-    return isinstance(options.get("window"), (Rolling, Expanding))
+    window = options.get("window")
+    return window is not None and not isinstance(window, (Dyadic, Intervals))
+
+
+def _with_known_rows(options: dict[str, Any], times: Any, length: int, shared: int) -> Any:
+    """Replaces chunks of time by intervals, since a result's shape must not depend on an array.
+
+    Neighbouring chunks have ``shared`` points in common.
+    """
+    window = options.get("window")
+    if not isinstance(window, Chunks) or window.duration is None:
+        return options
+    (row, *others), tick = as_timing(np.arange(length) if times is None else detached(times))
+    if others or row.size != length:
+        raise ValueError("for chunks of time, give one row of times, or the series as a list")
+    lasts = window._native.last_points(row.reshape(-1), tick)
+    starts = [0, *(last + 1 - shared for last in lasts[:-1])]
+    return {**options, "window": Intervals(zip(starts, [last + 1 for last in lasts], strict=True))}
 
 
 def _is_row(value: Any) -> bool:

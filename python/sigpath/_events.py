@@ -109,8 +109,10 @@ def event_signature(
         options = {"depth": depth, "n_types": n_types, "threads": threads, **options}
         return on_events(framework, sequences, weights, embedding, times, options)
     transform, batch = _core.Transform(depth, options, "event_signature"), Sequences(sequences)
-    result = compute(transform, batch, n_types, threads, weights, embedding, times, bool(sparse))
-    return batch.arrange(as_csr(result) if sparse else result, options.get("window"))
+    rows, counts = compute(
+        transform, batch, n_types, threads, weights, embedding, times, bool(sparse)
+    )
+    return batch.arrange(as_csr(rows) if sparse else rows, counts, transform, options.get("window"))
 
 
 def compute(
@@ -124,10 +126,11 @@ def compute(
     sparse: bool = False,
     cotangent: Array | None = None,
 ) -> Any:
-    """The rows of all windows, or with a cotangent, the gradients by weights and by embedding."""
+    """The rows of all windows with any counts of them, or with a cotangent, the two gradients."""
     sizes = None if weights is None else batch.flatten(batch.numbers(weights), "weights")
     matrix = None if embedding is None else as_numbers(embedding, "embedding")
     stamps = None
+    transform = transform.timed(times is not None)
     if times is not None and batch.codes.size:
         rows, tick = as_timing(batch.rows(times, "times"))
         stamps = batch.flatten(rows, "times"), tick
@@ -196,19 +199,19 @@ class Sequences:
             raise ValueError(f"{name} has shape {values.shape}, but sequences has {shape}")
         return np.ascontiguousarray(np.broadcast_to(values, shape)).reshape(-1)
 
-    def arrange(self, rows: Any, window: Window | None) -> Any:
+    def arrange(
+        self, rows: Any, counts: list[int] | None, transform: _core.Transform, window: Window | None
+    ) -> Any:
         """Gives the rows of all windows the shape that the sequences came in."""
         is_dense = isinstance(rows, np.ndarray)
         axes = (len(self.lengths),) if self.axes is None else self.axes
         if window is None:
             return rows.reshape(*axes, rows.shape[1]) if is_dense else rows
-        native = window._native
-        count = native.fixed_count() if self.axes is None else native.count(self.events)
-        if is_dense and count is not None:
-            return rows.reshape(*axes, count, rows.shape[1])
-        if not axes:
-            return rows
-        return split(rows, map(native.count, self.lengths.tolist()))
+        usual = transform.row_count(self.events if self.axes else 0)
+        is_even = counts is None or (self.axes is not None and len(set(counts)) <= 1)
+        if is_dense and is_even:
+            return rows.reshape(*axes, counts[0] if counts else usual, rows.shape[1])
+        return split(rows, counts or [usual] * len(self.lengths)) if axes else rows
 
 
 def _as_codes(values: Any, name: str) -> Array:

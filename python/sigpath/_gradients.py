@@ -63,11 +63,12 @@ def _vjp(function: str, paths: Any, depth: Int, grad: Any, options: dict[str, An
     transform, plain, timing = prepare(transform, paths, times)
     arrays = plain if isinstance(plain, list) else [plain]
     shapes = [with_channels(array).shape for array in arrays]
-    terms, native = transform.feature_count(shapes[0][-1]), window and window._native
-    expected = [
-        (*shape[:-2], *([native.count(shape[-2])] if native else []), terms) for shape in shapes
-    ]
-    if not isinstance(plain, list):
+    terms, counts = transform.feature_count(shapes[0][-1]), transform.row_counts(plain, timing)
+    is_list = isinstance(plain, list) or len(set(counts)) > 1
+    expected = [(terms,) if window is None else (rows, terms) for rows in counts]
+    if not is_list:
+        rows = counts[:1] or [transform.row_count(shapes[0][-2])]
+        expected = [(*shapes[0][:-2], *([] if window is None else rows), terms)]
         parts = [as_numbers(grad, "grad")]
     elif isinstance(grad, list | tuple):
         parts = [as_numbers(part, "grad") for part in grad]

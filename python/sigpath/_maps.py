@@ -27,6 +27,7 @@ from sigpath._events import Sequences, compute
 from sigpath._kernels import Side, as_side, narrowed
 from sigpath._times import Timing
 from sigpath._types import Array
+from sigpath._windows import Chunks
 
 Shape = tuple[int, ...]
 # Makes an array that the framework can take over, if a result is written straight to it.
@@ -98,13 +99,10 @@ class Map:
         """A list of the series, if they came as one."""
         return array if self.lengths is None else split(array, self.lengths)
 
-    def _leading_axes(self, axes: Shape, length: int) -> Shape:
-        """The axes before a row's, for series with these leading axes and of this length."""
+    def _leading_axes(self, axes: Shape, rows: int) -> Shape:
+        """The axes before a row's, for series with these leading axes and this many windows."""
         axes = axes if self.lengths is None else (len(self.lengths),)
-        if self.options.get("window") is None:
-            return axes
-        window = self.options["window"]._native
-        return (*axes, window.fixed_count() or window.count(int(length)))
+        return axes if self.options.get("window") is None else (*axes, rows)
 
 
 class _OfPaths(Map):
@@ -112,7 +110,8 @@ class _OfPaths(Map):
         super().__init__(*fields)
         self.is_batched = self.lengths is None
         depth = {"augment": 1, "levy_area": 2}.get(self.function) or self.options.pop("depth")
-        self.transform = _core.Transform(depth, self.options, self.function)
+        transform = _core.Transform(depth, self.options, self.function)
+        self.transform = transform.timed("times" in self.names)
         if self.function == "augment" and self.options["missing"] == "drop":
             raise ValueError('with missing="drop" the points\' shape would depend on their values')
 
@@ -126,7 +125,7 @@ class _OfPaths(Map):
         if self.function == "augment":
             return (*axes, self.transform.augmented_len(int(points)), count)
         row = (math.isqrt(count),) * 2 if self.function == "levy_area" else (count,)
-        return (*self._leading_axes(tuple(axes), points), *row)
+        return (*self._leading_axes(tuple(axes), self.transform.row_count(int(points))), *row)
 
     def _arguments(self, inputs: dict[str, Array], dtype: Any = None) -> tuple[Any, Timing | None]:
         paths, times = _plain(inputs["paths"], dtype), inputs.get("times")
@@ -183,17 +182,20 @@ class _OfEvents(Map):
     def __init__(self, *fields: Any) -> None:
         super().__init__(*fields)
         depth, self.n_types = self.options.pop("depth"), self.options.pop("n_types")
-        self.transform = _core.Transform(depth, self.options, self.function)
+        transform = _core.Transform(depth, self.options, self.function)
+        self.transform = transform.timed("times" in self.names)
 
     def _shape(self, shapes: dict[str, Shape]) -> Shape:
         *axes, events = shapes["sequences"]
         channels = shapes["embedding"][-1] if "embedding" in shapes else self.n_types
         if channels is None:
             raise ValueError("give n_types or embedding")
-        terms = self.transform.feature_count(int(channels))
-        return (*self._leading_axes(tuple(axes), events), terms)
+        # Chunks count steps, and the path has a point before the first event.
+        points = int(events) + (isinstance(self.options.get("window"), Chunks) and events > 0)
+        terms = self.transform.event_feature_count(int(channels))
+        return (*self._leading_axes(tuple(axes), self.transform.row_count(points)), terms)
 
-    def _compute(self, inputs: dict[str, Array], cotangent: Array | None) -> tuple[Sequences, Any]:
+    def _compute(self, inputs: dict[str, Array], cotangent: Array | None) -> Any:
         if self.tick is not None:
             inputs = {**inputs, "times": inputs["times"].astype(_datetime_type(self.tick))}
         given: dict[str, Any] = {
@@ -202,14 +204,14 @@ class _OfEvents(Map):
         }
         batch = Sequences(given.pop("sequences"))
         arguments = (self.transform, batch, self.n_types, self.threads)
-        return batch, compute(*arguments, **given, cotangent=cotangent)
+        return compute(*arguments, **given, cotangent=cotangent)
 
     def _forward(self, inputs: dict[str, Array], allocate: Allocate) -> Any:
-        batch, rows = self._compute(inputs, None)
-        return batch.arrange(rows, self.options.get("window"))
+        rows, _ = self._compute(inputs, None)
+        return rows.reshape(self._shape({name: array.shape for name, array in inputs.items()}))
 
     def _vjp(self, inputs: dict[str, Array], cotangent: Array) -> list[Array]:
-        _, (weights, embedding) = self._compute(inputs, _plain(cotangent, np.float64))
+        weights, embedding = self._compute(inputs, _plain(cotangent, np.float64))
         if "weights" in inputs and weights.size > inputs["weights"].size:
             # One row of weights served every sequence.
             weights = weights.reshape(-1, inputs["weights"].size).sum(axis=0)

@@ -28,7 +28,8 @@ class Stream:
     Args:
         channels: The number of values in a point, or their names.
         depth: As for `signature`.
-        window: A `Rolling` window of step 1. Without one, the stream covers everything so far.
+        window: `Rolling` with a step of 1, `Fading`, a list of those, or `Chunks` for the latest
+            chunk. Without one, the stream covers everything so far.
         **options: As for `signature`.
 
     Examples:

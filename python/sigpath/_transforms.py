@@ -66,9 +66,11 @@ def signature(
     Keyword Args:
         augment: The steps that turn the data into a path, applied left to right to each window:
             names such as ``"time"`` and ``"lead_lag(0)"``, or typed forms such as `LeadLag`.
-        window: `Rolling`, `Expanding`, `Dyadic` or `Intervals`, for a row per window.
+        window: `Rolling`, `Expanding`, `Fading`, `Chunks`, `Dyadic` or `Intervals`, for a row per
+            window. A list of the first three puts their columns side by side.
         words: Compute only these terms, in this order, at a cost that follows the words. Each is
             a tuple of channel numbers, counted from 0, or a name such as ``"S(t>x0.lead)"``.
+            ``"independent"`` leaves out each term that earlier ones determine linearly.
         constant: Put the leading 1 first.
         strict: Sum over strictly increasing steps: the product of ``1 + dx``, not ``exp(dx)``.
         missing: For NaN, the default ``"raise"`` names the first, ``"drop"`` leaves those points
@@ -76,7 +78,7 @@ def signature(
 
     Returns:
         An array ``(..., terms)``, or ``(..., windows, terms)`` with a window, ordered by level and
-        then lexicographically. A list of paths with rolling or expanding windows gives a list of
+        then lexicographically. A list of paths whose rows depend on their lengths gives a list of
         arrays. It is float32 for float32 input, and otherwise float64. A torch tensor or a JAX
         array gives the same kind back, differentiable.
 
@@ -233,7 +235,8 @@ def feature_names(
         >>> feature_names(["x", "y"], 3, basis="brackets")
         ['logS(x)', 'logS(y)', 'logS(x>y)', 'logS(x>(x>y))', 'logS((x>y)>y)']
     """
-    return Transform(depth, options, "feature_names").feature_names(as_channels(channels))
+    transform = Transform(depth, options, "feature_names").timed(times is not None)
+    return transform.feature_names(as_channels(channels))
 
 
 def as_channels(channels: Int | Iterable[object]) -> Int | list[str]:
@@ -252,6 +255,6 @@ def prepare(
     transform: Transform, paths: Paths, times: Any
 ) -> tuple[Transform, Array | list[Array], Timing | None]:
     """The transform with the channels' names, and the paths and times as the core takes them."""
-    transform = transform.named(column_names(paths))
+    transform = transform.named(column_names(paths)).timed(times is not None)
     plain = as_paths(paths, transform.ignores_offsets)
     return transform, plain, timing_of(times, plain)

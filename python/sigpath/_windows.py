@@ -1,11 +1,11 @@
 """The stretches of a path to take features of.
 
-A window's features equal those of its points passed alone, augmentations included.
+Unless it fades, a window's features equal those of its points passed alone, augmentations included.
 """
 
 import dataclasses
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import SupportsIndex, TypeAlias
 
 from sigpath import _core
@@ -16,17 +16,41 @@ _END = 2**63 - 1
 
 
 @dataclasses.dataclass(frozen=True, init=False)
-class Rolling:
+class _OfLength:
+    """A window whose length is a number of points or a length of time."""
+
+    size: SupportsIndex | None
+    duration: Duration | None
+
+    def __init__(
+        self, size: SupportsIndex | Duration | None = None, *, duration: Duration | None = None
+    ) -> None:
+        if (size is None) == (duration is None):
+            raise TypeError(f"give {type(self).__name__} either a number of points or a duration")
+        if isinstance(size, float):
+            raise TypeError(f"a number of points is whole; for a time, write duration={size}")
+        is_time = has_unit(size)
+        object.__setattr__(self, "size", None if is_time else size)
+        object.__setattr__(self, "duration", size if is_time else duration)
+        check(self)
+
+    @property
+    def _length(self) -> tuple[object, bool]:
+        return (self.size, False) if self.duration is None else (as_duration(self.duration), True)
+
+
+@dataclasses.dataclass(frozen=True, init=False)
+class Rolling(_OfLength):
     """A window that ends at each point, or at every ``step``-th.
 
     ``Rolling(21)`` is 21 consecutive points, so n points give n - 20 windows. ``Rolling("30d")``
     for date-times, or ``Rolling(duration=2.5)`` for numeric times, is the points up to this one
-    with a time in ``(t - duration, t]``, so n points give n windows.
+    with a time in ``(t - duration, t]``, so n points give n windows. With ``full=True`` either has
+    rows from the first point on, which are NaN until the window is full.
     """
 
-    size: SupportsIndex | None
-    duration: Duration | None
     step: SupportsIndex
+    full: bool = False
 
     def __init__(
         self,
@@ -34,21 +58,40 @@ class Rolling:
         step: SupportsIndex = 1,
         *,
         duration: Duration | None = None,
+        full: bool = False,
     ) -> None:
-        if (size is None) == (duration is None):
-            raise TypeError("give Rolling either a number of points or a duration")
-        if isinstance(size, float):
-            raise TypeError(f"a number of points is whole; for a time, write duration={size}")
-        size, duration = (None, size) if has_unit(size) else (size, duration)  # type: ignore[assignment]
-        for name, value in (("size", size), ("duration", duration), ("step", step)):
-            object.__setattr__(self, name, value)
-        check(self)
+        object.__setattr__(self, "step", step)
+        object.__setattr__(self, "full", bool(full))
+        super().__init__(size, duration=duration)
 
     @property
     def _native(self) -> _core.Window:
-        if self.duration is None:
-            return _core.Window.rolling(self.size, self.step)
-        return _core.Window.recent(as_duration(self.duration), self.step)
+        return _core.Window.rolling(*self._length, self.step, self.full)
+
+
+class Fading(_OfLength):
+    """For each point, the steps up to it, each scaled by ``2 ** (-age / half_life)``.
+
+    The half-life is ``Fading(21)`` points, ``Fading("21d")`` for date-times, or
+    ``Fading(duration=2.5)`` for numeric times. A step's age runs from the observation that it leads
+    to. Bare ``time`` counts in half-lives, and ``basepoint`` is refused, since it would fade away.
+    """
+
+    @property
+    def _native(self) -> _core.Window:
+        return _core.Window.fading(*self._length)
+
+
+class Chunks(_OfLength):
+    """Consecutive pieces that share their end points and cover the path. The last may be shorter.
+
+    ``Chunks(8)`` has 8 steps in each. ``Chunks("1d")`` or ``Chunks(duration=2.5)`` counts periods
+    from the first point, and gives a piece for each period in which some step ends.
+    """
+
+    @property
+    def _native(self) -> _core.Window:
+        return _core.Window.chunks(*self._length)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,6 +146,6 @@ def _bound(value: SupportsIndex | None, default: int) -> int:
 
 
 # Sliding windows are more for a longer path, so a list of paths gives a list of arrays.
-Sliding: TypeAlias = Rolling | Expanding
+Sliding: TypeAlias = Rolling | Expanding | Fading | Chunks | Sequence[Rolling | Expanding | Fading]
 Fixed: TypeAlias = Dyadic | Intervals | None
-Window: TypeAlias = Rolling | Expanding | Dyadic | Intervals
+Window: TypeAlias = Sliding | Dyadic | Intervals

@@ -1,5 +1,6 @@
 """Counting, listing and shuffling the words that name a signature's terms."""
 
+from collections.abc import Iterable
 from typing import SupportsIndex
 
 from sigpath import _core
@@ -51,6 +52,19 @@ def lyndon_words(channels: SupportsIndex, depth: SupportsIndex) -> list[tuple[in
         [(0,), (1,), (0, 1), (0, 0, 1), (0, 1, 1)]
     """
     return _core.list_words(channels, depth, lyndon=True)
+
+
+def weighted_words(weights: Iterable[float], limit: float) -> list[tuple[int, ...]]:
+    """The words whose letters' weights add up to at most ``limit``, in the order of a signature.
+
+    There is a weight for each channel of the augmented path. A light one, such as time's, gets
+    longer words than the others. Pass the result as ``words``, with a depth that holds the longest.
+
+    Examples:
+        >>> weighted_words([1, 2], 3)
+        [(0,), (1,), (0, 0), (0, 1), (1, 0), (0, 0, 0)]
+    """
+    return _core.weighted_words(list(weights), limit)
 
 
 def shuffle(left: Word, right: Word) -> dict[tuple[int, ...], int]:

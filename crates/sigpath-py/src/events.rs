@@ -12,7 +12,8 @@ use crate::arrays::{Plain, filled};
 use crate::call::{OrRaise, count, detached};
 use crate::transform::Transform;
 
-/// A row for each window of each sequence in turn. A sparse result is the parts of a CSR array:
+/// A row for each window of each sequence in turn, and if windows slide, the number of rows of each
+/// sequence. A sparse result is the parts of a CSR array:
 /// values, columns, row starts and shape. With a cotangent, the result is instead the gradients by
 /// the weights and by the embedding.
 #[pyfunction]
@@ -30,7 +31,7 @@ pub(crate) fn event_signature<'py>(
     cotangent: Option<&Object>,
     threads: Option<&Object>,
 ) -> PyResult<Object<'py>> {
-    let (py, transform) = (codes.py(), transform.inner.clone());
+    let (py, slides, transform) = (codes.py(), transform.slides(), transform.inner.clone());
     let n_types = n_types.map(|types| count("n_types", types, 1)).transpose()?;
     let embedding = embedding.map(Plain::<f64>::converted).transpose()?;
     let matrix = embedding.as_ref().map(|matrix| (matrix.shape(), matrix.values()));
@@ -84,7 +85,9 @@ pub(crate) fn event_signature<'py>(
             .into_bound_py_any(py);
     }
     let rows = if single { rows::<f32> } else { rows::<f64> };
-    rows(py, &transform, &events, sparse && transform.is_sparse(), threads)
+    let counts = slides.then(|| transform.row_counts(&events)).transpose().or_raise()?;
+    (rows(py, &transform, &events, sparse && transform.is_sparse(), threads)?, counts)
+        .into_bound_py_any(py)
 }
 
 pub(crate) fn rows<'py, T: Element + Float>(

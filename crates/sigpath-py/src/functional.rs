@@ -126,7 +126,7 @@ impl Statistic {
             let values = detached(batch.py, threads, |execution| {
                 self.0.apply(paths, window, missing, execution)
             })?;
-            batch.by_window(paths, window, &[], copy_of(&values))
+            batch.by_window(paths, &options.inner, &[], copy_of(&values))
         })
     }
 }

@@ -48,7 +48,7 @@ mod _core {
         stream::Stream,
         transform::Transform,
         with_subnormals,
-        words::{length, list_words, shuffle},
+        words::{length, list_words, shuffle, weighted_words},
     };
 
     #[pymodule_export]

@@ -1,11 +1,13 @@
 //! Reads augmentations, windows and words. The classes here are the `_native` of Python's.
 
+use numpy::Element;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyString, PyTuple};
-use sigpath::{Augmentation, Channel, Duration, Words};
+use pyo3::types::{PyBool, PyList, PyString, PyTuple};
+use sigpath::{Augmentation, Channel, Duration, Length, Sample, TimeUnit, Words};
 
 use crate::Object;
+use crate::arrays::Plain;
 use crate::call::{OrRaise, count, refuse_set};
 use crate::words::word;
 
@@ -20,6 +22,14 @@ fn duration(length: &Object) -> PyResult<Duration> {
             "a length of time is a number, or text such as \"30d\", not {length}"
         ))
     })
+}
+
+fn length(name: &str, length: &Object, is_time: bool) -> PyResult<Length> {
+    if is_time {
+        duration(length).map(Length::Time)
+    } else {
+        count(name, length, 1).map(Length::Points)
+    }
 }
 
 #[pyclass(frozen, module = "sigpath._core")]
@@ -56,20 +66,29 @@ pub(crate) struct Window(sigpath::Window);
 
 #[pymethods]
 impl Window {
+    /// `length` is a number of points, unless it `is_time`.
     #[staticmethod]
-    fn rolling(points: &Object, step: &Object) -> PyResult<Self> {
-        Self::checked(sigpath::Window::Rolling {
-            points: count("a window's number of points", points, 1)?,
-            step: count("step", step, 1)?,
-        })
+    fn rolling(length: &Object, is_time: bool, step: &Object, full: bool) -> PyResult<Self> {
+        let step = count("step", step, 1)?;
+        let window = match self::length("a window's number of points", length, is_time)? {
+            Length::Points(points) => sigpath::Window::Rolling { points, step },
+            Length::Time(duration) => sigpath::Window::Recent { duration, step },
+        };
+        Self::checked(if full { sigpath::Window::Full(window.into()) } else { window })
     }
 
     #[staticmethod]
-    fn recent(length: &Object, step: &Object) -> PyResult<Self> {
-        Self::checked(sigpath::Window::Recent {
-            duration: duration(length)?,
-            step: count("step", step, 1)?,
-        })
+    fn fading(length: &Object, is_time: bool) -> PyResult<Self> {
+        Self::checked(sigpath::Window::Fading(self::length("a half-life", length, is_time)?))
+    }
+
+    #[staticmethod]
+    fn chunks(length: &Object, is_time: bool) -> PyResult<Self> {
+        Self::checked(sigpath::Window::Chunks(self::length(
+            "a chunk's number of steps",
+            length,
+            is_time,
+        )?))
     }
 
     #[staticmethod]
@@ -87,12 +106,21 @@ impl Window {
         Self::checked(sigpath::Window::Intervals(intervals))
     }
 
-    fn fixed_count(&self) -> Option<usize> {
-        self.0.fixed_count()
-    }
-
-    fn count(&self, len: usize) -> usize {
-        self.0.count(len)
+    /// The last point of each row, for a series with these times in ticks of `tick` nanoseconds.
+    fn last_points(&self, times: &Object, tick: Option<u64>) -> PyResult<Vec<usize>> {
+        fn of<E: Element + Sample>(
+            window: &Window,
+            times: &Object,
+            unit: TimeUnit,
+        ) -> Option<PyResult<Vec<usize>>> {
+            let times = Plain::<E>::new(times.clone())?;
+            Some(window.0.last_points(times.values().len(), Some(times.values()), unit).or_raise())
+        }
+        let unit = tick.map_or(TimeUnit::Number, TimeUnit::Nanoseconds);
+        let found = [of::<f64>, of::<f32>, of::<i64>, of::<u64>]
+            .iter()
+            .find_map(|of| of(self, times, unit));
+        found.unwrap_or_else(|| Err(PyTypeError::new_err("the times must be a plain array")))
     }
 }
 
@@ -130,29 +158,40 @@ pub(crate) fn augment(steps: &Object) -> PyResult<Vec<Augmentation>> {
     }
 }
 
+/// None, a window or a list of them.
 pub(crate) fn window(window: &Object) -> PyResult<Option<sigpath::Window>> {
-    if window.is_none() {
-        return Ok(None);
-    }
-    let native =
-        window.getattr_opt("_native")?.and_then(|native| native.cast_into::<Window>().ok());
-    let message = || {
-        format!(
-            "a window is one of sp.Rolling(21), sp.Expanding(), sp.Dyadic(3) and \
-             sp.Intervals(...), not {window}"
-        )
+    let one = |window: &Object| {
+        let native =
+            window.getattr_opt("_native")?.and_then(|native| native.cast_into::<Window>().ok());
+        native.map(|native| native.get().0.clone()).ok_or_else(|| {
+            PyTypeError::new_err(format!(
+                "a window is one of sp.Rolling(21), sp.Expanding(), sp.Fading(21), sp.Chunks(8), \
+                 sp.Dyadic(3) and sp.Intervals(...), or a list of the first three, not {window}"
+            ))
+        })
     };
-    native.map(|native| Some(native.get().0.clone())).ok_or_else(|| PyTypeError::new_err(message()))
+    if window.is_instance_of::<PyList>() || window.is_instance_of::<PyTuple>() {
+        let windows = window.try_iter()?.map(|window| one(&window?)).collect::<PyResult<_>>()?;
+        return Window::checked(sigpath::Window::Several(windows)).map(|list| Some(list.0));
+    }
+    (!window.is_none()).then(|| one(window)).transpose()
 }
 
-/// A list of tuples of letters, or of features' names.
+/// None, `independent`, or a list of tuples of letters or of features' names.
 pub(crate) fn words(words: &Object) -> PyResult<Words> {
     if words.is_none() {
         return Ok(Words::All);
     }
+    if words.extract::<&str>().is_ok_and(|text| text == "independent") {
+        return Ok(Words::Independent);
+    }
     refuse_set(words, "words")?;
     let items = words.try_iter().ok().filter(|_| !words.is_instance_of::<PyString>());
-    let not_a_list = || PyTypeError::new_err(format!("words must be a list of words, not {words}"));
+    let not_a_list = || {
+        PyTypeError::new_err(format!(
+            "words must be a list of words or \"independent\", not {words}"
+        ))
+    };
     let items = items.ok_or_else(not_a_list)?.collect::<PyResult<Vec<_>>>()?;
     if !items.is_empty() && items.iter().all(|item| item.is_instance_of::<PyString>()) {
         return items.iter().map(|name| name.extract()).collect::<PyResult<_>>().map(Words::Named);

@@ -4,7 +4,7 @@ use numpy::Element;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PySlice};
-use sigpath::{Float, Paths, Sample, TimeUnit, Times, Window};
+use sigpath::{Float, Paths, Sample, TimeUnit, Times, Transform, Window};
 
 use crate::Object;
 use crate::arrays::{Plain, filled};
@@ -101,14 +101,27 @@ impl<'py> Batch<'_, 'py> {
     pub(crate) fn by_window<E: Sample, T: Element + Float>(
         self,
         paths: &Paths<E>,
-        window: Option<&Window>,
+        transform: &Transform,
         row_shape: &[usize],
         fill: impl FnOnce(&mut [T]) -> PyResult<()>,
     ) -> PyResult<Object<'py>> {
-        match (window, window.and_then(Window::fixed_count)) {
-            (Some(window), None) => self.by_length(paths, |len| window.count(len), row_shape, fill),
-            (_, rows) => filled(self.py, &[self.axes, rows.as_slice(), row_shape].concat(), fill),
-        }
+        let rows = match &transform.window {
+            // Chunks of time may differ in number among paths of one length.
+            Some(Window::Chunks(_)) if !paths.is_empty() => match transform
+                .row_counts(paths)
+                .or_raise()?
+            {
+                counts if self.points.is_some() && counts.iter().all(|&rows| rows == counts[0]) => {
+                    Some(counts[0])
+                }
+                counts => return split(self.py, counts, row_shape, fill),
+            },
+            Some(window) if window.fixed_count().is_none() => {
+                return self.by_length(paths, |len| window.count(len), row_shape, fill);
+            }
+            window => window.as_ref().and_then(Window::fixed_count),
+        };
+        filled(self.py, &[self.axes, rows.as_slice(), row_shape].concat(), fill)
     }
 
     /// A result whose rows depend on each path's length: an array for an array, a list for a list.

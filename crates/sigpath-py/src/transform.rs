@@ -4,7 +4,7 @@ use numpy::{Element, PyArrayDyn, PyArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
-use sigpath::{Basis, Output, Paths, Sample};
+use sigpath::{Basis, EventTransform, Output, Paths, Sample};
 
 use crate::arrays::{Plain, copy_of, filled, prefer_huge_pages};
 use crate::call::{OrRaise, count, detached, option};
@@ -65,6 +65,30 @@ impl Transform {
 
     fn feature_count(&self, channels: usize) -> PyResult<usize> {
         self.inner.feature_count(channels).or_raise()
+    }
+
+    /// The same transform, of an input that has times or none.
+    fn timed(&self, timed: bool) -> Self {
+        Self { inner: self.inner.clone().timed(timed) }
+    }
+
+    /// Whether paths of different lengths have different numbers of rows.
+    pub(crate) fn slides(&self) -> bool {
+        self.inner.window.as_ref().is_some_and(|window| window.fixed_count().is_none())
+    }
+
+    /// The rows for a path of this many points, unless they are chunks of time.
+    fn row_count(&self, points: usize) -> usize {
+        self.inner.row_count(points)
+    }
+
+    /// The rows for each path.
+    fn row_counts(&self, paths: &Object, times: Option<Timing>) -> PyResult<Option<Vec<usize>>> {
+        with_paths!(paths, times, |paths, _| self.inner.row_counts(paths).or_raise())
+    }
+
+    fn event_feature_count(&self, channels: usize) -> PyResult<usize> {
+        EventTransform::of(self.inner.clone(), channels).feature_count().or_raise()
     }
 
     fn augmented_len(&self, points: usize) -> usize {
@@ -198,6 +222,6 @@ impl Transform {
         }
         let is_square = self.inner.output == Output::LevyArea;
         let row_shape: &[usize] = if is_square { &[terms.isqrt(); 2] } else { &[terms] };
-        batch.by_window(paths, self.inner.window.as_ref(), row_shape, fill)
+        batch.by_window(paths, &self.inner, row_shape, fill)
     }
 }

@@ -46,6 +46,16 @@ pub(crate) fn list_words<'py>(
 }
 
 #[pyfunction]
+pub(crate) fn weighted_words(
+    py: Python<'_>,
+    weights: Vec<f64>,
+    limit: f64,
+) -> PyResult<Vec<Bound<'_, PyTuple>>> {
+    let words = sigpath::weighted_words(&weights, limit).or_raise()?;
+    words.into_iter().map(|word| PyTuple::new(py, word)).collect()
+}
+
+#[pyfunction]
 pub(crate) fn shuffle<'py>(
     left: &Bound<'py, PyAny>,
     right: &Bound<PyAny>,

@@ -164,7 +164,7 @@ impl<'a> Features<'a> {
         let Naming::Long(Some(names)) = &self.naming else { return };
         all.words.extend(block.words.into_iter().map(|word| {
             *places.entry(word).or_insert_with(|| {
-                all.names.push(names.get(word.0, word.1));
+                all.names.push(names.get(word.0, word.1).expect("the column is of this transform"));
                 all.columns.push(word.1);
                 all.names.len() - 1
             })

@@ -188,7 +188,9 @@ impl ResultLayout {
         (first..self.count(points.end)).map(move |index| {
             let of_point = |point: usize| rows.get(start + point - points.start);
             let key = match (&self.sliding, index.checked_sub(nulls)) {
-                (Some(window), Some(index)) => of_point(window.last_of(index)),
+                (Some(window), Some(index)) => {
+                    of_point(window.ends().map_or(0, |ends| ends.last_point(index)))
+                }
                 (Some(_), None) => of_point(index),
                 // Where the group first appears, which need not be its earliest time.
                 (None, _) => rows.least(start..start + points.len()),

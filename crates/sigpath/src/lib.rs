@@ -60,9 +60,9 @@ pub use api::{
 pub use base::{Error, Execution, Float, MAX_DEPTH, Place, Result, Sample};
 pub use compute::Augmented;
 pub use input::{Duration, Missing, Paths, TimeUnit, Times};
-pub use math::{Basis, Shape, Word, shuffle};
+pub use math::{Basis, Shape, Word, shuffle, weighted_words};
 pub use ndarray;
-pub use spec::{Augmentation, Channel, Output, Transform, Window, Words};
+pub use spec::{Augmentation, Channel, Length, Output, Transform, Window, Words};
 // For the other sigpath crates. These may change in any release.
 #[doc(hidden)]
 pub use {
@@ -74,4 +74,5 @@ pub use {
     },
     compute::WordNames,
     input::{channel_names, exact_origin, folded, is_finite, matching_names},
+    spec::Ends,
 };

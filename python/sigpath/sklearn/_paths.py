@@ -14,7 +14,7 @@ from sigpath._names import column_names, matched
 from sigpath._options import TransformOptions
 from sigpath._times import Timing, timing_of
 from sigpath._types import Array, Basis, Missing, Word
-from sigpath._windows import Fixed, Sliding
+from sigpath._windows import Fixed
 from sigpath.sklearn._cells import unwrapped
 from sigpath.sklearn._panels import instances, is_panel, rows_of_instances
 from sigpath.sklearn._times import index_times, without_times
@@ -150,11 +150,12 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             # scikit-learn forbids replacing a parameter, and these are read at every call.
             if isinstance(value, Iterator):
                 raise TypeError(f"{name} is read often, so give a list and not an iterator")
-        if isinstance(self.window, Sliding):
+        transform = _core.Transform(self.depth, options).named(self.channels_)
+        if transform.slides():
             raise ValueError(
                 "every sample needs the same features, so window must be Dyadic or Intervals"
             )
-        return _core.Transform(self.depth, options).named(self.channels_)
+        return transform.timed(self._takes_times or self.times is not None)
 
     def _read(self, X: Any, times: Any, reset: bool) -> tuple[Any, list[str] | None, Timing | None]:
         """The paths and their times as the core takes them, and the channels' names if any."""

@@ -4,8 +4,9 @@
 //! is then the sum of the terms of that wider path at `w` with one letter replaced by its twin. So
 //! it is a transform too, and its own gradient gives second derivatives.
 
-use crate::base::{Error, Execution, Result, memory, require};
+use crate::base::{Error, Execution, Result, check_rows, memory, require};
 use crate::compute::{Prepared, Role, resolve_pipeline};
+use crate::engine::Context;
 use crate::input::{Paths, channel_names, is_finite};
 use crate::math::{Basis, Word};
 use crate::spec::{Augmentation, Channel, Output, Transform};
@@ -26,15 +27,22 @@ const TWIN: &str = "∂";
 /// # Ok::<(), sigpath::Error>(())
 /// ```
 pub struct Tangent {
-    wide: Transform,
-    /// The feature that each of the wide transform's adds to, if any, and the number of features.
-    features: Vec<Option<usize>>,
+    /// One for each window of a list.
+    windows: Vec<WideWindow>,
     row_len: usize,
 }
 
-impl Tangent {
-    pub(super) fn new(transform: &Transform, channels: usize) -> Result<Self> {
-        let Prepared { pipeline, terms, row_len, .. } = Prepared::new(transform, channels)?;
+/// A window of the wider path.
+struct WideWindow {
+    prepared: Prepared,
+    /// The column of the original row that each of its terms adds to, if any.
+    columns: Vec<Option<usize>>,
+}
+
+impl WideWindow {
+    fn new(transform: &Transform, original: &Prepared) -> Result<Self> {
+        let (Prepared { pipeline, terms, .. }, channels, row_len) =
+            (original, original.pipeline.inputs, original.columns.len);
         require!(
             !pipeline.takes_logarithms(),
             "second derivatives do not go through the log augmentation; take the logarithm first"
@@ -67,8 +75,8 @@ impl Tangent {
             .collect();
 
         // The empty word keeps the list from being empty.
-        let (mut features, mut variants) = (vec![None], vec![Word::new()]);
-        for (word, feature) in words.zip(usize::from(transform.constant)..) {
+        let (mut columns, mut variants) = (vec![None], vec![Word::new()]);
+        for (word, column) in words.zip(original.term_columns().start..) {
             for (place, twin) in
                 word.iter().enumerate().filter_map(|(place, &letter)| Some((place, twins[letter]?)))
             {
@@ -78,10 +86,21 @@ impl Tangent {
                         .map(|(at, &letter)| if at == place { twin } else { originals[letter] })
                         .collect(),
                 );
-                features.push(Some(feature));
+                columns.push(Some(column));
             }
         }
-        Ok(Self { wide: wide.words(variants), features, row_len })
+        let prepared =
+            Prepared { ends: original.ends, ..Prepared::new(&wide.words(variants), 2 * channels)? };
+        Ok(Self { prepared, columns })
+    }
+}
+
+impl Tangent {
+    pub(super) fn new(transform: &Transform, channels: usize) -> Result<Self> {
+        let (each, originals) = (transform.each_window()?, Prepared::each(transform, channels)?);
+        let windows =
+            each.iter().zip(&originals).map(|(one, original)| WideWindow::new(one, original));
+        Ok(Self { windows: windows.collect::<Result<_>>()?, row_len: originals[0].columns.row_len })
     }
 
     /// The derivative of the features along `direction`, which is laid out as the paths' values.
@@ -91,14 +110,21 @@ impl Tangent {
         direction: &[f64],
         execution: &Execution,
     ) -> Result<Vec<f64>> {
-        let values = widen(paths, direction)?;
+        let values = self.widen(paths, direction)?;
         let wide = paths.with_values(&values, 2 * paths.channels());
-        let (rows, columns) = self.wide.output_shape(&wide)?;
-        let (mut terms, mut out) = (vec![0.0; rows * columns], vec![0.0; rows * self.row_len]);
-        self.wide.apply_into(&wide, &mut terms, execution)?;
-        for (terms, out) in terms.chunks_exact(columns).zip(out.chunks_exact_mut(self.row_len)) {
-            for (term, feature) in terms.iter().zip(&self.features) {
-                feature.inspect(|&feature| out[feature] += term);
+        let mut out = Vec::new();
+        for WideWindow { prepared, columns } in &self.windows {
+            let rows = prepared.row_count(&wide)?;
+            let mut terms = vec![0.0; rows * columns.len()];
+            Context::enter(execution, |context| prepared.apply(&wide, &mut terms, context))?;
+            out.resize(rows * self.row_len, 0.0);
+            for (terms, out) in
+                terms.chunks_exact(columns.len()).zip(out.chunks_exact_mut(self.row_len))
+            {
+                // A row that is NaN, until its window is full, does not move.
+                for (term, column) in terms.iter().zip(columns).filter(|(term, _)| !term.is_nan()) {
+                    column.inspect(|&column| out[column] += term);
+                }
             }
         }
         Ok(out)
@@ -112,20 +138,49 @@ impl Tangent {
         cotangent: &[f64],
         execution: &Execution,
     ) -> Result<Vec<f64>> {
-        let (values, channels) = (widen(paths, direction)?, paths.channels());
-        require!(cotangent.len().is_multiple_of(self.row_len), "the cotangent ends within a row");
-        let spread = |row: &[f64]| {
-            Vec::from_iter(self.features.iter().map(|feature| feature.map_or(0.0, |at| row[at])))
-        };
-        let cotangent: Vec<_> = cotangent.chunks_exact(self.row_len).flat_map(spread).collect();
-        let mut gradient = vec![0.0; values.len()];
-        self.wide.add_vjp(
-            &paths.with_values(&values, 2 * channels),
-            &cotangent,
-            &mut gradient,
-            execution,
-        )?;
+        let (values, channels) = (self.widen(paths, direction)?, paths.channels());
+        let (wide, mut gradient) =
+            (paths.with_values(&values, 2 * channels), vec![0.0; values.len()]);
+        for WideWindow { prepared, columns } in &self.windows {
+            check_rows(
+                "the cotangent",
+                cotangent.len(),
+                (prepared.row_count(&wide)?, self.row_len),
+            )?;
+            let spread =
+                |row: &[f64]| Vec::from_iter(columns.iter().map(|at| at.map_or(0.0, |at| row[at])));
+            let cotangent: Vec<_> = cotangent.chunks_exact(self.row_len).flat_map(spread).collect();
+            Context::enter(execution, |context| {
+                prepared.add_vjp(&wide, &cotangent, &mut gradient, context)
+            })?;
+        }
         Ok(gradient.chunks_exact(channels).step_by(2).flatten().copied().collect())
+    }
+
+    /// Each point followed by its direction, which is missing where the point is.
+    fn widen(&self, paths: &Paths<f64>, direction: &[f64]) -> Result<Vec<f64>> {
+        let (channels, values) =
+            (self.windows[0].prepared.pipeline.inputs / 2, paths.value_count());
+        require!(
+            paths.channels() == channels,
+            "the paths have {} channels, not {channels}",
+            paths.channels()
+        );
+        require!(
+            direction.len() == values,
+            "the direction has {} values, not {values}",
+            direction.len()
+        );
+        require!(is_finite(direction), "the direction has a value that is not finite");
+        let points = paths.iter().flat_map(|values| values.chunks_exact(channels));
+        let mut wide = Vec::with_capacity(2 * values);
+        for (point, direction) in points.zip(direction.chunks_exact(channels)) {
+            wide.extend_from_slice(point);
+            let or_missing =
+                |(&value, &change): (&f64, _)| if value.is_nan() { value } else { change };
+            wide.extend(point.iter().zip(direction).map(or_missing));
+        }
+        Ok(wide)
     }
 }
 
@@ -157,23 +212,4 @@ fn twinned(step: &Augmentation, earlier: &[Augmentation], names: &[String]) -> A
         Augmentation::Rectilinear(channels) => Augmentation::Rectilinear(both(channels)),
         Augmentation::Time(_) | Augmentation::Count | Augmentation::Log(_) => step.clone(),
     }
-}
-
-/// Each point followed by its direction, which is missing where the point is.
-fn widen(paths: &Paths<f64>, direction: &[f64]) -> Result<Vec<f64>> {
-    let (given, values) = (direction.len(), paths.value_count());
-    require!(given == values, "the direction has {given} values, not {values}");
-    require!(is_finite(direction), "the direction has a value that is not finite");
-    let points = paths.iter().flat_map(|values| values.chunks_exact(paths.channels()));
-    let mut wide = Vec::with_capacity(2 * values);
-    for (point, direction) in points.zip(direction.chunks_exact(paths.channels())) {
-        wide.extend_from_slice(point);
-        wide.extend(
-            point
-                .iter()
-                .zip(direction)
-                .map(|(&value, &change)| if value.is_nan() { value } else { change }),
-        );
-    }
-    Ok(wide)
 }

@@ -15,7 +15,15 @@ use crate::spec::{Output, Transform};
 impl Transform {
     /// The number of features in a row, for an input with this many channels.
     pub fn feature_count(&self, channels: usize) -> Result<usize> {
-        Ok(resolve_terms(self, channels)?.len()?.saturating_add(self.constant.into()))
+        self.each_window()?.iter().try_fold(0_usize, |count, one| {
+            let len = resolve_terms(one, channels)?.len()?;
+            Ok(count.saturating_add(len).saturating_add(self.constant.into()))
+        })
+    }
+
+    /// The number of rows for each path.
+    pub fn row_counts<E: Sample>(&self, paths: &Paths<E>) -> Result<Vec<usize>> {
+        Ok(self.prepare(paths)?.0[0].row_counts(paths)?.collect())
     }
 
     /// A name for each feature, given the names of the input's channels. With dyadic windows or
@@ -44,7 +52,7 @@ impl Transform {
 
     /// The rows and columns of the result, after checking that it and the work fit in memory.
     pub fn output_shape<E: Sample>(&self, paths: &Paths<E>) -> Result<(usize, usize)> {
-        self.prepare(paths).map(|(prepared, rows)| (rows, prepared.row_len))
+        self.prepare(paths).map(|(_, shape)| shape)
     }
 
     /// A row of features for each path, or for each window of each path in turn. It uses every
@@ -63,16 +71,20 @@ impl Transform {
         out: &mut [E::Float],
         execution: &Execution,
     ) -> Result<()> {
-        let (prepared, rows) = self.prepare(paths)?;
-        check_rows("the output has room for", out.len(), (rows, prepared.row_len))?;
-        Context::enter(execution, |context| prepared.apply(paths, out, context))
+        let (windows, shape) = self.prepare(paths)?;
+        check_rows("the output has room for", out.len(), shape)?;
+        Context::enter(execution, |context| {
+            windows.iter().try_for_each(|one| one.apply(paths, out, context))
+        })
     }
 
-    /// The prepared transform and its number of rows.
-    fn prepare<E: Sample>(&self, paths: &Paths<E>) -> Result<(Prepared, usize)> {
-        let prepared = Prepared::new(self, paths.channels());
-        let sized =
-            prepared.and_then(|prepared| prepared.row_count(paths).map(|rows| (prepared, rows)));
+    /// Each window, prepared, and the rows and columns of the result.
+    fn prepare<E: Sample>(&self, paths: &Paths<E>) -> Result<(Vec<Prepared>, (usize, usize))> {
+        let windows = Prepared::each(&self.for_input(paths.has_times()), paths.channels());
+        let sized = windows.and_then(|windows| {
+            let shape = (windows[0].row_count(paths)?, windows[0].columns.row_len);
+            Ok((windows, shape))
+        });
         sized.map_err(|error| match paths.lengths().next() {
             Some(points) if paths.channels() > 16 * points => error.advising(
                 "paths are (points, channels), and these have far more channels than points: \
@@ -115,9 +127,11 @@ impl Transform {
         gradient: &mut [E::Float],
         execution: &Execution,
     ) -> Result<()> {
-        let (prepared, rows) = self.prepare(paths)?;
-        check_rows("the cotangent has", cotangent.len(), (rows, prepared.row_len))?;
-        Context::enter(execution, |context| prepared.add_vjp(paths, cotangent, gradient, context))
+        let (windows, shape) = self.prepare(paths)?;
+        check_rows("the cotangent has", cotangent.len(), shape)?;
+        Context::enter(execution, |context| {
+            windows.iter().try_for_each(|one| one.add_vjp(paths, cotangent, gradient, context))
+        })
     }
 
     /// Adds the gradient of `Σ cotangent · points`, for the points of [`Self::augmented`].

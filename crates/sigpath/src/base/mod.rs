@@ -10,7 +10,7 @@ pub(crate) use buffer::Buffer;
 pub use error::{Error, MAX_DEPTH, Place, Result};
 pub(crate) use error::{check_rows, choose, require};
 pub use number::{Float, Sample};
-pub(crate) use number::{Row, TABLE_LEN, Values, sealed, with_row, with_values};
+pub(crate) use number::{Row, TABLE_LEN, Values, sealed, with_row, with_values, without_subnormal};
 pub(crate) use runtime::{
     CYCLES_PER_THREAD, Cached, InOrder, Queue, Scratch, Watch, cache, memory, run_workers,
     thread_count,

@@ -172,6 +172,13 @@ macro_rules! with_row {
 }
 pub(crate) use with_row;
 
+/// A fading number would otherwise stay subnormal for good, since a factor near 1 cannot round the
+/// smallest one down, and on many CPUs such numbers are a hundred times slower.
+#[inline]
+pub(crate) fn without_subnormal(value: f64) -> f64 {
+    if value.abs() < f64::MIN_POSITIVE { 0.0 } else { value }
+}
+
 impl<'a> Values<'a> {
     #[inline]
     pub(crate) fn len(self) -> usize {

@@ -2,31 +2,48 @@
 
 use std::collections::BTreeSet;
 
+use super::augment::Pipeline;
 use super::checked::CheckedPaths;
 use super::constants::Constants;
 use super::prepared::Prepared;
 use crate::base::sealed::Float as _;
-use crate::base::{Error, Result, Sample, memory};
+use crate::base::{Error, Result, Row, Sample, memory};
 use crate::engine::{Batch, Context, Terms, WordSet};
 use crate::input::{Missing, Paths, is_finite, overflow};
 use crate::math::{Shape, Word};
-use crate::spec::Window;
+use crate::spec::{Length, Window};
 
 impl Prepared {
-    /// The rows of the result, after checking that they fit in memory.
-    pub(crate) fn row_count<E: Sample>(&self, paths: &Paths<E>) -> Result<usize> {
-        let rows = match &self.window {
-            None => paths.len(),
-            Some(window) => {
-                paths.lengths().map(|points| window.count(points)).fold(0, usize::saturating_add)
+    /// The rows of each path.
+    pub(crate) fn row_counts<E: Sample>(
+        &self,
+        paths: &Paths<E>,
+    ) -> Result<impl Iterator<Item = usize>> {
+        let unit = paths.time_unit();
+        if let Some(chunks @ Window::Chunks(_)) = &self.window {
+            chunks.check_fit(0, 1, unit)?;
+        }
+        Ok(paths.lengths().enumerate().map(move |(path, len)| match (&self.window, self.ends) {
+            (_, Some(ends)) => ends.count(len),
+            (Some(Window::Chunks(Length::Time(_))), _) => {
+                self.cuts(&paths.series(path), unit).count()
             }
-        };
-        let bytes = rows as f64 * self.row_len as f64 * size_of::<E::Float>() as f64;
-        memory::check_result(bytes, || format!("{rows} rows of {} features", self.row_len))?;
-        Ok(rows)
+            (window, _) => window.as_ref().map_or(1, |window| window.count(len)),
+        }))
     }
 
-    /// Fills `out`, which has room for [`Self::row_count`] rows.
+    /// The rows of the result, after checking that they fit in memory.
+    pub(crate) fn row_count<E: Sample>(&self, paths: &Paths<E>) -> Result<usize> {
+        let rows = match self.window {
+            None => paths.len(),
+            Some(_) => self.row_counts(paths)?.fold(0, usize::saturating_add),
+        };
+        let row_len = self.columns.row_len;
+        let bytes = rows as f64 * row_len as f64 * size_of::<E::Float>() as f64;
+        memory::check_result(bytes, || format!("{rows} rows of {row_len} features")).map(|()| rows)
+    }
+
+    /// Fills its columns of `out`, which has room for [`Self::row_count`] rows.
     pub(crate) fn apply<E: Sample>(
         &self,
         paths: &Paths<E>,
@@ -38,30 +55,38 @@ impl Prepared {
         if !has_gaps && let Some((channels, narrowed)) = self.narrowed() {
             let values = paths.pick_channels(&channels);
             let paths = paths.with_values(&values, channels.len());
-            return self.of_plain_terms(narrowed).and_then(|plain| {
-                Self { window: self.window.clone(), ..plain }.apply(&paths, out, context)
-            });
+            let pipeline = Pipeline::get(&[], channels.len(), None)?;
+            return Self { pipeline, terms: narrowed, ..self.clone() }.apply(&paths, out, context);
         }
-        let rows = E::Float::erase_row(out);
+        let mut rows = E::Float::erase_row(out);
         let outcome = if !has_gaps && !paths.is_empty() && self.is_direct(paths) {
-            self.job(paths, &rows).run(rows, context)
+            self.job(paths, &rows)
+                .run(rows.reborrow(), context)
+                .map(|()| self.write_constant_terms(rows))
         } else {
             let checked = CheckedPaths::with_gaps(paths, self, has_gaps, context.watch)?;
             let constants = Constants::get(self, checked.is_timed, checked.window_len(), context)?;
-            checked.for_each_slab(self.row_len, rows, context, &|slab, mut rows, context| {
-                self.compute(slab, rows.reborrow(), context)?;
-                constants.write(self, slab, true, rows, context.watch)
-            })
+            checked.for_each_slab(
+                self.columns.row_len,
+                rows,
+                context,
+                &|slab, mut rows, context| {
+                    self.compute(slab, rows.reborrow(), context)?;
+                    constants.write(self, slab, true, rows, context.watch)
+                },
+            )
         };
         if let Err(Error::Overflow { float, .. }) = outcome {
             self.missing.check(paths, context.watch)?;
             return Err(overflow(float, paths.iter().flatten()));
         }
-        if self.constant {
-            let constant = E::Float::from_f64(self.constant_term());
-            out.iter_mut().step_by(self.row_len).for_each(|term| *term = constant);
-        }
         outcome
+    }
+
+    pub(super) fn write_constant_terms(&self, mut rows: Row) {
+        while self.constant && rows.len() > 0 {
+            self.columns.next_row(&mut rows).set(0, self.constant_term());
+        }
     }
 
     /// Where chosen words use few of many channels: those channels, and the same terms of them.

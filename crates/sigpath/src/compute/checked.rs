@@ -56,7 +56,7 @@ impl<'a> CheckedPaths<'a> {
             }
         }
         let is_timed = paths.has_times() || (has_gaps && *missing == Missing::Drop);
-        Ok(Self { prepared, paths, repairs, unit, is_timed, clocks: pipeline.clocks(unit)? })
+        Ok(Self { prepared, paths, repairs, unit, is_timed, clocks: prepared.clocks(unit)? })
     }
 
     /// The number of points in every window, if that is the same for all.

@@ -8,7 +8,9 @@ mod apply;
 mod augment;
 mod checked;
 mod constants;
+mod fading;
 mod gradient;
+mod independent;
 mod names;
 mod prepared;
 mod resolve;
@@ -20,6 +22,7 @@ pub(crate) use augment::{Clock, Pipeline, Role, Stencil, Unroller, pull_differen
 pub(crate) use checked::CheckedPaths;
 pub(crate) use constants::Constants;
 pub use names::WordNames;
+pub(crate) use names::word_in;
 pub(crate) use prepared::Prepared;
 pub(crate) use resolve::{resolve_pipeline, resolve_terms};
 pub(crate) use slab::Slab;

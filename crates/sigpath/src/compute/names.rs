@@ -15,10 +15,11 @@ const WORK_PER_NAME: usize = 512;
 
 /// Names a transform's features, all at once or one at a time.
 pub struct WordNames {
-    terms: Terms,
+    /// The terms of each window of a list, with the prefix of their names.
+    windows: Vec<(Terms, String)>,
     constant: bool,
     letters: Vec<String>,
-    /// The prefix of each of a fixed number of windows, or just an empty one.
+    /// The prefix of each of a fixed number of rows, or just an empty one.
     labels: Vec<String>,
 }
 
@@ -26,11 +27,16 @@ impl WordNames {
     pub(crate) fn new(transform: &Transform, channels: &[impl AsRef<str>]) -> Result<Self> {
         let names = channels.iter().map(|name| name.as_ref().into()).collect();
         let named = &transform.clone().channel_names(names);
-        let terms = resolve_terms(named, channels.len())?;
-        let windows = named.window.as_ref().and_then(Window::fixed_count).unwrap_or(1);
-        memory::check(64.0 * windows as f64, || format!("the names of {windows} windows"))?;
+        let is_list = matches!(named.window, Some(Window::Several(_)));
+        let of_window = |one: &Transform| {
+            let prefix = one.window.as_ref().filter(|_| is_list).map(|window| window.label() + "_");
+            Ok((resolve_terms(one, channels.len())?, prefix.unwrap_or_default()))
+        };
+        let windows = named.each_window()?.iter().map(of_window).collect::<Result<_>>()?;
+        let rows = named.window.as_ref().and_then(Window::fixed_count).unwrap_or(1);
+        memory::check(64.0 * rows as f64, || format!("the names of {rows} windows"))?;
         Ok(Self {
-            terms,
+            windows,
             constant: transform.constant,
             letters: letter_names(&*resolve_pipeline(named, channels.len())?),
             labels: named.window.as_ref().and_then(Window::labels).unwrap_or(vec![String::new()]),
@@ -38,44 +44,47 @@ impl WordNames {
     }
 
     /// The name of a signature's column in one of a fixed number of windows, or else in window 0.
-    pub fn get(&self, window: usize, column: usize) -> String {
-        [&self.labels[window], "S(", &self.spell(&self.terms.word(column)), ")"].concat()
+    pub fn get(&self, window: usize, column: usize) -> Result<String> {
+        let (index, word) = word_in(self.windows.iter().map(|(terms, _)| terms), column)?;
+        Ok([&self.labels[window], &self.windows[index].1, "S(", &self.spell(&word), ")"].concat())
     }
 
     pub(crate) fn list(&self, watch: &Watch) -> Result<Vec<String>> {
-        let Terms { shape, output, .. } = self.terms;
-        let count =
-            (self.terms.len()? as f64 + f64::from(self.constant)) * self.labels.len() as f64;
-        memory::check(count * shape.bytes_per_listed_word(), || format!("{count} names"))?;
-        let spell = |word: Word| watch.spend(WORK_PER_NAME).map(|()| self.spell(&word));
-        let bodies = match self.terms.each_word()? {
-            Some(words) => words.map(spell).collect::<Result<_>>()?,
-            None => self.spell_brackets(watch)?,
-        };
-        let function = match output {
-            Output::Signature => "S",
-            Output::LogSignature(_) => "logS",
-            Output::LevyArea => "A",
-        };
-        let mut names = Vec::with_capacity(count as usize);
-        for label in &self.labels {
-            for body in self.constant.then_some(&String::new()).into_iter().chain(&bodies) {
-                names.push([label, function, "(", body, ")"].concat());
-                watch.spend(WORK_PER_NAME)?;
+        let mut names = Vec::new();
+        for (terms, prefix) in &self.windows {
+            let count = (terms.len()? as f64 + f64::from(self.constant)) * self.labels.len() as f64;
+            let all = count * self.windows.len() as f64;
+            memory::check(all * terms.shape.bytes_per_listed_word(), || format!("{all} names"))?;
+            let spell = |word: Word| watch.spend(WORK_PER_NAME).map(|()| self.spell(&word));
+            let bodies = match terms.each_word()? {
+                Some(words) => words.map(spell).collect::<Result<_>>()?,
+                None => self.spell_brackets(terms, watch)?,
+            };
+            let function = match terms.output {
+                Output::Signature => "S",
+                Output::LogSignature(_) => "logS",
+                Output::LevyArea => "A",
+            };
+            names.reserve(count as usize);
+            for label in &self.labels {
+                for body in self.constant.then_some(&String::new()).into_iter().chain(&bodies) {
+                    names.push([label, prefix, function, "(", body, ")"].concat());
+                    watch.spend(WORK_PER_NAME)?;
+                }
             }
         }
         // Only chosen words can repeat.
-        Ok(if self.terms.chosen().is_some() { unique(names) } else { names })
+        Ok(if self.windows[0].0.chosen().is_some() { unique(names) } else { names })
     }
 
     fn spell(&self, word: &[usize]) -> String {
         Vec::from_iter(word.iter().map(|&letter| self.letters[letter].as_str())).join(">")
     }
 
-    fn spell_brackets(&self, watch: &Watch) -> Result<Vec<String>> {
-        let basis = self.terms.output.basis().unwrap_or_default();
+    fn spell_brackets(&self, terms: &Terms, watch: &Watch) -> Result<Vec<String>> {
+        let basis = terms.output.basis().unwrap_or_default();
         let (brackets, mut names) =
-            (Brackets::new(self.terms.shape, basis, watch)?, self.letters.clone());
+            (Brackets::new(terms.shape, basis, watch)?, self.letters.clone());
         for (left, right) in (0..brackets.len()).filter_map(|element| brackets.halves(element)) {
             let nested = |half: usize| {
                 if half < self.letters.len() {
@@ -89,6 +98,21 @@ impl WordNames {
         }
         Ok(names)
     }
+}
+
+/// Which of some windows side by side has a column, and its word there.
+pub(crate) fn word_in<'a>(
+    windows: impl Iterator<Item = &'a Terms>,
+    column: usize,
+) -> Result<(usize, Word)> {
+    let mut start = 0;
+    for (index, terms) in windows.enumerate() {
+        if column - start < terms.len()? {
+            return Ok((index, terms.word(column - start)));
+        }
+        start += terms.len()?;
+    }
+    Err(Error::Invalid(format!("there is no column {column} among {start}")))
 }
 
 /// The word of each feature with one of these names. `x>y` will do for `S(x>y)`.

@@ -3,19 +3,20 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::augment::Pipeline;
+use super::augment::{Pipeline, Spacing};
+use super::independent::independent_words;
 use super::names::words_named;
-use crate::base::{Result, require};
+use crate::base::{Cached, Result, cache, require};
 use crate::engine::{Terms, WordSet};
 use crate::math::{Basis, Shape, Word, lyndon};
-use crate::spec::{Output, Transform, Window, Words};
+use crate::spec::{Augmentation, Length, Output, Transform, Window, Words};
 
 /// The augmentations of a transform, followed through an input of this many channels.
 pub(crate) fn resolve_pipeline(transform: &Transform, channels: usize) -> Result<Arc<Pipeline>> {
     Pipeline::get(&transform.augment, channels, transform.names.as_deref())
 }
 
-/// The terms that a transform asks of the augmented path.
+/// The terms that a transform of one window asks of the augmented path.
 pub(crate) fn resolve_terms(transform: &Transform, channels: usize) -> Result<Terms> {
     let Transform { depth, output, constant, strict, .. } = *transform;
     transform.window.as_ref().map_or(Ok(()), Window::check)?;
@@ -42,11 +43,52 @@ pub(crate) fn resolve_terms(transform: &Transform, channels: usize) -> Result<Te
         !(is_chosen && matches!(output.basis(), Some(Basis::Brackets | Basis::Hall))),
         "brackets are not words; to choose words, use the basis \"lyndon\" or \"expanded\""
     );
+    let half_life =
+        if let Some(Window::Fading(length)) = transform.window { Some(length) } else { None };
+    half_life.map_or(Ok(()), |half_life| check_fading(&transform.augment, half_life))?;
     match &transform.words {
+        // No linear relation holds among the terms of every path, or among its Lyndon terms.
+        Words::Independent
+            if transform.augment.is_empty() && output.basis() != Some(Basis::Expanded) =>
+        {
+            Ok(terms)
+        }
+        Words::Independent => {
+            let key = (terms, pipeline()?, Spacing::of(transform, half_life));
+            let (all, pipeline, spacing) = &key;
+            let build = || {
+                choosing(all.clone(), independent_words(all, pipeline, *spacing)?).map(Independent)
+            };
+            Ok(cache::get(&key, build)?.0.clone())
+        }
         Words::All => Ok(terms),
         Words::Chosen(words) => choosing(terms, words.clone()),
         Words::Named(names) => choosing(terms, words_named(names, &*pipeline()?)?.into()),
     }
+}
+
+struct Independent(Terms);
+
+impl Cached for Independent {
+    fn bytes(&self) -> usize {
+        self.0.chosen().map_or(0, |words| words.len())
+            * self.0.shape.bytes_per_listed_word() as usize
+    }
+}
+
+fn check_fading(augment: &[Augmentation], half_life: Length) -> Result<()> {
+    let has = |is_it: fn(&Augmentation) -> bool| augment.iter().any(is_it);
+    require!(
+        !has(|step| matches!(step, Augmentation::Basepoint(..))),
+        "a basepoint would fade away; to keep the level in a fading window, use invisibility_reset"
+    );
+    require!(
+        !(matches!(half_life, Length::Points(_))
+            && has(|step| matches!(step, Augmentation::Time(None)))
+            && has(|step| matches!(step, Augmentation::Time(Some(_))))),
+        "with a half-life in points, time with no unit counts points; use count beside a time with a unit"
+    );
+    Ok(())
 }
 
 /// Only some of `all` the terms.

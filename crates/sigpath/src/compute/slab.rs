@@ -1,13 +1,15 @@
 //! Takes a batch's windows a limited number at a time, so that memory follows the window's size
 //! and not the series'.
 
+use std::iter::Peekable;
 use std::num::NonZeroUsize;
 
 use super::augment::Clock;
 use super::checked::CheckedPaths;
-use crate::base::{Queue, Result, Row, run_workers, thread_count};
+use crate::base::{Queue, Result, Row, Values, run_workers, thread_count};
 use crate::engine::Context;
-use crate::input::{Cut, Series};
+use crate::input::{Cut, Repair, Series};
+use crate::spec::Cuts;
 
 /// The terms in a slab's rows: enough to spread the cost of planning, few enough to stay in cache.
 const SLAB_TERMS: usize = 1 << 20;
@@ -23,6 +25,9 @@ pub(crate) struct Slab<'a> {
     pub cuts: Vec<Cut>,
     /// The time channels, in the unit of the series' times.
     pub clocks: &'a [Clock],
+    /// The rows that are changed once they are computed, each with what every step is multiplied
+    /// by: NaN if its window is not yet full, or how far it has faded since its last point.
+    pub dilations: Vec<(usize, f64)>,
     /// The path that the first series is.
     pub first_path: usize,
 }
@@ -37,38 +42,35 @@ impl Slab<'_> {
 struct Slabs<'a> {
     checked: &'a CheckedPaths<'a>,
     windows_per_slab: usize,
-    /// The next window, and where the one before it started.
+    /// The current path, and its windows from the next one on.
     path: usize,
-    index: usize,
-    start: usize,
+    cuts: Option<Peekable<Cuts<'a>>>,
 }
 
 impl<'a> Iterator for Slabs<'a> {
     type Item = Slab<'a>;
 
     fn next(&mut self) -> Option<Slab<'a>> {
-        let (checked, window) = (self.checked, self.checked.prepared.window.as_ref());
-        let mut slab = Slab { first_path: self.path, clocks: &checked.clocks, ..Slab::default() };
+        let CheckedPaths { prepared, paths, repairs, unit, clocks, .. } = self.checked;
+        let mut slab = Slab { first_path: self.path, clocks, ..Slab::default() };
+        let window = prepared.window.as_ref();
         let slides = window.is_some_and(|window| window.fixed_count().is_none());
-        while self.path < checked.paths.count() && slab.cuts.len() < self.windows_per_slab {
-            let (original, repair) =
-                (checked.paths.series(self.path), checked.repairs.get(&self.path));
-            let (len, series, mut first_end) = (original.len(), slab.series.len(), None);
-            let time_scale = if checked.clocks.is_empty() {
-                1.0
-            } else {
-                Series::time_scale_for(original.elapsed(0, len - 1))
-            };
-            slab.series.push(Series {
-                time_scale,
-                ..repair.map_or(original, |repair| repair.apply(original))
+        while self.path < paths.count() && slab.cuts.len() < self.windows_per_slab {
+            let (given, repair) = (paths.series(self.path), repairs.get(&self.path));
+            let original = prepared.fading(given, None, *unit);
+            let mut series = repair.map_or(original, |repair| {
+                prepared.fading(repair.apply(given), repair.positions(), *unit)
             });
-            let count = window.map_or(1, |window| window.count(len));
-            slab.cuts.reserve(self.windows_per_slab.min(count));
-            while self.index < count {
-                let points = window.map_or(0..len, |window| {
-                    window.cut(self.index, len, original.times, checked.unit, self.start)
-                });
+            if !clocks.is_empty() {
+                series.time_scale = Series::time_scale_for(original.remembered(0, given.len() - 1));
+            }
+            let (index, mut first_end) = (slab.series.len(), None);
+            slab.series.push(series);
+            slab.cuts.reserve(
+                self.windows_per_slab.min(window.map_or(1, |window| window.count(given.len()))),
+            );
+            let cuts = self.cuts.get_or_insert_with(|| prepared.cuts(&given, *unit).peekable());
+            while let Some(points) = cuts.peek().cloned() {
                 let moved = points.end.saturating_sub(*first_end.get_or_insert(points.end));
                 if slides
                     && slab.cuts.len() >= self.windows_per_slab
@@ -76,13 +78,20 @@ impl<'a> Iterator for Slabs<'a> {
                 {
                     return Some(slab);
                 }
-                (self.index, self.start) = (self.index + 1, points.start);
-                slab.cuts.push(Cut {
-                    series,
-                    points: repair.map_or(points.clone(), |repair| repair.locate(points)),
-                });
+                cuts.next();
+                let kept = repair.map_or(points.clone(), |repair| repair.locate(points.clone()));
+                if window.is_some_and(|window| window.is_unfilled(&points)) {
+                    slab.dilations.push((slab.cuts.len(), f64::NAN));
+                } else if let Some(Values::U64(positions)) =
+                    original.decay.and(repair).and_then(Repair::positions)
+                    && let Some(last) = kept.clone().last().map(|last| positions[last] as usize)
+                    && last + 1 < points.end
+                {
+                    slab.dilations.push((slab.cuts.len(), original.fade(last, points.end - 1)));
+                }
+                slab.cuts.push(Cut { series: index, points: kept });
             }
-            (self.path, self.index, self.start) = (self.path + 1, 0, 0);
+            (self.path, self.cuts) = (self.path + 1, None);
         }
         (!slab.cuts.is_empty()).then_some(slab)
     }
@@ -94,7 +103,7 @@ impl CheckedPaths<'_> {
         let fewest = if self.prepared.window.is_some() { 32 } else { 512 };
         let windows_per_slab =
             (SLAB_TERMS / self.prepared.terms.support_len()).clamp(fewest, MAX_WINDOWS);
-        Slabs { checked: self, windows_per_slab, path: 0, index: 0, start: 0 }
+        Slabs { checked: self, windows_per_slab, path: 0, cuts: None }
     }
 
     /// Calls `work` on each slab with its rows of `out`. A row has `row_len` places.

@@ -129,7 +129,7 @@ impl Cost {
                 + crowding * streaming * step_of_trie(depth, walked),
             chunk: (1.5 * terms + completion) * spill(terms),
             product,
-            output: 50.0 * width + readout + 5.0 * job.out_len as f64 * spill(terms),
+            output: 50.0 * width + readout + 5.0 * job.columns.len as f64 * spill(terms),
             terms,
         }
     }
@@ -143,7 +143,7 @@ impl Cost {
             step: feed(job.terms.shape.channels as f64, width) + 1.5 * terms,
             chunk: terms,
             product: terms * job.terms.shape.depth as f64,
-            output: 50.0 * width + 3.0 * job.out_len as f64,
+            output: 50.0 * width + 3.0 * job.columns.len as f64,
             terms,
         }
     }

@@ -22,7 +22,7 @@ pub(crate) use accuracy::{fewest_parts, is_accurate};
 pub(crate) use batch::{Batch, Span};
 pub(crate) use context::{Context, Planner, Unpruned};
 pub(crate) use cost::scalar_product;
-pub(crate) use job::Job;
+pub(crate) use job::{Columns, Job};
 pub(crate) use plan::{Method, Plan};
 pub(crate) use powers::Factorials;
 pub(crate) use readout::Readout;

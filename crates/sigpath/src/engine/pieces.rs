@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use super::batch::{Batch, Span};
+use super::job::Columns;
 use super::plan::Plan;
 use crate::base::Row;
 
@@ -28,11 +29,9 @@ pub(super) struct Dealer<'a> {
     pub batch: &'a dyn Batch,
     pub plan: &'a Plan,
     pub pieces_per_task: usize,
-    /// The rows of features that are not dealt yet, their length, and the length of the leading
-    /// constant, which is not the engine's to write.
+    /// The rows of features that are not dealt yet, and the job's place in them.
     pub out: Row<'a>,
-    pub out_len: usize,
-    pub constant_len: usize,
+    pub columns: Columns,
     /// The rows for the signatures of parts that are not dealt yet, and their length.
     pub parts: Row<'a>,
     pub part_len: usize,
@@ -50,10 +49,7 @@ impl<'a> Dealer<'a> {
         let mut pieces = Vec::with_capacity(paths.len());
         for path in paths {
             let span = batch.span(path);
-            let mut row = self.out.split_off(self.out_len);
-            if self.constant_len > 0 {
-                row.split_off(self.constant_len);
-            }
+            let row = self.columns.next_row(&mut self.out);
             let count = self.plan.piece_count(span.steps);
             if count == 1 {
                 pieces.push(Piece { span, row, is_whole: true });

@@ -80,7 +80,7 @@ impl Plan {
         let Some(steps) = job.batch.even_steps().filter(|_| job.terms.listed().is_none()) else {
             return Self::new(job, level);
         };
-        let counts = [job.batch.len(), steps, job.out_len, width::<f64>(level)];
+        let counts = [job.batch.len(), steps, job.columns.len, width::<f64>(level)];
         let sizes = (job.terms.shape, job.terms.output, [job.terms.strict, job.single], counts);
         let last = LAST.get().filter(|(last, _)| *last == sizes);
         let plan = last.map_or_else(|| Self::new(job, level), |(_, plan)| plan);

@@ -71,8 +71,7 @@ impl Job<'_> {
             plan,
             pieces_per_task: groups_per_task * plan.width,
             out: out.reborrow(),
-            out_len: self.out_len,
-            constant_len: self.constant_len,
+            columns: self.columns,
             parts: T::erase_row(&mut parts),
             part_len,
             next_path: 0,
@@ -90,8 +89,7 @@ impl Job<'_> {
         let join_cycles = (parts.len() * shape.depth) as f64;
         let mut parts = &mut parts[..];
         let split_paths = Queue::new(counts().enumerate().filter_map(|(path, count)| {
-            let mut row = out.split_off(self.out_len);
-            row.split_off(self.constant_len);
+            let row = self.columns.next_row(&mut out);
             Some((path, parts.split_off_mut(..(count > 1).then_some(count * part_len)?)?, row))
         }));
         run_workers(watch, threads, join_cycles, &|watch| {

@@ -95,19 +95,13 @@ impl Missing {
                 values,
                 kept.iter().flat_map(|point| point * channels..(point + 1) * channels),
             );
-            let positions = || Buffer::U64(kept.iter().map(|&point| point as u64).collect());
-            let times = series
-                .times
-                .map_or_else(positions, |times| Buffer::pick(times, kept.iter().copied()));
-            return Ok(Some(Repair {
-                values,
-                dropped: Some((kept, times)),
-                known_from: Vec::new(),
-            }));
+            let times = series.times.map(|times| Buffer::pick(times, kept.iter().copied()));
+            let kept = Some(kept.into_iter().map(|point| point as u64).collect());
+            return Ok(Some(Repair { values, kept, times, known_from: Vec::new() }));
         }
         let (mut values, mut known_from) = (with_placeholders(values), vec![u64::MAX; channels]);
         values.fill_gaps(series, &mut known_from);
-        Ok(Some(Repair { values, dropped: None, known_from }))
+        Ok(Some(Repair { values, kept: None, times: None, known_from }))
     }
 }
 
@@ -163,15 +157,21 @@ impl Buffer {
 /// A copy of a series without its gaps.
 pub(crate) struct Repair {
     values: Buffer,
-    /// If points were left out: the positions of those that remain, and their times.
-    dropped: Option<(Vec<usize>, Buffer)>,
+    /// If points were left out: the positions of those that remain, and any times that they have.
+    kept: Option<Vec<u64>>,
+    times: Option<Buffer>,
     known_from: Vec<u64>,
 }
 
 impl Repair {
     pub(crate) fn apply<'a>(&'a self, series: Series<'a>) -> Series<'a> {
-        let times = self.dropped.as_ref().map(|(_, times)| times.values()).or(series.times);
+        let times = self.times.as_ref().map(Buffer::values).or(series.times).or(self.positions());
         Series { values: self.values.values(), times, known_from: &self.known_from, ..series }
+    }
+
+    /// Those of the points in the original series, if any were left out.
+    pub(crate) fn positions(&self) -> Option<Values<'_>> {
+        self.kept.as_deref().map(Values::U64)
     }
 
     /// Adds the gradient of the repaired series to that of the `original`.
@@ -181,8 +181,8 @@ impl Repair {
             for (channel, &bar) in bar.iter().enumerate() {
                 let at =
                     |point: usize| point.saturating_mul(original.channels).saturating_add(channel);
-                let source = match &self.dropped {
-                    Some((kept, _)) => kept[point],
+                let source = match &self.kept {
+                    Some(kept) => kept[point] as usize,
                     None if original.values.get(at(point)).is_nan() => sources[channel],
                     None => {
                         sources[channel] = point;
@@ -199,8 +199,8 @@ impl Repair {
 
     /// Where some points of the original series are in the repaired one.
     pub(crate) fn locate(&self, points: Range<usize>) -> Range<usize> {
-        let Some((kept, _)) = &self.dropped else { return points };
-        let before = |position| kept.partition_point(|&point| point < position);
+        let Some(kept) = &self.kept else { return points };
+        let before = |position| kept.partition_point(|&point| point < position as u64);
         before(points.start)..before(points.end)
     }
 }

@@ -1,6 +1,7 @@
 //! Layer 3: the caller's data, with its times and its gaps.
 
 mod channels;
+mod decay;
 mod missing;
 mod offsets;
 mod paths;
@@ -9,6 +10,7 @@ mod time;
 
 pub(crate) use channels::some_of;
 pub use channels::{channel_names, folded, matching_names};
+pub(crate) use decay::Decay;
 pub use missing::{Missing, is_finite};
 pub(crate) use missing::{PLACEHOLDER, Repair, overflow, with_placeholders};
 pub use offsets::exact_origin;

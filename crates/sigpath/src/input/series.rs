@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::decay::Decay;
 use crate::base::Values;
 
 /// Points with their times.
@@ -17,6 +18,8 @@ pub(crate) struct Series<'a> {
     /// A power of two that brings times near 1 in the work that windows share. It changes no bit
     /// of a result, but keeps the powers of time within range.
     pub time_scale: f64,
+    /// Present if its steps fade.
+    pub decay: Option<Decay<'a>>,
 }
 
 impl<'a> Series<'a> {
@@ -24,7 +27,7 @@ impl<'a> Series<'a> {
     pub(crate) const TIME_BITS: i32 = 500;
 
     pub(crate) fn new(values: Values<'a>, channels: usize, times: Option<Values<'a>>) -> Self {
-        Self { values, channels, times, known_from: &[], time_scale: 1.0 }
+        Self { values, channels, times, known_from: &[], time_scale: 1.0, decay: None }
     }
 
     /// The scale for a stretch of this much time.
@@ -51,11 +54,18 @@ impl<'a> Series<'a> {
     /// The time from one point to another.
     #[inline]
     pub(crate) fn elapsed(&self, from: usize, to: usize) -> f64 {
-        if from == to {
-            // This may be an empty window past the last point.
-            return 0.0;
-        }
-        self.times.map_or((to - from) as f64, |times| times.change(from, to))
+        elapsed(self.times, from, to)
+    }
+
+    /// The same, but if the steps fade, no more than passes in a half-life on average.
+    pub(crate) fn remembered(&self, from: usize, to: usize) -> f64 {
+        self.elapsed(from, to) / self.decay.map_or(1.0, |decay| decay.half_lives(from, to).max(1.0))
+    }
+
+    /// What is left at one point of a step that led to an earlier one.
+    #[inline]
+    pub(crate) fn fade(&self, from: usize, to: usize) -> f64 {
+        self.decay.map_or(1.0, |mut decay| decay.factor(from, to))
     }
 
     /// Whether the same time passes between each of some points and the next.
@@ -68,6 +78,13 @@ impl<'a> Series<'a> {
     pub(crate) fn is_unknown(&self, channel: usize, end: usize) -> bool {
         self.known_from.get(channel).is_some_and(|&first| first >= end as u64)
     }
+}
+
+/// The time from one point to another, which without times is the steps between them.
+#[inline]
+pub(crate) fn elapsed(times: Option<Values>, from: usize, to: usize) -> f64 {
+    // An empty window may lie past the last point.
+    times.filter(|_| from != to).map_or((to - from) as f64, |times| times.change(from, to))
 }
 
 /// Consecutive points of one of several series, such as a window's.

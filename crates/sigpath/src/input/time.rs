@@ -10,6 +10,17 @@ use crate::base::{Error, Result, Sample, Values, require, with_values};
 /// The nanoseconds in the most days that text can spell, which is about 20,000 years.
 const LONGEST: u128 = 7_304_484 * 86_400_000_000_000;
 
+const SECOND: u128 = 1_000_000_000;
+const UNITS: [(&str, u128); 7] = [
+    ("d", 86_400 * SECOND),
+    ("h", 3600 * SECOND),
+    ("m", 60 * SECOND),
+    ("s", SECOND),
+    ("ms", 1_000_000),
+    ("us", 1000),
+    ("ns", 1),
+];
+
 /// A length of time.
 ///
 /// ```
@@ -50,7 +61,12 @@ impl fmt::Display for Duration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Number(number) => write!(f, "{number}"),
-            Self::Nanoseconds(nanoseconds) => write!(f, "{}s", *nanoseconds as f64 / 1e9),
+            Self::Nanoseconds(0) => write!(f, "0s"),
+            &Self::Nanoseconds(mut rest) => UNITS.iter().try_for_each(|(unit, length)| {
+                let count = rest / length;
+                rest %= length;
+                if count > 0 { write!(f, "{count}{unit}") } else { Ok(()) }
+            }),
         }
     }
 }

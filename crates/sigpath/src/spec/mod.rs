@@ -1,13 +1,15 @@
 //! Layer 4: what to compute, as plain data. The names here are those of the stored formats.
 
 mod augmentation;
+mod cuts;
 mod output;
 mod transform;
 mod window;
 
 pub(crate) use augmentation::points_after;
 pub use augmentation::{Augmentation, Channel};
+pub use cuts::Ends;
+pub(crate) use cuts::{Cuts, first_recent, period_of};
 pub use output::{Output, Words};
 pub use transform::Transform;
-pub use window::Window;
-pub(crate) use window::first_recent;
+pub use window::{Length, Window};

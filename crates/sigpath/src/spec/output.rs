@@ -37,9 +37,15 @@ impl From<Option<Basis>> for Output {
 
 /// The words whose terms are wanted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(expecting = "the words must be null, lists of letters, or feature names")]
+#[serde(
+    rename_all = "snake_case",
+    expecting = "the words must be null, \"independent\", lists of letters, or feature names"
+)]
 #[non_exhaustive]
 pub enum Words {
+    /// Those whose terms are not, for any data, a constant plus a linear combination of the terms
+    /// kept before them. More are kept for an input that is [timed](crate::Transform::timed()).
+    Independent,
     /// Every word up to the depth, or for a log-signature, its whole basis.
     #[default]
     #[serde(untagged)]

@@ -1,8 +1,12 @@
 //! The one description of what to compute, which serves every front end.
 
+use std::borrow::Cow;
+
 use super::augmentation::{Augmentation, points_after};
+use super::cuts::Ends;
 use super::output::{Output, Words};
 use super::window::Window;
+use crate::base::Result;
 use crate::input::Missing;
 use crate::math::Basis;
 
@@ -52,6 +56,9 @@ pub struct Transform {
     /// See [`Self::channel_names`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub names: Option<Vec<String>>,
+    /// See [`Self::timed()`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub timed: bool,
 }
 
 impl Transform {
@@ -67,6 +74,7 @@ impl Transform {
             augment: Vec::new(),
             window: None,
             names: None,
+            timed: false,
         }
     }
 
@@ -115,7 +123,33 @@ impl Transform {
         Self { names: Some(names), ..self }
     }
 
-    /// The number of rows for a path of this many points.
+    /// Says that the input will have times. Only [independent](Words::Independent) words depend on
+    /// that, and only the methods that are not given the input need to be told.
+    pub fn timed(self, timed: bool) -> Self {
+        Self { timed, ..self }
+    }
+
+    /// This transform, for an input that may turn out to have times.
+    pub(crate) fn for_input(&self, has_times: bool) -> Cow<'_, Self> {
+        let matters = has_times && !self.timed && self.words == Words::Independent;
+        if matters { Cow::Owned(self.clone().timed(true)) } else { Cow::Borrowed(self) }
+    }
+
+    /// A transform for each window of a list, or else just this one.
+    pub(crate) fn each_window(&self) -> Result<Cow<'_, [Self]>> {
+        let Some(list @ Window::Several(windows)) = &self.window else {
+            return Ok(Cow::Borrowed(std::slice::from_ref(self)));
+        };
+        list.check()
+            .map(|()| windows.iter().map(|window| self.clone().window(window.clone())).collect())
+    }
+
+    /// Where its rows end, if they end at points.
+    pub(crate) fn ends(&self) -> Option<Ends> {
+        self.window.as_ref().and_then(Window::ends)
+    }
+
+    /// The number of rows for a path of this many points. See [`Window::count`].
     pub fn row_count(&self, points: usize) -> usize {
         self.window.as_ref().map_or(1, |window| window.count(points))
     }

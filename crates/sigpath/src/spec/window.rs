@@ -1,28 +1,27 @@
 //! The stretches of a path to take features of.
 
-use std::ops::Range;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Result, Values, require};
+use crate::base::{Result, require};
 use crate::input::{Duration, TimeUnit};
 
 /// The most levels of dyadic windows.
 const MAX_LEVELS: usize = 24;
 
-/// Times that were summed or shifted carry more than their own rounding. This share of a window's
-/// length allows for that, and is a few microseconds of a month.
-const DRIFT: f64 = 1e-12;
-
-/// The stretches of each path to take features of. A window's features equal those of its points
-/// passed alone.
+/// The stretches of each path to take features of. Unless it fades, a window's features equal those
+/// of its points passed alone.
 ///
 /// ```
-/// use sigpath::{Paths, Transform, Window};
+/// use sigpath::{Length, Paths, Transform, Window};
 ///
 /// let series = Paths::even(&[1.0, 3.0, 2.0, 5.0], 4, 1)?;
 /// let changes = Transform::signature(1).window(Window::Rolling { points: 3, step: 1 });
 /// assert_eq!(changes.apply(&series)?.column(0).to_vec(), [1.0, 2.0]);
+///
+/// let halving = Transform::signature(1).window(Window::Fading(Length::Points(1)));
+/// assert_eq!(halving.apply(&series)?.column(0).to_vec(), [0.0, 2.0, 0.0, 3.0]);
 /// # Ok::<(), sigpath::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,19 +43,62 @@ pub enum Window {
         /// The points from one window's end to the next.
         step: usize,
     },
+    /// A rolling or recent window from the first point on, whose row is NaN until it is full.
+    Full(Box<Self>),
     /// For each point, the points up to it.
     Expanding,
+    /// For each point, the steps up to it, each scaled by `2^(−age / half-life)`. A step's age runs
+    /// from the observation that it leads to. Time with no unit counts in half-lives.
+    Fading(Length),
+    /// Consecutive pieces of this many steps, which share their end points. With a length of time,
+    /// periods are counted from the first point, and each that some step ends in gives a piece.
+    Chunks(Length),
     /// The whole path, its halves, its quarters and so on, for this many levels. Neighbours share
     /// a point.
     Dyadic(usize),
     /// Slices of points, each a start and an end as in Python: the end is left out, a negative
     /// number counts from the end of the path, and both are clipped to it.
     Intervals(Vec<(i64, i64)>),
+    /// The columns of some rolling, expanding or fading windows side by side, at the points where
+    /// they all have a row.
+    Several(Vec<Self>),
+}
+
+/// A length along a series.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Length {
+    /// In steps from one point to the next, whatever their times.
+    Points(usize),
+    /// In time.
+    Time(Duration),
+}
+
+impl Length {
+    /// In the unit of some times, or in points if it is a number of those.
+    pub(crate) fn in_unit(self, unit: TimeUnit) -> Result<f64> {
+        match self {
+            Self::Points(points) => Ok(points as f64),
+            Self::Time(duration) => Ok(duration.in_unit(unit)?.0),
+        }
+    }
+}
+
+impl fmt::Display for Length {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Points(points) => write!(f, "{points}"),
+            // With a decimal point, to tell it from a number of points.
+            Self::Time(Duration::Number(number)) => write!(f, "{number:?}"),
+            Self::Time(duration) => write!(f, "{duration}"),
+        }
+    }
 }
 
 impl Window {
     /// Fails if this cannot be a window of any path.
     pub fn check(&self) -> Result<()> {
+        self.duration().map_or(Ok(()), Duration::check)?;
         match self {
             Self::Rolling { points: 0, .. } => {
                 require!(false, "a rolling window needs at least one point")
@@ -64,7 +106,14 @@ impl Window {
             Self::Rolling { step: 0, .. } | Self::Recent { step: 0, .. } => {
                 require!(false, "a window's step must be at least 1")
             }
-            Self::Recent { duration, .. } => duration.check()?,
+            Self::Fading(Length::Points(0)) | Self::Chunks(Length::Points(0)) => {
+                require!(false, "a half-life or a chunk needs at least one step")
+            }
+            Self::Full(window) => {
+                let rolls = matches!(**window, Self::Rolling { .. } | Self::Recent { .. });
+                require!(rolls, "only a rolling window can wait until it is full");
+                window.check()?;
+            }
             Self::Dyadic(levels) => require!(
                 (1..=MAX_LEVELS).contains(levels),
                 "dyadic windows have 1 to {MAX_LEVELS} levels, not {levels}"
@@ -78,61 +127,81 @@ impl Window {
                     );
                 }
             }
-            Self::Rolling { .. } | Self::Expanding => {}
+            Self::Several(windows) => {
+                require!(!windows.is_empty(), "the list of windows is empty");
+                for (index, window) in windows.iter().enumerate() {
+                    window.check()?;
+                    require!(
+                        window.ends().is_some() && !matches!(window, Self::Several(_)),
+                        "a list takes only rolling, expanding and fading windows, whose rows end at points"
+                    );
+                    let label = window.label();
+                    let is_new = windows[..index].iter().all(|earlier| earlier.label() != label);
+                    require!(is_new, "the window {label} is in the list twice");
+                }
+                require!(
+                    self.ends().is_some(),
+                    "with these steps, the windows never end at the same point"
+                );
+            }
+            _ => {}
         }
         Ok(())
     }
 
-    /// The number of windows of any path, unless that depends on its length.
+    /// The number of windows of any path, unless that depends on its points.
     pub fn fixed_count(&self) -> Option<usize> {
         match self {
             Self::Dyadic(levels) => Some((1 << levels.min(&MAX_LEVELS)) - 1),
             Self::Intervals(intervals) => Some(intervals.len()),
-            Self::Rolling { .. } | Self::Recent { .. } | Self::Expanding => None,
+            _ => None,
         }
     }
 
-    /// The number of windows of a path of `len` points.
+    /// The number of rows for a path of `len` points. For chunks of time it is the most that there
+    /// can be, and [`Transform::row_counts`](crate::Transform::row_counts) tells how many there are.
     pub fn count(&self, len: usize) -> usize {
+        let chunks = |steps: usize| len.saturating_sub(1).div_ceil(steps.max(1)).max(len.min(1));
         match *self {
-            Self::Rolling { points, step } => {
-                (len + 1).saturating_sub(points).div_ceil(step.max(1))
-            }
-            Self::Recent { step, .. } => len.div_ceil(step.max(1)),
-            _ => self.fixed_count().unwrap_or(len),
+            Self::Chunks(Length::Points(steps)) => chunks(steps),
+            Self::Chunks(Length::Time(_)) => chunks(1),
+            _ => self.ends().map_or(self.fixed_count().unwrap_or(0), |ends| ends.count(len)),
+        }
+    }
+
+    /// The windows of a list, or else just this one.
+    pub fn members(&self) -> &[Self] {
+        if let Self::Several(windows) = self { windows } else { std::slice::from_ref(self) }
+    }
+
+    /// The same window, whether or not it waits until it is full.
+    #[inline]
+    pub(crate) fn eager(&self) -> &Self {
+        if let Self::Full(window) = self { window } else { self }
+    }
+
+    /// Its length, if that is one of time.
+    pub(crate) fn duration(&self) -> Option<Duration> {
+        match *self.eager() {
+            Self::Recent { duration, .. }
+            | Self::Fading(Length::Time(duration))
+            | Self::Chunks(Length::Time(duration)) => Some(duration),
+            _ => None,
         }
     }
 
     /// The points in each window, if it rolls by their number.
     pub(crate) fn rolling_points(&self) -> Option<usize> {
-        if let Self::Rolling { points, .. } = *self { Some(points) } else { None }
+        if let Self::Rolling { points, .. } = *self.eager() { Some(points) } else { None }
     }
 
-    /// The last point of the rolling or expanding window at `index`.
-    #[doc(hidden)]
-    #[inline]
-    pub fn last_of(&self, index: usize) -> usize {
-        match *self {
-            Self::Rolling { points, step } => index * step + points - 1,
-            Self::Recent { step, .. } => index * step,
-            _ => index,
-        }
-    }
-
-    /// The first point of the rolling or expanding window that ends at `last`, which is not before
-    /// `from`.
-    #[inline]
-    pub(crate) fn start_of(
-        &self,
-        last: usize,
-        times: Option<Values>,
-        unit: TimeUnit,
-        from: usize,
-    ) -> usize {
-        match *self {
-            Self::Rolling { points, .. } => (last + 1).saturating_sub(points),
-            Self::Recent { duration, .. } => first_recent(times, from, last, duration, unit),
-            _ => 0,
+    /// What tells its columns from those of the others in a list.
+    pub(crate) fn label(&self) -> String {
+        match *self.eager() {
+            Self::Rolling { points, .. } => format!("r{points}"),
+            Self::Recent { duration, .. } => format!("r{}", Length::Time(duration)),
+            Self::Fading(half_life) => format!("f{half_life}"),
+            _ => "e".into(),
         }
     }
 
@@ -144,95 +213,10 @@ impl Window {
         };
         Some((0..self.fixed_count()?).map(label).collect())
     }
-
-    /// Fails if some window of a path of `len` points, with times in `unit`, cannot be cut.
-    pub(crate) fn check_fit(&self, path: usize, len: usize, unit: TimeUnit) -> Result<()> {
-        if let Some((start, end)) = self.empty_interval(len) {
-            require!(
-                false,
-                "the interval ({start}, {end}) has no points in path {path}, which has {len}"
-            );
-        }
-        match self {
-            Self::Recent { duration, .. } => duration.in_unit(unit).map(drop),
-            _ => Ok(()),
-        }
-    }
-
-    /// The first of the intervals, if these are any, that misses a path of `len` points.
-    #[doc(hidden)]
-    pub fn empty_interval(&self, len: usize) -> Option<(i64, i64)> {
-        let Self::Intervals(intervals) = self else { return None };
-        intervals.iter().copied().find(|&(start, end)| slice(start, end, len).is_empty())
-    }
-
-    /// The points of the window at `index`, in a series of `len` points that it fits. `from` is at
-    /// or before its start.
-    #[inline]
-    pub(crate) fn cut(
-        &self,
-        index: usize,
-        len: usize,
-        times: Option<Values>,
-        unit: TimeUnit,
-        from: usize,
-    ) -> Range<usize> {
-        match *self {
-            Self::Rolling { .. } | Self::Recent { .. } | Self::Expanding => {
-                let last = self.last_of(index);
-                self.start_of(last, times, unit, from)..last + 1
-            }
-            Self::Dyadic(_) => {
-                let (level, place) = dyadic(index);
-                let boundary =
-                    |place: usize| ((place as u128 * (len - 1) as u128) >> level) as usize;
-                boundary(place)..boundary(place + 1) + 1
-            }
-            Self::Intervals(ref intervals) => slice(intervals[index].0, intervals[index].1, len),
-        }
-    }
 }
 
 /// The level of a dyadic window, and its place within the level.
-fn dyadic(index: usize) -> (u32, usize) {
+pub(super) fn dyadic(index: usize) -> (u32, usize) {
     let level = (index + 1).ilog2();
     (level, index + 1 - (1 << level))
-}
-
-fn slice(start: i64, end: i64, len: usize) -> Range<usize> {
-    let clip = |at: i64| (if at < 0 { at + len as i64 } else { at }).clamp(0, len as i64) as usize;
-    clip(start)..clip(end)
-}
-
-/// The first point from `from` on that is less than `duration` before the point `last`.
-pub(crate) fn first_recent(
-    times: Option<Values>,
-    from: usize,
-    last: usize,
-    duration: Duration,
-    unit: TimeUnit,
-) -> usize {
-    let (length, ticks) =
-        duration.in_unit(unit).expect("the duration was checked against the times");
-    let is_recent = |&point: &usize| match times {
-        None => ((last - point) as u128) < ticks,
-        Some(Values::I64(times)) => u128::from(times[last].abs_diff(times[point])) < ticks,
-        Some(Values::U64(times)) => u128::from(times[last] - times[point]) < ticks,
-        Some(times) => {
-            let (then, now) = (times.get(point), times.get(last));
-            // Whole numbers were not rounded, and a stream holds them as integers.
-            if then.fract() == 0.0 && now.fract() == 0.0 && ticks < u128::MAX {
-                return ((now - then) as u128) < ticks;
-            }
-            let half_ulp = |time: f64| match times {
-                Values::F32(_) => {
-                    f64::from((time.abs() as f32).next_up() - time.abs() as f32) / 2.0
-                }
-                _ => (time.abs().next_up() - time.abs()) / 2.0,
-            };
-            let rounding = (half_ulp(then) + half_ulp(now)).max(DRIFT * length);
-            then == now || now - then <= length - rounding
-        }
-    };
-    (from..last).find(is_recent).unwrap_or(last)
 }

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use super::families::{FAMILIES, Family};
 use super::gradients::{WAYS, cotangent, exact_slope};
 use super::*;
-use crate::{Basis, Stream, Window, Word};
+use crate::{Basis, Output, Stream, Window, Word};
 
 /// One more than the widest vector holds.
 const PATHS: usize = 17;
@@ -146,11 +146,15 @@ const SERVED: [(&str, Serve); 3] = [
         transform.apply(&Paths::ragged([path], channels).unwrap()).unwrap().row(0).to_vec()
     }),
     ("streamed", |transform, path, channels| {
+        let signature = Transform { output: Output::Signature, ..transform.clone() };
         let (mut stream, execution) =
-            (Stream::beneath(transform, channels).unwrap(), &Execution::default());
+            (Stream::new(channels, &signature).unwrap(), &Execution::default());
         let mut read = |point| {
             stream.push(&Paths::even(point, 1, channels).unwrap(), execution).unwrap();
-            Context::enter(execution, |context| stream.read(transform.output, context)).unwrap()
+            match transform.output.basis() {
+                Some(basis) => stream.logsignature(basis, execution).unwrap(),
+                None => stream.signature(execution).unwrap(),
+            }
         };
         path.chunks(channels).map(&mut read).last().unwrap()
     }),

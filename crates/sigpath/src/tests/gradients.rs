@@ -5,7 +5,7 @@ use num_traits::{FromPrimitive, ToPrimitive, Zero};
 
 use super::*;
 use crate::engine::ReversePlan;
-use crate::{Basis, Duration, Missing, Window};
+use crate::{Basis, Duration, Length, Missing, Window};
 
 /// Changes the plan that looks best.
 pub(super) struct Changed(fn(ReversePlan) -> ReversePlan);
@@ -148,13 +148,17 @@ proptest! {
             Some(Window::Recent { duration: Duration::Number(6.5), step: 2 }),
             Some(Window::Expanding),
             Some(Window::Dyadic(3)),
+            Some(Window::Fading(Length::Points(3))),
+            Some(Window::Fading(Length::Time(Duration::Number(0.7)))),
+            Some(Window::Chunks(Length::Points(6))),
         ]),
         logs: bool,
         augment in prop::collection::vec(prop::sample::select(vec!["time", "basepoint", "cumsum(1)", "lead_lag(0)", "invisibility_reset"]), 0..3),
     ) {
         paths.iter_mut().flatten().for_each(|value| *value = (*value / 8.0).exp());
         gaps.iter().filter_map(|&gap| paths[0].get_mut(gap).map(|value| *value = f64::NAN)).count();
-        let augment = logs.then_some(&"log(0)").into_iter().chain(&augment).map(|step| step.parse()).collect::<Result<_, _>>()?;
+        let mut augment: Vec<_> = logs.then_some(&"log(0)").into_iter().chain(&augment).map(|step| step.parse()).collect::<Result<_, _>>()?;
+        augment.retain(|step| window.iter().all(|window| can_take(window, step)));
         let transform = basis.map_or(Transform::signature(3), |basis| Transform::logsignature(3, basis));
         let transform = transform.augment(augment).window(window).missing(missing);
         let mut expected = Vec::new();

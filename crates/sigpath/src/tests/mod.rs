@@ -224,6 +224,12 @@ fn assert_close(
     }
 }
 
+/// A fading window refuses a basepoint.
+fn can_take(window: &crate::Window, step: &crate::Augmentation) -> bool {
+    let fades = window.members().iter().any(|window| matches!(window, crate::Window::Fading(_)));
+    !(fades && matches!(step, crate::Augmentation::Basepoint(..)))
+}
+
 fn lengths(words: &[crate::Word]) -> Vec<usize> {
     words.iter().map(Vec::len).collect()
 }

@@ -5,10 +5,10 @@ use std::ops::Range;
 use ndarray::Array2;
 use proptest::prelude::*;
 
-use super::{seeded, walk};
+use super::{can_take, seeded, walk};
 use crate::{
-    Augmentation, Basis, Duration, EventTransform, Events, Execution, Missing, Paths, Piecewise,
-    Result, TimeUnit, Times, Transform, Window,
+    Augmentation, Basis, Duration, EventTransform, Events, Execution, Length, Missing, Paths,
+    Piecewise, Result, TimeUnit, Times, Transform, Window,
 };
 
 fn timed<'a>(values: &'a [f64], times: &'a [f64]) -> Result<Paths<'a, f64>> {
@@ -17,8 +17,10 @@ fn timed<'a>(values: &'a [f64], times: &'a [f64]) -> Result<Paths<'a, f64>> {
 
 fn is_close(terms: &[f64], whole: &Array2<f64>) -> bool {
     let bound = 1e-11 * whole.iter().fold(1.0_f64, |most, term| most.max(term.abs()));
-    terms.len() == whole.len()
-        && terms.iter().zip(whole).all(|(term, known)| (term - known).abs() <= bound)
+    let agree = |(term, known): (&f64, &f64)| {
+        (term - known).abs() <= bound || (term.is_nan() && known.is_nan())
+    };
+    terms.len() == whole.len() && terms.iter().zip(whole).all(agree)
 }
 
 proptest! {
@@ -36,6 +38,13 @@ proptest! {
             Some(Window::Recent { duration: Duration::Number(6.5), step: 2 }),
             Some(Window::Expanding),
             Some(Window::Dyadic(3)),
+            Some(Window::Fading(Length::Points(3))),
+            Some(Window::Full(Window::Recent { duration: Duration::Number(6.5), step: 1 }.into())),
+            Some(Window::Several(vec![
+                Window::Full(Window::Rolling { points: 4, step: 1 }.into()),
+                Window::Rolling { points: 3, step: 2 },
+                Window::Fading(Length::Time(Duration::Number(2.5))),
+            ])),
             Some(Window::Intervals(vec![(-3, 99), (0, 4)])),
         ]),
         missing in prop::sample::select(vec![Missing::Drop, Missing::Ffill]),
@@ -44,7 +53,8 @@ proptest! {
         let len = values.len() / 2;
         gaps.iter().filter(|&&gap| gap < 2 * len).for_each(|&gap| values[gap] = f64::NAN);
         let times: Vec<_> = (0..len).map(|point| (point * point / 7) as f64 * 0.5).collect();
-        let augment = augment.iter().map(|step| step.parse()).collect::<Result<Vec<Augmentation>, _>>()?;
+        let mut augment = augment.iter().map(|step| step.parse()).collect::<Result<Vec<Augmentation>, _>>()?;
+        augment.retain(|step| window.iter().all(|window| can_take(window, step)));
         let transform = Transform::logsignature(3, Basis::Hall).augment(augment).window(window).missing(missing);
         let path = |start: usize, end: usize| timed(&values[2 * start..2 * end], &times[start..end]);
         let (whole, mut rows) = (transform.apply(&path(0, len)?)?, Vec::new());

@@ -7,7 +7,7 @@ use super::*;
 use crate::base::Values;
 use crate::compute::resolve_pipeline;
 use crate::input::Series;
-use crate::{Augmentation, Basis, Duration, TimeUnit, Window};
+use crate::{Augmentation, Basis, Duration, Length, TimeUnit, Window};
 
 fn augmentations() -> impl Strategy<Value = Vec<Augmentation>> {
     let names = [
@@ -43,6 +43,8 @@ fn windows() -> impl Strategy<Value = Window> {
             step
         }),
         Just(Window::Expanding),
+        (1..30_usize).prop_map(|points| Window::Fading(Length::Points(points))),
+        (1..30_usize).prop_map(|steps| Window::Chunks(Length::Points(steps))),
         (1..6_usize).prop_map(Window::Dyadic),
         prop::collection::vec(
             (0..10_i64, 1..90_i64).prop_map(|(start, len)| (start, start + len)),
@@ -54,15 +56,25 @@ fn windows() -> impl Strategy<Value = Window> {
 
 /// Each window's augmented points.
 fn augmented_windows(transform: &Transform, paths: &[Vec<f64>], channels: usize) -> Vec<Vec<f64>> {
-    let (pipeline, window) =
-        (resolve_pipeline(transform, channels).unwrap(), transform.window.as_ref().unwrap());
-    let clocks = pipeline.clocks(TimeUnit::Number).unwrap();
+    let prepared = Prepared::new(transform, channels).unwrap();
+    let (pipeline, clocks) = (&prepared.pipeline, prepared.clocks(TimeUnit::Number).unwrap());
     let mut windows = Vec::new();
     for path in paths {
         let series = Series::new(Values::F64(path), channels, None);
-        for index in 0..window.count(series.len()) {
-            let points = window.cut(index, series.len(), series.times, TimeUnit::Number, 0);
-            windows.push(pipeline.apply(&series, points, &clocks, &Watch::default()).unwrap());
+        for points in prepared.cuts(&series, TimeUnit::Number) {
+            let mut window =
+                pipeline.apply(&series, points.clone(), &clocks, &Watch::default()).unwrap();
+            if let Some(Length::Points(half_life)) = prepared.half_life() {
+                let (letters, whole) = (pipeline.roles.len(), window.clone());
+                for (step, point) in pipeline.observations(points.len()).enumerate() {
+                    let weight = 0.5_f64.powf((points.end - 1 - point) as f64 / half_life as f64);
+                    for at in step * letters..(step + 1) * letters {
+                        window[at + letters] =
+                            window[at] + weight * (whole[at + letters] - whole[at]);
+                    }
+                }
+            }
+            windows.push(window);
         }
     }
     windows
@@ -74,11 +86,12 @@ proptest! {
     #[test]
     fn each_row_is_the_signature_of_its_window_alone(
         (channels, paths) in batches(),
-        augment in augmentations(),
+        mut augment in augmentations(),
         window in windows(),
         depth in 1..=3_usize,
         kind in 0..6,
     ) {
+        augment.retain(|step| can_take(&window, step));
         let is_log = kind == 0 || kind == 4;
         let transform = if is_log {
             Transform::logsignature(depth, Basis::Lyndon)

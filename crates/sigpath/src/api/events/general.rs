@@ -7,8 +7,8 @@ use super::input::Events;
 use crate::base::{Float, Result, memory, require, with_values};
 use crate::compute::Prepared;
 use crate::engine::Context;
-use crate::input::{Paths, Times, is_finite};
-use crate::spec::{Augmentation, Channel, Transform};
+use crate::input::{Paths, Times};
+use crate::spec::{Augmentation, Channel, Transform, Words};
 
 /// About the most steps' values, or features, that are held at once.
 const BATCH_VALUES: usize = 1 << 20;
@@ -24,7 +24,12 @@ pub(super) fn write<T: Float>(
         let (mut wide, out) = (vec![0.0; rows.len()], &mut out[rows]);
         totals.apply(steps, &mut wide, context)?;
         out.iter_mut().zip(wide).for_each(|(term, wide)| *term = T::from_f64(wide));
-        if is_finite(out) { Ok(()) } else { Err(events.overflow(T::NAME)) }
+        // NaN is only ever a window that is not yet full.
+        if out.iter().any(|term| term.to_f64().is_infinite()) {
+            Err(events.overflow(T::NAME))
+        } else {
+            Ok(())
+        }
     })
 }
 
@@ -37,15 +42,15 @@ pub struct EventGradients {
     pub embedding: Vec<f64>,
 }
 
+/// Adds to the gradients.
 pub(super) fn pull(
     transform: &EventTransform,
     events: &Events,
     cotangent: &[f64],
+    EventGradients { weights, embedding }: &mut EventGradients,
     context: Context,
-) -> Result<EventGradients> {
+) -> Result<()> {
     let (channels, matrix) = (transform.channels(), transform.embedding);
-    let (mut weights, mut embedding) =
-        (vec![0.0; events.codes.len()], vec![0.0; matrix.map_or(0, |matrix| matrix.len())]);
     for_each_batch(transform, events, |totals, batch, steps, rows| {
         let mut bars = vec![0.0; steps.value_count()];
         totals.add_vjp(steps, &cotangent[rows], &mut bars, context)?;
@@ -63,8 +68,7 @@ pub(super) fn pull(
             }
         }
         Ok(())
-    })?;
-    Ok(EventGradients { weights, embedding })
+    })
 }
 
 /// Hands over the transform of steps, some stretches of events that are not empty, a path of the
@@ -79,15 +83,18 @@ fn for_each_batch(
     {
         require!(false, "row {row}, column {column} of the embedding is missing or infinite");
     }
-    let (totals, columns) = (of_running_totals(transform), transform.feature_count()?);
-    let prepared = Prepared::new(&totals, transform.channels())?;
-    let stretches = if totals.window.is_some() {
-        events.check_codes(transform.types)?;
-        events.sequences().collect()
-    } else {
-        transform.cuts(events)?
+    events.check_codes(transform.types)?;
+    let (mut totals, terms, ends) =
+        (of_running_totals(&transform.transform), transform.terms()?, transform.ends());
+    totals.words = terms.chosen().cloned().map_or(Words::All, Words::Chosen);
+    // Windows that end at events are those of the path. The others are cut here.
+    totals.window.take_if(|_| ends.is_none());
+    let stretches =
+        if ends.is_some() { events.sequences().collect() } else { events.cut(transform)? };
+    let prepared = Prepared { ends, ..Prepared::new(&totals, transform.channels())? };
+    let features = |stretch: &Range<usize>| {
+        ends.map_or(1, |ends| ends.count(stretch.len())) * prepared.columns.len
     };
-    let features = |stretch: &Range<usize>| totals.row_count(stretch.len()) * columns;
     let (mut rest, mut done) = (&stretches[..], 0);
     while !rest.is_empty() {
         let mut held = 0;
@@ -107,10 +114,9 @@ fn for_each_batch(
     Ok(())
 }
 
-/// The transform that gives the same features from a point for each event's step. Windows of a
-/// fixed number are left for the caller to cut.
-fn of_running_totals(transform: &EventTransform) -> Transform {
-    let mut totals = transform.transform.clone();
+/// The transform that gives the same features from a point for each event's step.
+pub(super) fn of_running_totals(transform: &Transform) -> Transform {
+    let mut totals = transform.clone();
     let has = |wanted: fn(&Augmentation) -> bool| totals.augment.iter().any(wanted);
     if has(|step| matches!(step, Augmentation::Time(_)))
         && !has(|step| matches!(step, Augmentation::Rectilinear(_)))
@@ -118,7 +124,6 @@ fn of_running_totals(transform: &EventTransform) -> Transform {
         totals.augment.push(Augmentation::Rectilinear(vec![Channel::Name("t".into())]));
     }
     totals.augment.insert(0, Augmentation::Cumsum(Vec::new()));
-    totals.window.take_if(|window| window.fixed_count().is_some());
     totals
 }
 

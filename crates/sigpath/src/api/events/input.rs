@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::EventTransform;
 use crate::base::{Error, Result, Sample, Values, memory, require};
 use crate::input::{TimeUnit, Times, overflow};
-use crate::spec::Window;
+use crate::spec::{Cuts, Length, Window};
 
 /// Sequences of events, stored end to end. A sequence may be empty.
 #[derive(Clone, Debug)]
@@ -90,25 +91,58 @@ impl<'a> Events<'a> {
         )))
     }
 
-    /// The events in each window of each sequence in turn.
-    pub(super) fn cut(&self, window: Option<&Window>) -> Result<Vec<Range<usize>>> {
-        let Some(window) = window else { return Ok(self.sequences().collect()) };
-        let count: usize = self.lengths().map(|len| window.count(len)).sum();
+    /// The events in each window of each sequence in turn, for a transform of one window.
+    pub(super) fn cut(&self, transform: &EventTransform) -> Result<Vec<Range<usize>>> {
+        let count: usize = self.row_counts(transform)?.iter().sum();
         memory::check(count as f64 * 32.0, || format!("{count} windows"))?;
-        // Dyadic windows cut the path, which has one more point than it has steps.
-        let extra = usize::from(matches!(window, Window::Dyadic(_)));
         let mut cuts = Vec::with_capacity(count);
-        for (index, sequence) in self.sequences().enumerate() {
-            window.check_fit(index, sequence.len(), self.unit)?;
-            let times = self.times.map(|times| times.slice(sequence.clone()));
-            let mut from = 0;
-            for index in 0..window.count(sequence.len()) {
-                let cut = window.cut(index, sequence.len() + extra, times, self.unit, from);
-                from = cut.start;
-                cuts.push(sequence.start + cut.start..sequence.start + cut.end - extra);
-            }
-        }
+        self.sequences().for_each(|sequence| cuts.extend(self.windows_of(sequence, transform)));
         Ok(cuts)
+    }
+
+    /// The rows of each sequence, after checking that the window fits it.
+    pub(super) fn row_counts(&self, transform: &EventTransform) -> Result<Vec<usize>> {
+        let Some(window) = &transform.transform.window else {
+            return Ok(vec![1; self.lengths().len()]);
+        };
+        let (ends, fixed) = (window.check().map(|()| transform.ends())?, window.fixed_count());
+        let count = |(index, sequence): (usize, Range<usize>)| {
+            window.check_fit(index, sequence.len(), self.unit)?;
+            let known = ends.map(|ends| ends.count(sequence.len())).or(fixed);
+            Ok(known.unwrap_or_else(|| self.windows_of(sequence, transform).count()))
+        };
+        self.sequences().enumerate().map(count).collect()
+    }
+
+    fn windows_of<'b>(
+        &'b self,
+        sequence: Range<usize>,
+        transform: &'b EventTransform,
+    ) -> impl Iterator<Item = Range<usize>> {
+        let (window, len) = (transform.transform.window.as_ref(), sequence.len());
+        // Where windows of a path share a point, those of events must share nothing. Either the
+        // path is cut, which has a point before the first event, or the shared event is left out.
+        let (extra, is_timed) = match window {
+            Some(Window::Dyadic(_)) => (1, false),
+            Some(Window::Chunks(Length::Points(_))) => (len.min(1), false),
+            other => (0, matches!(other, Some(Window::Chunks(_)))),
+        };
+        let times = self.times.map(|times| times.slice(sequence.clone()));
+        let cuts = Cuts::new(window, transform.ends(), len + extra, times, self.unit);
+        cuts.enumerate().map(move |(row, cut)| {
+            sequence.start + cut.start + usize::from(is_timed && row > 0)
+                ..sequence.start + cut.end - extra
+        })
+    }
+
+    /// The places among some `cuts` of the windows that are not yet full.
+    pub(super) fn unfilled_rows(&self, window: &Window, cuts: &[Range<usize>]) -> Vec<usize> {
+        let is_unfilled = |&row: &usize| {
+            let first =
+                self.bounds[self.bounds.partition_point(|&start| start <= cuts[row].start) - 1];
+            window.is_unfilled(&(cuts[row].start - first..cuts[row].end - first))
+        };
+        (0..cuts.len()).filter(is_unfilled).collect()
     }
 
     fn check_count(&self, count: usize, what: &str) -> Result<()> {

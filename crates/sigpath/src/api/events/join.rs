@@ -82,7 +82,7 @@ impl EventTransform<'_> {
         require!(self.can_join(), "these features cannot be joined from pieces");
         let is_one = events.lengths().len() == 1 && !events.codes.is_empty();
         require!(is_one, "a piece is one sequence of one or more events");
-        let job = AxisJob::new(self, events)?;
+        let job = AxisJob::new(&self.each_window(events.times.is_some())?[0], events)?;
         require!(job.clock.is_none() || events.times.is_some(), "the pieces need times");
         Ok(job)
     }

@@ -6,7 +6,7 @@ use fearless_simd::Simd;
 
 use super::product::{Product, SparseRow, Spread};
 use super::track::EventReadout;
-use crate::base::{Result, Watch, memory};
+use crate::base::{Result, Watch, memory, without_subnormal};
 use crate::math::{End, Shape};
 
 /// Finding a term takes about as long as this many of a tensor's operations.
@@ -67,6 +67,14 @@ impl Product for Listing {
         };
         for (rank, term) in &below[from] {
             *above[0].entry(rank * scale + shift).or_default() += factor * term;
+        }
+    }
+
+    fn fade(&mut self, factor: f64) {
+        let mut power = 1.0;
+        for terms in &mut self.levels[1..] {
+            power *= factor;
+            terms.values_mut().for_each(|term| *term = without_subnormal(*term * power));
         }
     }
 

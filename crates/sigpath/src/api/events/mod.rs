@@ -17,20 +17,22 @@ mod sparse;
 mod tensor;
 mod track;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2};
 
 pub use general::EventGradients;
+use general::of_running_totals;
 pub use input::Events;
 use rows::AxisJob;
 pub use sparse::{SparseIndex, SparsePlan};
 
 use crate::base::{Error, Execution, Float, Result, check_rows, memory, require};
-use crate::compute::{WordNames, resolve_terms};
+use crate::compute::{WordNames, resolve_terms, word_in};
 use crate::engine::{Context, Terms};
 use crate::math::Word;
-use crate::spec::{Augmentation, Transform, Window, Words};
+use crate::spec::{Augmentation, Ends, Transform, Window, Words};
 
 /// A map from event sequences to rows of features.
 ///
@@ -54,6 +56,8 @@ pub struct EventTransform<'a> {
     transform: Transform,
     types: usize,
     embedding: Option<ArrayView2<'a, f64>>,
+    /// For one window of a list, where the list's rows end.
+    list_ends: Option<Ends>,
 }
 
 impl<'a> EventTransform<'a> {
@@ -64,7 +68,7 @@ impl<'a> EventTransform<'a> {
 
     /// Like [`Self::new`], with the options of a transform.
     pub fn of(transform: Transform, types: usize) -> Self {
-        Self { transform, types, embedding: None }
+        Self { transform, types, embedding: None, list_ends: None }
     }
 
     /// Replaces the depth and every option by those of a transform.
@@ -87,7 +91,7 @@ impl<'a> EventTransform<'a> {
         Self { transform: self.transform.augment(augment), ..self }
     }
 
-    /// Gives a row for each window of events. Dyadic windows of one level share no event.
+    /// Gives a row for each window of events. Chunks, and dyadic windows of one level, share no event.
     pub fn window(self, window: impl Into<Option<Window>>) -> Self {
         Self { transform: self.transform.window(window), ..self }
     }
@@ -99,28 +103,56 @@ impl<'a> EventTransform<'a> {
 
     /// The number of features in a row.
     pub fn feature_count(&self) -> Result<usize> {
-        self.terms()?.len()
+        self.as_paths()?.feature_count(self.channels())
     }
 
     /// A name for each feature, given the names of the types or of the embedding's columns.
     pub fn feature_names(&self, names: &[impl AsRef<str>]) -> Result<Vec<String>> {
         self.check_names(names.len())?;
-        self.transform.feature_names(names)
+        self.as_paths()?.feature_names(names)
     }
 
     /// Names words one at a time, for when there are too many to list.
     #[doc(hidden)]
     pub fn word_names(&self, names: &[impl AsRef<str>]) -> Result<WordNames> {
         self.check_names(names.len())?;
-        WordNames::new(&self.transform, names)
+        WordNames::new(&*self.as_paths()?, names)
     }
 
     /// The word whose term is in a column.
     pub fn word(&self, column: usize) -> Result<Word> {
-        let terms = self.terms()?;
-        let columns = terms.len()?;
-        require!(column < columns, "there is no column {column} among {columns}");
-        Ok(terms.word(column))
+        let terms = self.each_window(false)?.iter().map(Self::terms).collect::<Result<Vec<_>>>()?;
+        word_in(terms.iter(), column).map(|(_, word)| word)
+    }
+
+    /// The number of rows for each sequence.
+    pub fn row_counts(&self, events: &Events) -> Result<Vec<usize>> {
+        events.row_counts(&self.each_window(false)?[0])
+    }
+
+    /// For each row, the last event in its window, counted among those of all the sequences.
+    #[doc(hidden)]
+    pub fn last_events(&self, events: &Events) -> Result<Vec<usize>> {
+        Ok(events
+            .cut(&self.each_window(false)?[0])?
+            .iter()
+            .map(|cut| cut.end.saturating_sub(1))
+            .collect())
+    }
+
+    /// For each window that waits until it is full: its columns, and the rows in which it is not.
+    /// A dense result has NaN there, but [`Self::for_each_row`] gives the events so far.
+    #[doc(hidden)]
+    pub fn unfilled(&self, events: &Events) -> Result<Vec<(Range<usize>, Vec<usize>)>> {
+        let (mut found, mut start) = (Vec::new(), 0);
+        for one in self.each_window(events.times.is_some())? {
+            let columns = start..start + one.feature_count()?;
+            start = columns.end;
+            if let Some(window @ Window::Full(_)) = &one.transform.window {
+                found.push((columns, events.unfilled_rows(window, &events.cut(&one)?)));
+            }
+        }
+        Ok(found)
     }
 
     /// Whether every step is along one axis, which is what sparse results need: there is no
@@ -132,8 +164,11 @@ impl<'a> EventTransform<'a> {
 
     /// The rows and columns of the dense result, after checking that it fits in memory.
     pub fn output_shape(&self, events: &Events) -> Result<(usize, usize)> {
-        let rows = events.lengths().map(|len| self.transform.row_count(len)).sum();
-        let columns = self.feature_count()?;
+        let windows = self.each_window(events.times.is_some())?;
+        let rows = events.row_counts(&windows[0])?.into_iter().fold(0, usize::saturating_add);
+        let columns = windows.iter().try_fold(0_usize, |sum, one| {
+            one.feature_count().map(|count| sum.saturating_add(count))
+        })?;
         let fits = memory::check_result(8.0 * rows as f64 * columns as f64, || {
             format!("{rows} rows of {columns} features")
         });
@@ -157,14 +192,34 @@ impl<'a> EventTransform<'a> {
         out: &mut [T],
         execution: &Execution,
     ) -> Result<()> {
-        check_rows("the output has room for", out.len(), self.output_shape(events)?)?;
-        Context::enter(execution, |context| {
-            if self.is_sparse() {
-                AxisJob::new(self, events)?.write_dense(out, context)
-            } else {
-                general::write(self, events, out, context)
+        let (rows, row_len) = self.output_shape(events)?;
+        check_rows("the output has room for", out.len(), (rows, row_len))?;
+        let write = |one: &Self, out: &mut [T]| {
+            Context::enter(execution, |context| match one.is_sparse() {
+                true => AxisJob::new(one, events)?.write_dense(out, context),
+                false => general::write(one, events, out, context),
+            })
+        };
+        match &self.each_window(events.times.is_some())?[..] {
+            [only] => write(only, out)?,
+            windows => {
+                let mut start = 0;
+                for one in windows {
+                    let len = one.feature_count()?;
+                    let mut part = vec![T::ZERO; rows * len];
+                    write(one, &mut part)?;
+                    for (row, part) in out.chunks_exact_mut(row_len).zip(part.chunks_exact(len)) {
+                        row[start..][..len].copy_from_slice(part);
+                    }
+                    start += len;
+                }
             }
-        })
+        }
+        for (columns, rows) in self.unfilled(events)? {
+            rows.iter()
+                .for_each(|row| out[row * row_len..][columns.clone()].fill(T::from_f64(f64::NAN)));
+        }
+        Ok(())
     }
 
     /// The gradients of `Σ cotangent · features`, for a `cotangent` of [`Self::output_shape`]. They
@@ -175,8 +230,24 @@ impl<'a> EventTransform<'a> {
         cotangent: &[f64],
         execution: &Execution,
     ) -> Result<EventGradients> {
-        check_rows("the cotangent has", cotangent.len(), self.output_shape(events)?)?;
-        Context::enter(execution, |context| general::pull(self, events, cotangent, context))
+        let (rows, row_len) = self.output_shape(events)?;
+        check_rows("the cotangent has", cotangent.len(), (rows, row_len))?;
+        let mut gradients = EventGradients {
+            weights: vec![0.0; events.codes.len()],
+            embedding: vec![0.0; self.embedding.map_or(0, |matrix| matrix.len())],
+        };
+        let mut start = 0;
+        for one in self.each_window(events.times.is_some())? {
+            let len = one.feature_count()?;
+            let part = Vec::from_iter(
+                cotangent.chunks_exact(row_len).flat_map(|row| &row[start..][..len]).copied(),
+            );
+            Context::enter(execution, |context| {
+                general::pull(&one, events, &part, &mut gradients, context)
+            })?;
+            start += len;
+        }
+        Ok(gradients)
     }
 
     /// Counts the words that occur, so that room for a sparse result can be set aside.
@@ -185,18 +256,45 @@ impl<'a> EventTransform<'a> {
         events: &'b Events<'b>,
         execution: &Execution,
     ) -> Result<SparsePlan<'b>> {
-        Context::enter(execution, |context| SparsePlan::new(AxisJob::new(self, events)?, context))
+        let mut windows = self.transform.window.iter().flat_map(Window::members);
+        require!(
+            !windows.any(|window| matches!(window, Window::Full(_))),
+            "a sparse result has no NaN for a window that is not yet full; ask for a dense one"
+        );
+        SparsePlan::new(&self.each_window(events.times.is_some())?, events, execution)
     }
 
-    /// Hands over each row's non-zero columns, in increasing order, and their values. Only one row
-    /// is held at a time, and only the calling thread is used.
+    /// Hands over each row's non-zero columns, in increasing order, and their values. Unless there
+    /// is a list of windows, only one row is held at a time, and only the calling thread is used.
     pub fn for_each_row<E: From<Error>>(
         &self,
         events: &Events,
         execution: &Execution,
-        each: impl FnMut(&[usize], &[f64]) -> Result<(), E>,
+        mut each: impl FnMut(&[usize], &[f64]) -> Result<(), E>,
     ) -> Result<(), E> {
-        Context::enter(execution, |context| AxisJob::new(self, events)?.for_each_row(context, each))
+        let windows = self.each_window(events.times.is_some())?;
+        if let [only] = &windows[..] {
+            return Context::enter(execution, |context| {
+                AxisJob::new(only, events)?.for_each_row(context, each)
+            });
+        }
+        let plan = SparsePlan::new(&windows, events, execution)?;
+        let (mut columns, mut values) = (vec![0; plan.capacity()], vec![0.0; plan.capacity()]);
+        let starts = plan.write(&mut columns, &mut values, execution)?;
+        starts
+            .windows(2)
+            .try_for_each(|row| each(&columns[row[0]..row[1]], &values[row[0]..row[1]]))
+    }
+
+    /// One for each window of a list, for events that may turn out to have times.
+    fn each_window(&self, has_times: bool) -> Result<Vec<Self>> {
+        let (transform, list_ends) = (self.transform.for_input(has_times), self.ends());
+        let with = |one: &Transform| Self { transform: one.clone(), list_ends, ..*self };
+        Ok(transform.each_window()?.iter().map(with).collect())
+    }
+
+    fn ends(&self) -> Option<Ends> {
+        self.list_ends.or_else(|| self.transform.ends())
     }
 
     fn check_names(&self, count: usize) -> Result<()> {
@@ -213,18 +311,24 @@ impl<'a> EventTransform<'a> {
         self.embedding.map_or(self.types, |embedding| embedding.ncols())
     }
 
+    /// The terms of its one window.
     fn terms(&self) -> Result<Terms> {
-        let Transform { output, constant, missing, .. } = self.transform;
+        resolve_terms(&*self.as_paths()?, self.channels())
+    }
+
+    /// A transform of paths that has the same columns.
+    fn as_paths(&self) -> Result<Cow<'_, Transform>> {
+        let Transform { output, constant, missing, ref words, ref augment, .. } = self.transform;
         require!(
             (output, constant, missing) == Default::default(),
             "events take no basis, constant term or policy for missing values"
         );
-        resolve_terms(&self.transform, self.channels())
-    }
-
-    /// The events in each window of each sequence in turn.
-    fn cuts(&self, events: &Events) -> Result<Vec<Range<usize>>> {
-        events.check_codes(self.types)?;
-        events.cut(self.transform.window.as_ref())
+        // Which words are independent is the one thing that depends on how the path is made.
+        let is_plain = *words != Words::Independent || augment.is_empty();
+        Ok(if is_plain {
+            Cow::Borrowed(&self.transform)
+        } else {
+            Cow::Owned(of_running_totals(&self.transform))
+        })
     }
 }

@@ -22,6 +22,9 @@ pub(super) trait Product: Clone {
     /// `letter` repeated at one side.
     fn spread<S: Simd>(&mut self, simd: S, spread: Spread);
 
+    /// Scales every step so far by `factor`.
+    fn fade(&mut self, factor: f64);
+
     /// Appends the terms that are not zero.
     fn list(&self, readout: &EventReadout, entries: &mut SparseRow);
 

@@ -12,11 +12,12 @@ use super::selection::ChosenColumns;
 use super::tensor::Tensor;
 use super::track::{EventReadout, Track};
 use super::{EventTransform, listing};
-use crate::base::{Error, Float, Queue, Result, memory, require, run_workers};
-use crate::compute::{Clock, Pipeline};
+use crate::base::{Error, Float, Queue, Result, Values, memory, require, run_workers};
+use crate::compute::{Clock, Prepared};
 use crate::engine::{Context, Factorials};
-use crate::input::is_finite;
+use crate::input::{Series, is_finite};
 use crate::math::Shape;
+use crate::spec::Transform;
 
 /// Up to this size a tensor is always used, without counting the words that occur.
 const SMALL_TENSOR_BYTES: f64 = 32e3;
@@ -29,6 +30,8 @@ pub(super) struct AxisJob<'a> {
     pub shape: Shape,
     pub columns: usize,
     pub clock: Option<Clock>,
+    /// The times that the clock reads, and the decay if the events fade. It has no values.
+    pub timing: Series<'a>,
     pub strict: bool,
     pub rule: Rule,
     /// See [`EventReadout::factorials`].
@@ -50,17 +53,25 @@ impl<'a> AxisJob<'a> {
         require!(!has_empty, "a word of events cannot be empty");
         i64::try_from(shape.signature_length()?).map_err(|_| shape.too_many_terms(i64::BITS))?;
         // Time does not depend on the channels, of which there may be millions.
-        let clock = Pipeline::get(&inner.augment, 1, None)?.clocks(events.unit)?.pop();
+        let one_type =
+            Transform::signature(1).augment(inner.augment.clone()).window(inner.window.clone());
+        let one_type = Prepared::new(&one_type, 1)?;
+        let clock = one_type.clocks(events.unit)?.pop();
+        let timing =
+            one_type.fading(Series::new(Values::F64(&[]), 1, events.times), None, events.unit);
+        events.check_codes(transform.types)?;
         Ok(Self {
             events,
-            cuts: transform.cuts(events)?,
+            cuts: events.cut(transform)?,
             shape,
             columns: terms.len()?,
             clock,
+            timing,
             strict: inner.strict,
             rule: Rule::new(shape.depth, inner.strict),
-            factorials: (!inner.strict && (clock.is_some() || events.is_weighted()))
-                .then(|| Factorials::new(shape.depth)),
+            factorials: (!inner.strict
+                && (clock.is_some() || events.is_weighted() || timing.decay.is_some()))
+            .then(|| Factorials::new(shape.depth)),
             selection: words.map(|words| ChosenColumns::new(words, shape)),
             keeps_every_word: false,
         })
@@ -208,8 +219,10 @@ impl<'a> AxisJob<'a> {
     }
 
     fn readout<'b>(&'b self, track: &'b Track, cut: Range<usize>) -> EventReadout<'b> {
-        let elapsed = self.clock.map_or(0.0, |_| self.events.elapsed(cut));
-        let unit = self.clock.map(|clock| clock.unit.unwrap_or(elapsed));
+        // Time that fades is multiplied in its own unit, and its total is a sum like any other.
+        let clock = self.clock.filter(|_| self.timing.decay.is_none());
+        let elapsed = clock.map_or(0.0, |_| self.events.elapsed(cut));
+        let unit = clock.map(|clock| clock.unit.unwrap_or(elapsed));
         let scaled_unit = unit.zip(track.time_scale).map(|(unit, scale)| unit * scale);
         EventReadout {
             shape: self.shape,
@@ -217,7 +230,7 @@ impl<'a> AxisJob<'a> {
             multiples: &self.rule.multiples,
             // Where no time passes, its terms are zero already.
             first_factor: scaled_unit.filter(|&unit| unit > 0.0).map_or(1.0, f64::recip),
-            time: self.clock.map(|clock| elapsed / clock.divisor(elapsed)),
+            time: clock.map(|clock| elapsed / clock.divisor(elapsed)),
             factorials: self.factorials.as_ref(),
         }
     }

@@ -47,7 +47,9 @@ impl Multiplier<'_> {
         empty: P,
         each: Visit<P, E>,
     ) -> Result<(), E> {
-        self.descend(run, empty, run[0].end..run[0].end, each)
+        // Events that fade are taken in order, so that each one ages those before it.
+        let start = if self.track.timing.decay.is_some() { run[0].start } else { run[0].end };
+        self.descend(run, empty, start..start, each)
     }
 
     fn descend<P: Product, E: From<Error>>(
@@ -86,7 +88,10 @@ impl Multiplier<'_> {
             self.add(simd, product, event, End::Front, event + 1 == held.end)?;
         }
         for event in held.end..wanted.end {
-            self.add(simd, product, event, End::Back, false)?;
+            if self.track.timing.decay.is_some() && event > wanted.start {
+                product.fade(self.track.timing.fade(event - 1, event));
+            }
+            self.add(simd, product, event, End::Back, event == wanted.start)?;
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Results in compressed sparse rows.
 
+use super::EventTransform;
+use super::input::Events;
 use super::product::SparseRow;
 use super::rows::AxisJob;
 use super::runs::runs;
@@ -37,32 +39,38 @@ sparse_index!(i32, i64, usize);
 /// # Ok::<(), sigpath::Error>(())
 /// ```
 pub struct SparsePlan<'a> {
-    job: AxisJob<'a>,
-    /// The room that each run of windows gets.
-    rooms: Vec<usize>,
+    /// One for each window of a list.
+    windows: Vec<WindowPlan<'a>>,
 }
 
 impl<'a> SparsePlan<'a> {
-    pub(super) fn new(job: AxisJob<'a>, context: Context) -> Result<Self> {
-        let mut rooms = vec![0.0; runs(&job.cuts).count()];
-        job.share(runs(&job.cuts).zip(&mut rooms), context, |(run, room), _, context| {
-            *room = job.most_entries(run) * run.len() as f64;
-            context.watch.spend(64 * run[0].len())
-        })?;
-        let total: f64 = rooms.iter().sum();
-        memory::check(12.0 * total, || format!("up to {total:.2e} non-zero features"))?;
-        Ok(Self { rooms: rooms.into_iter().map(|room| room as usize).collect(), job })
+    pub(super) fn new(
+        windows: &[EventTransform],
+        events: &'a Events,
+        execution: &Execution,
+    ) -> Result<Self> {
+        let plan = |one| {
+            Context::enter(execution, |context| {
+                WindowPlan::new(AxisJob::new(one, events)?, context)
+            })
+        };
+        let windows: Vec<_> = windows.iter().map(plan).collect::<Result<_>>()?;
+        let columns = windows
+            .iter()
+            .try_fold(0_i64, |sum, one| sum.checked_add_unsigned(one.job.columns as u64));
+        require!(columns.is_some(), "these windows have too many columns to number in 64 bits");
+        Ok(Self { windows })
     }
 
     /// The number of rows and of columns.
     pub fn shape(&self) -> (usize, usize) {
-        (self.job.cuts.len(), self.job.columns)
+        (self.windows[0].job.cuts.len(), self.windows.iter().map(|one| one.job.columns).sum())
     }
 
     /// At least the number of non-zero entries. It is exact for all the words of whole sequences,
     /// unless weights cancel.
     pub fn capacity(&self) -> usize {
-        self.rooms.iter().sum()
+        self.windows.iter().flat_map(|one| &one.rooms).sum()
     }
 
     /// Writes the entries row by row, to the front of slices of [`Self::capacity`]. Returns where
@@ -73,12 +81,68 @@ impl<'a> SparsePlan<'a> {
         values: &mut [T],
         execution: &Execution,
     ) -> Result<Vec<usize>> {
-        let (job, capacity) = (&self.job, self.capacity());
+        let ((rows, row_len), capacity) = (self.shape(), self.capacity());
         require!(
             columns.len() == capacity && values.len() == capacity,
             "the columns and the values each need room for {capacity} entries"
         );
-        require!(I::try_from(job.columns).is_ok(), "{} columns need a wider index", job.columns);
+        require!(I::try_from(row_len).is_ok(), "{row_len} columns need a wider index");
+        if let [only] = &self.windows[..] {
+            return only.write(columns, values, execution);
+        }
+        let mut parts = Vec::new();
+        for one in &self.windows {
+            let room = one.rooms.iter().sum();
+            let (mut columns, mut values) = (vec![0_usize; room], vec![T::ZERO; room]);
+            parts.push((
+                one.write(&mut columns, &mut values, execution)?,
+                columns,
+                values,
+                one.job.columns,
+            ));
+        }
+        let (mut starts, mut written) = (vec![0], 0);
+        for row in 0..rows {
+            let mut first_column = 0;
+            for (part_starts, part_columns, part_values, len) in &parts {
+                for at in part_starts[row]..part_starts[row + 1] {
+                    (columns[written], values[written]) =
+                        (I::from_usize(first_column + part_columns[at]), part_values[at]);
+                    written += 1;
+                }
+                first_column += len;
+            }
+            starts.push(written);
+        }
+        Ok(starts)
+    }
+}
+
+struct WindowPlan<'a> {
+    job: AxisJob<'a>,
+    /// The room that each run of windows gets.
+    rooms: Vec<usize>,
+}
+
+impl<'a> WindowPlan<'a> {
+    fn new(job: AxisJob<'a>, context: Context) -> Result<Self> {
+        let mut rooms = vec![0.0; runs(&job.cuts).count()];
+        job.share(runs(&job.cuts).zip(&mut rooms), context, |(run, room), _, context| {
+            *room = job.most_entries(run) * run.len() as f64;
+            context.watch.spend(64 * run[0].len())
+        })?;
+        let total: f64 = rooms.iter().sum();
+        memory::check(12.0 * total, || format!("up to {total:.2e} non-zero features"))?;
+        Ok(Self { rooms: rooms.into_iter().map(|room| room as usize).collect(), job })
+    }
+
+    fn write<T: Float, I: SparseIndex>(
+        &self,
+        columns: &mut [I],
+        values: &mut [T],
+        execution: &Execution,
+    ) -> Result<Vec<usize>> {
+        let job = &self.job;
         let mut starts = vec![0; job.cuts.len() + 1];
         let mut rest = (&mut starts[1..], &mut *columns, &mut *values);
         let tasks = runs(&job.cuts).zip(&self.rooms).map_while(move |(run, &room)| {

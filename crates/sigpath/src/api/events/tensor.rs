@@ -4,7 +4,7 @@ use fearless_simd::{f64x8, prelude::*};
 
 use super::product::{Product, SparseRow, Spread};
 use super::track::EventReadout;
-use crate::base::Float;
+use crate::base::{Float, without_subnormal};
 use crate::math::End;
 
 const LANES: usize = 8;
@@ -152,6 +152,17 @@ impl Product for Tensor {
             for last in 0..self.letters {
                 target[at].0[lane] += factor * line[last / LANES].0[last % LANES];
                 at += stride;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fade(&mut self, factor: f64) {
+        let mut power = 1.0;
+        for level in &self.levels {
+            power *= factor;
+            for block in &mut self.blocks[level.start..][..level.len] {
+                block.0 = block.0.map(|term| without_subnormal(term * power));
             }
         }
     }

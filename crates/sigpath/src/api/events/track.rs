@@ -13,12 +13,13 @@ const IGNORED: usize = usize::MAX;
 
 pub(super) struct Track<'a> {
     events: &'a Events<'a>,
+    pub timing: Series<'a>,
     pub span: Range<usize>,
     /// The letters that occur, in increasing order. Time, if there is any, is the first.
     pub letters: Vec<usize>,
     /// For each event, its place in `letters`.
     places: Vec<usize>,
-    /// The power of two that keeps the powers of time within range, if time is a letter.
+    /// What keeps the powers of time within range, if time is a letter.
     pub time_scale: Option<f64>,
 }
 
@@ -51,8 +52,11 @@ impl<'a> Track<'a> {
                 *letter = letters.len() - 1;
             }
         }
-        let time_scale = job.clock.map(|_| Series::time_scale_for(events.elapsed(span.clone())));
-        Self { events, span, letters, places, time_scale }
+        let time_scale = job.clock.map(|clock| match job.timing.decay.and(clock.unit) {
+            Some(unit) => unit.recip(),
+            None => Series::time_scale_for(events.elapsed(span.clone())),
+        });
+        Self { events, timing: job.timing, span, letters, places, time_scale }
     }
 
     /// The steps, each a letter's place and a size, that add an event to one side of some others.
@@ -65,7 +69,7 @@ impl<'a> Track<'a> {
     ) -> [Option<(usize, f64)>; 2] {
         let wait = self.time_scale.filter(|_| !is_alone).map(|scale| {
             let earlier = if side == End::Front { event } else { event - 1 };
-            (0, scale * self.events.elapsed(earlier..earlier + 2))
+            (0, scale * self.timing.elapsed(earlier, earlier + 1))
         });
         let place = self.places[event - self.span.start];
         [

@@ -2,7 +2,9 @@
 
 use super::Functional;
 use crate::base::sealed::{Float as _, Sample as _};
-use crate::base::{Error, Execution, Place, Result, Row, Sample, Values, memory, require};
+use crate::base::{
+    Error, Execution, Place, Result, Row, Sample, Values, memory, require, sealed, with_row,
+};
 use crate::compute::{CheckedPaths, Prepared, Slab};
 use crate::engine::Context;
 use crate::input::{Cut, Missing, Paths, Series, overflow};
@@ -149,6 +151,15 @@ impl Statistic {
         missing: Missing,
         execution: &Execution,
     ) -> Result<Vec<E::Float>> {
+        require!(
+            !matches!(window, Some(Window::Several(_))),
+            "a statistic takes one window, not a list"
+        );
+        let is_realised = self.augment() == ["lead_lag"];
+        require!(
+            is_realised || !matches!(window, Some(Window::Fading(_))),
+            "this statistic is of a window's points, which do not fade; only realised ones take a fading window"
+        );
         let channels = self.channels();
         for &channel in &channels {
             require!(
@@ -192,7 +203,7 @@ impl Statistic {
             .missing(missing)
             .window(window.cloned());
         let prepared = &Prepared::new(transform, paths.channels())?;
-        let rows: usize = paths.lengths().map(|points| transform.row_count(points)).sum();
+        let rows: usize = prepared.row_counts(paths)?.sum();
         memory::check(8.0 * rows as f64, || format!("{rows} rows"))?;
         let (checked, mut out) =
             (CheckedPaths::new(paths, prepared, context.watch)?, vec![E::Float::ZERO; rows]);
@@ -233,7 +244,13 @@ impl Statistic {
                         if n < self.fewest_points() { f64::NAN } else { self.combine(&values) },
                     );
                 }
-                Ok(())
+                for &(row, factor) in &slab.dilations {
+                // A ratio of two terms of level 2 stays as it is when both fade.
+                let is_ratio = matches!(self, Self::RealisedBeta(..) | Self::RealisedCorrelation(..));
+                let scale = if is_ratio && !factor.is_nan() { 1.0 } else { factor * factor };
+                with_row!(&mut out, out => out[row] = sealed::Float::from_f64(out[row].to_f64() * scale));
+            }
+Ok(())
             },
         )?;
         let fits = out.iter().all(|value| !value.to_f64().is_infinite());
@@ -295,7 +312,7 @@ fn compute_shifted(
         let series =
             shifted.iter().map(|values| Series::new(Values::F64(values), 1, None)).collect();
         let rows = terms
-            .split_off_mut(..cuts.len() * prepared.row_len)
+            .split_off_mut(..cuts.len() * prepared.columns.len)
             .expect("there is a row for each window");
         prepared.compute(&Slab { series, cuts, ..Slab::default() }, Row::F64(rows), context)?;
     }

@@ -28,7 +28,7 @@ pub(super) fn is_cheaper(shape: Shape, problem: &Problem) -> bool {
 
 /// With a column for each path.
 fn signatures(prepared: &Prepared, problem: &Problem, context: Context) -> Result<DMatrix<f64>> {
-    let (paths, terms) = (prepared.row_count(&problem.paths)?, prepared.row_len);
+    let (paths, terms) = (prepared.row_count(&problem.paths)?, prepared.columns.len);
     let mut signatures = DMatrix::zeros(terms, paths);
     prepared.apply(&problem.paths, signatures.as_mut_slice(), context).map(|()| signatures)
 }

@@ -19,25 +19,21 @@ mod saved;
 mod state;
 mod stretch;
 mod unrolled;
+mod window;
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
 pub use piecewise::Piecewise;
-use products::Products;
 use saved::{load, save};
 use state::State;
 pub use stretch::Stretch;
-use unrolled::Unrolled;
+use window::WindowStream;
 
-use crate::base::{Error, Execution, Result, Row, Sample, memory, require};
-use crate::compute::{Constants, Prepared, resolve_terms};
-use crate::engine::{Context, Readout, Terms, WordSet};
-use crate::input::{Paths, Series, TimeUnit};
+use crate::base::{Execution, Result, Sample, Watch, require};
+use crate::engine::Context;
+use crate::input::Paths;
 use crate::math::Basis;
-use crate::spec::{Output, Transform, Window};
-
-/// The most points that a stream with no window holds before it multiplies them in.
-const MAX_PENDING: usize = 4096;
+use crate::spec::{Output, Transform};
 
 /// The signature of the latest window of a growing series, in float64.
 ///
@@ -60,72 +56,24 @@ const MAX_PENDING: usize = 4096;
 /// ```
 pub struct Stream {
     transform: Transform,
-    prepared: Prepared,
-    state: State,
-    products: Products,
-    /// Whether a list of augmentations with no stencil is unrolled, which many reads repay.
-    unrolls: bool,
-    unrolled: Option<Unrolled>,
-    /// What each kind of read needs, once it has been made.
-    views: Vec<View>,
-}
-
-struct View {
-    prepared: Prepared,
-    readout: Arc<Readout>,
-    constants: Constants,
+    /// One for each window of a list.
+    windows: Vec<WindowStream>,
 }
 
 impl Stream {
-    /// A stream of points with this many channels. `transform` is a signature, with a rolling
-    /// window of step 1, or with none or an expanding one for everything so far.
+    /// A stream of points with this many channels. `transform` is a signature. Its windows are
+    /// rolling with a step of 1, or fading, or chunks, of which it covers the latest; with none or
+    /// an expanding one it covers everything so far.
     pub fn new(channels: usize, transform: &Transform) -> Result<Self> {
-        Self::resume(transform.clone(), State::new(channels))
+        let count = transform.each_window()?.len();
+        Self::resume(transform.clone(), (0..count).map(|_| State::new(channels)).collect())
     }
 
-    /// A stream of the signature that a transform's features are read from, with no window.
-    pub(crate) fn beneath(transform: &Transform, channels: usize) -> Result<Self> {
-        resolve_terms(transform, channels)?;
-        let signature = Transform { output: Output::Signature, window: None, ..transform.clone() };
-        // Any other window is read once, at its end.
-        let unrolls = transform.window == Some(Window::Expanding);
-        Ok(Self { unrolls, ..Self::resume(signature, State::new(channels))? })
-    }
-
-    fn resume(mut transform: Transform, state: State) -> Result<Self> {
-        require!(
-            transform.output == Output::Signature,
-            "a stream is made from a signature; read its logarithm with logsignature"
-        );
-        let kept = match transform.window {
-            None | Some(Window::Expanding | Window::Recent { step: 1, .. }) => Some(1),
-            Some(Window::Rolling { points, step: 1 }) => Some(points),
-            _ => None,
-        };
-        let unsuited = "a stream's window is rolling with a step of 1, or expanding";
-        let kept = kept.ok_or_else(|| Error::Invalid(unsuited.into()))?;
-        let prepared = prepare(&transform, state.channels)?;
-        let Terms { shape, .. } = prepared.terms;
-        match prepared.terms.listed() {
-            // Saved as letters, words mean the same to every later release.
-            Some(words) => transform.words = words.clone().into(),
-            // A read holds several signatures at once.
-            None => shape.check_size(80.0)?,
-        }
-        let products = Products::new(&prepared)?;
-        memory::check(8.0 * kept as f64 * products.len() as f64, || {
-            format!("a stream of {kept} points with {}", shape.describe())
-        })?;
-        let unrolls = !prepared.rolls();
-        Ok(Self {
-            transform,
-            prepared,
-            state,
-            products,
-            unrolls,
-            unrolled: None,
-            views: Vec::new(),
-        })
+    fn resume(transform: Transform, states: Vec<State>) -> Result<Self> {
+        let each = transform.each_window()?.into_owned().into_iter().zip(states);
+        let windows =
+            each.map(|(one, state)| WindowStream::new(one, state)).collect::<Result<_>>()?;
+        Ok(Self { transform, windows })
     }
 
     /// What it computes.
@@ -135,12 +83,12 @@ impl Stream {
 
     /// The number of values in a point.
     pub fn channels(&self) -> usize {
-        self.state.channels
+        self.windows[0].state.channels
     }
 
-    /// The number of points now in the window, without any that were dropped as missing.
+    /// The number of points now in the window, or in the longest of a list, without any that were dropped as missing.
     pub fn len(&self) -> u64 {
-        self.state.window_len()
+        self.windows.iter().map(|window| window.state.window_len()).max().unwrap_or(0)
     }
 
     /// Whether the window has no points.
@@ -154,110 +102,57 @@ impl Stream {
     pub fn push<E: Sample>(&mut self, points: &Paths<E>, execution: &Execution) -> Result<()> {
         let count = points.len();
         require!(count == 1, "a stream takes the points of one path, not of {count}");
+        let (series, unit) = (&points.series(0), points.time_unit());
+        if self.windows[0].state.unit.is_none() {
+            // Only now is it known whether there are times, and whether every window can use them.
+            self.windows.iter().try_for_each(|window| window.prepared.check_unit(unit))?;
+            if let Cow::Owned(timed) = self.transform.for_input(points.has_times()) {
+                let mut stream = Self::new(self.channels(), &timed)?;
+                return stream.push(points, execution).map(|()| *self = stream);
+            }
+        }
         Context::enter(execution, |context| {
-            self.extend(&points.series(0), points.time_unit(), context)
+            // What the first window takes, the others do too, and no interrupt may come between.
+            let (first, others) = self.windows.split_at_mut(1);
+            first[0].store(series, unit, context.watch)?;
+            others
+                .iter_mut()
+                .try_for_each(|window| window.store(series, unit, &Watch::default()))?;
+            self.windows.iter_mut().try_for_each(|window| window.compact(context))
         })
     }
 
     /// The signature of the points now in the window. With none, its terms are zero.
     pub fn signature(&mut self, execution: &Execution) -> Result<Vec<f64>> {
-        Context::enter(execution, |context| self.read(Output::Signature, context))
+        self.read(Output::Signature, execution)
     }
 
     /// The log-signature of the points now in the window.
     pub fn logsignature(&mut self, basis: Basis, execution: &Execution) -> Result<Vec<f64>> {
-        Context::enter(execution, |context| self.read(Output::LogSignature(basis), context))
+        self.read(Output::LogSignature(basis), execution)
     }
 
     /// The stream's whole state, in a versioned format that later releases can read.
     pub fn to_bytes(&self) -> Vec<u8> {
-        save(&self.transform, &self.state)
+        save(&self.transform, &Vec::from_iter(self.windows.iter().map(|window| &window.state)))
     }
 
     /// The stream that [`Self::to_bytes`] saved. It goes on to give the same bits.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let stream = load(bytes).and_then(|(transform, state)| Self::resume(transform, state))?;
-        stream.state.check(&stream.prepared, stream.products.len()).map(|()| stream)
-    }
-
-    fn extend(&mut self, points: &Series, unit: TimeUnit, context: Context) -> Result<()> {
-        let Self { prepared, state, products, .. } = self;
-        for (channel, first) in state.push(points, unit, prepared, context.watch)? {
-            products.replace_placeholder(state, channel, first);
-            self.unrolled = None;
+        let stream = load(bytes).and_then(|(transform, states)| Self::resume(transform, states))?;
+        for WindowStream { prepared, state, products, .. } in &stream.windows {
+            state.check(prepared, products.len())?;
         }
-        if !prepared.rolls() && state.held() > MAX_PENDING && prepared.pipeline.stencil().is_some()
-        {
-            products.catch_up(state, context)?;
-            state.forget_multiplied();
-        }
-        Ok(())
+        Ok(stream)
     }
 
-    /// The place among the views of the one for this output.
-    fn view(&mut self, output: Output, context: Context) -> Result<usize> {
-        if let Some(known) = self.views.iter().position(|view| view.prepared.terms.output == output)
-        {
-            return Ok(known);
-        }
-        let prepared = self.prepare_read(output)?;
-        let window_len = prepared.window.as_ref().and_then(Window::rolling_points);
-        let is_timed = self.state.is_unevenly_timed(&prepared);
-        let constants = Constants::get(&prepared, is_timed, window_len, context)?;
-        let readout = Readout::get(&prepared.terms, context.watch)?;
-        self.views.push(View { prepared, readout, constants });
-        Ok(self.views.len() - 1)
-    }
-
-    fn prepare_read(&self, output: Output) -> Result<Prepared> {
-        // A compact basis has no place for the constant.
-        let has_place = output.basis().is_none_or(|basis| basis == Basis::Expanded);
-        let constant = self.transform.constant && has_place;
-        prepare(&Transform { output, constant, ..self.transform.clone() }, self.state.channels)
-    }
-
-    pub(crate) fn read(&mut self, output: Output, context: Context) -> Result<Vec<f64>> {
-        let Some(unit) = self.state.unit else {
-            // No points have the features of one point that is not augmented.
-            let plain = self.prepare_read(output)?.plain()?;
-            let (point, mut row) =
-                (vec![0.0; plain.terms.shape.channels], vec![0.0; plain.row_len]);
-            return plain
-                .apply(&Paths::even(&point, 1, point.len())?, &mut row, context)
-                .map(|()| row);
-        };
-        let view = self.view(output, context)?;
-        let (View { prepared, readout, constants }, state) = (&self.views[view], &mut self.state);
-        let (pipeline, mut row) =
-            (&prepared.pipeline, vec![prepared.constant_term(); prepared.row_len]);
-        let (clocks, terms) =
-            (&pipeline.clocks(unit)?, Row::F64(&mut row[prepared.constant.into()..]));
-        let outcome = match pipeline.stencil() {
-            Some(_) if !(pipeline.is_identity() && prepared.chords_suffice()) => {
-                self.products.read(state, clocks, readout, terms, context)
+    fn read(&mut self, output: Output, execution: &Execution) -> Result<Vec<f64>> {
+        Context::enter(execution, |context| {
+            let mut row = self.windows[0].read(output, context)?;
+            for window in &mut self.windows[1..] {
+                row.extend(window.read(output, context)?);
             }
-            None if self.unrolls => {
-                let behind =
-                    self.unrolled.take().map_or_else(|| Unrolled::new(&self.prepared), Ok)?;
-                let unrolled = self.unrolled.insert(behind.catch_up(state, pipeline, context)?);
-                unrolled.products.read(&mut unrolled.state, clocks, readout, terms, context)
-            }
-            _ => prepared.compute(&state.slab(clocks), Row::F64(&mut row), context),
-        };
-        outcome.map_err(|error| match error {
-            Error::Overflow { .. } => state.overflow(),
-            error => error,
-        })?;
-        // Searching a window's times for their spacing would make a read cost more as it grows.
-        let has_every_point = prepared.rolls() && !state.is_unevenly_timed(prepared);
-        let (slab, rows) = (&state.slab(clocks), Row::F64(&mut row));
-        constants.write(prepared, slab, has_every_point, rows, context.watch).map(|()| row)
+            Ok(row)
+        })
     }
-}
-
-/// However many words are chosen, a stream's product is of their subwords, since it is saved so.
-fn prepare(transform: &Transform, channels: usize) -> Result<Prepared> {
-    let mut prepared = Prepared::new(transform, channels)?;
-    prepared.terms.words = prepared.terms.chosen().cloned().map_or(WordSet::All, WordSet::Listed);
-    Ok(prepared)
 }

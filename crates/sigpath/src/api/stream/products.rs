@@ -9,17 +9,16 @@ use fearless_simd_macros::simd;
 use super::state::State;
 use super::stretch::Stretch;
 use crate::base::{Error, Result, Row, Watch, memory};
-use crate::compute::{Clock, Pipeline, Prepared, Role, WindowBatch};
+use crate::compute::{Clock, Prepared, Role, WindowBatch};
 use crate::engine::{Context, Job, Readout, Terms, store};
 use crate::input::{Cut, PLACEHOLDER, Series};
-use crate::math::{End, LetterCounts, concatenate};
+use crate::math::{End, LetterCounts, concatenate, fade};
 
 /// From this many waiting points on, the walk is faster than single steps.
 const WALKED_POINTS: usize = 48;
 
 pub(super) struct Products {
-    pipeline: Arc<Pipeline>,
-    rolls: bool,
+    prepared: Prepared,
     /// The words of a product.
     terms: Terms,
     readout: Arc<Readout>,
@@ -41,8 +40,7 @@ impl Products {
         let readout = Readout::get(&terms, &Watch::default())?;
         let support = &readout.support;
         Ok(Self {
-            pipeline: prepared.pipeline.clone(),
-            rolls: prepared.rolls(),
+            prepared: prepared.clone(),
             fronts: Vec::new(),
             time_counts: prepared.pipeline.time_counts(support),
             window: vec![0.0; support.len()],
@@ -61,12 +59,12 @@ impl Products {
 
     /// Accounts for a channel that stood at the placeholder, and now has had `first` all along.
     pub(super) fn replace_placeholder(&mut self, state: &mut State, channel: usize, first: f64) {
-        if self.rolls {
+        if self.prepared.rolls() {
             state.multiplied = None;
             return;
         }
         // While the channel was constant, every increment that it gave was proportional to it.
-        for (letter, role) in self.pipeline.roles.iter().enumerate() {
+        for (letter, role) in self.prepared.pipeline.roles.iter().enumerate() {
             if let Role::Data { source, logged } = *role
                 && source == channel
             {
@@ -85,7 +83,7 @@ impl Products {
         let (split, end) = state.multiplied.unwrap_or_else(|| {
             state.product = vec![0.0; self.len()];
             self.fronts.clear();
-            if self.rolls { (last, last) } else { (0, 0) }
+            if self.prepared.rolls() { (last, last) } else { (0, 0) }
         });
         state.multiplied = Some((split, end));
         // Worked on a copy, so that an interrupt leaves the product whole.
@@ -105,7 +103,8 @@ impl Products {
     ) -> Result<()> {
         self.follow_time(state);
         let last = state.held() - 1;
-        let span = state.series().elapsed(last.saturating_sub(1), last) * state.time_scale;
+        let span =
+            state.series(&self.prepared).elapsed(last.saturating_sub(1), last) * state.time_scale;
         let factor = if stretch.span > 0.0 { span / stretch.span } else { 1.0 };
         self.factor.copy_from_slice(&stretch.terms);
         scale_letters(&self.time_counts, factor, &mut self.factor, &mut self.scratch);
@@ -120,14 +119,14 @@ impl Products {
         if self.time_counts.is_empty() {
             return;
         }
-        let series = state.series();
-        let elapsed = series.elapsed(state.start, state.held() - 1);
+        let series = state.series(&self.prepared);
+        let elapsed = series.remembered(state.start, state.held() - 1);
         let bits = (elapsed * series.time_scale).log2().abs() * self.terms.shape.depth as f64;
         if elapsed == 0.0 || bits <= Series::TIME_BITS.into() {
             return;
         }
         let scale = Series::time_scale_for(elapsed);
-        if self.rolls {
+        if self.prepared.rolls() {
             state.multiplied = None;
         } else if state.multiplied.is_some_and(|(_, end)| series.elapsed(0, end) > 0.0) {
             let factor = scale / state.time_scale;
@@ -145,22 +144,33 @@ impl Products {
         points: Range<usize>,
         context: Context,
     ) -> Result<()> {
-        let Some(stencil) = self.pipeline.stencil() else { return Ok(()) };
+        let Some(stencil) = self.prepared.pipeline.stencil() else { return Ok(()) };
         let (stepper, watch) = (self.readout.stepper(), context.watch);
+        let series = state.series(&self.prepared);
         if points.len() < WALKED_POINTS {
-            let steps =
-                stencil.repeated(&stencil.body, &state.series(), points, &mut self.increments);
-            return stepper.extend(
-                simd,
-                End::Back,
-                steps,
-                &mut self.window,
-                &mut self.scratch,
-                watch,
-            );
+            for point in points {
+                if series.decay.is_some() {
+                    fade(simd, stepper.support, series.fade(point, point + 1), &mut self.window);
+                }
+                let steps = stencil.steps_at(&stencil.body, &series, point, &mut self.increments);
+                stepper.extend(
+                    simd,
+                    End::Back,
+                    steps,
+                    &mut self.window,
+                    &mut self.scratch,
+                    watch,
+                )?;
+            }
+            return Ok(());
         }
-        let (slab, cuts) =
-            (state.slab(&[]), [Cut { series: 0, points: points.start..points.end + 1 }]);
+        if series.decay.is_some() {
+            fade(simd, stepper.support, series.fade(points.start, points.end), &mut self.window);
+        }
+        let (slab, cuts) = (
+            state.slab(&self.prepared, &[]),
+            [Cut { series: 0, points: points.start..points.end + 1 }],
+        );
         let batch = WindowBatch::of_bodies(&slab, &cuts, stencil);
         match Job::new(&batch, &self.terms, self.len()).run(Row::F64(&mut self.factor), context) {
             // Like single steps, this leaves an overflow for the next read to report.
@@ -186,9 +196,10 @@ impl Products {
         } else {
             self.window.fill(0.0);
         }
-        let (series, points) = (state.series(), state.start..state.held());
-        let chord =
-            |letter| self.pipeline.stencil()?.chord(&series, points.clone(), clocks, letter);
+        let (series, points) = (state.series(&self.prepared), state.start..state.held());
+        let chord = |letter| {
+            self.prepared.pipeline.stencil()?.chord(&series, points.clone(), clocks, letter)
+        };
         dispatch!(context.level, simd => {
             readout.powers.set_chord(simd, &mut self.window, 0, chord);
             let features = readout.apply(simd, &mut self.window, &mut self.scratch, context.watch)?;
@@ -206,11 +217,16 @@ impl Products {
         watch: &Watch,
     ) -> Result<()> {
         let Self { fronts, window, factor, increments, scratch, .. } = self;
-        let Some(stencil) = self.pipeline.stencil() else { return Ok(()) };
-        let (series, stepper, len) = (state.series(), self.readout.stepper(), window.len());
+        let Some(stencil) = self.prepared.pipeline.stencil() else { return Ok(()) };
+        let (series, stepper, len) =
+            (state.series(&self.prepared), self.readout.stepper(), window.len());
         let (first, last) = (state.start, state.held() - 1);
         let mut extend = |end, part, point: usize, terms: &mut [f64]| {
-            let steps = stencil.repeated(part, &series, point..point + 1, increments);
+            let steps = stencil.steps_at(part, &series, point, increments);
+            // A fading window has no front, so only its head is joined there.
+            if let (End::Front, Some(decay)) = (end, series.decay) {
+                stencil.fade(decay, first..last + 1, 0, steps);
+            }
             stepper.extend(simd, end, steps, terms, scratch, watch)
         };
         let before = state.multiplied.map_or(0, |(split, _)| split - first);

@@ -8,7 +8,8 @@ use crate::base::{Error, Result, require};
 use crate::spec::Transform;
 
 const FORMAT: &str = "sigpath-stream";
-const VERSION: u32 = 1;
+/// Version 1 lacks the windows that fade, wait until full, are chunks or are lists, and their state.
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct FormatTag {
@@ -16,7 +17,14 @@ struct FormatTag {
     version: u32,
 }
 
-pub(super) fn save(transform: &Transform, state: &State) -> Vec<u8> {
+/// The states of a list's windows after its first.
+#[derive(Serialize, Deserialize)]
+struct Later<S> {
+    #[serde(default = "Vec::new")]
+    later_windows: Vec<S>,
+}
+
+pub(super) fn save(transform: &Transform, states: &[&State]) -> Vec<u8> {
     #[derive(Serialize)]
     struct Saved<'a> {
         #[serde(flatten)]
@@ -24,15 +32,20 @@ pub(super) fn save(transform: &Transform, state: &State) -> Vec<u8> {
         #[serde(flatten)]
         transform: &'a Transform,
         #[serde(flatten)]
-        state: &'a State,
+        first: &'a State,
+        #[serde(flatten)]
+        later: Later<&'a State>,
     }
-    let saved =
-        Saved { tag: FormatTag { format: FORMAT.into(), version: VERSION }, transform, state };
+    let (tag, later) = (
+        FormatTag { format: FORMAT.into(), version: VERSION },
+        Later { later_windows: states[1..].to_vec() },
+    );
+    let saved = Saved { tag, transform, first: states[0], later };
     serde_json::to_vec(&saved).expect("the state has only finite numbers and plain keys")
 }
 
 /// Each part is read in a pass of its own, since `flatten` cannot read a 128-bit length of time.
-pub(super) fn load(bytes: &[u8]) -> Result<(Transform, State)> {
+pub(super) fn load(bytes: &[u8]) -> Result<(Transform, Vec<State>)> {
     let FormatTag { format, version } = parse(bytes)?;
     require!(format == FORMAT, "the saved state is a {format:?}, not a stream's");
     require!(
@@ -40,8 +53,9 @@ pub(super) fn load(bytes: &[u8]) -> Result<(Transform, State)> {
         "the stream was saved in format {version}, which is newer than this sigpath's {VERSION}; \
          upgrade sigpath"
     );
-    let (transform, state): (_, State) = (parse(bytes)?, parse(bytes)?);
-    state.check_channels().map(|()| (transform, state))
+    let (transform, Later { later_windows }): (Transform, _) = (parse(bytes)?, parse(bytes)?);
+    let states = Vec::from_iter([parse(bytes)?].into_iter().chain(later_windows));
+    State::check_alike(&states, transform.each_window()?.len()).map(|()| (transform, states))
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

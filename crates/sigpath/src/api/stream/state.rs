@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Buffer, Error, Result, Values, Watch, require, with_values};
 use crate::compute::{Clock, Prepared, Slab};
 use crate::input::{Cut, Missing, Series, TimeUnit, overflow, with_placeholders};
-use crate::spec::{Window, first_recent};
+use crate::spec::{Length, Window, first_recent, period_of};
 
 const DAMAGED: &str = "the saved state is damaged: its parts do not fit together";
 
@@ -20,15 +20,21 @@ pub(super) struct State {
     pub unit: Option<TimeUnit>,
     has_times: bool,
     /// The points ever pushed, and the time of the latest, even if it was dropped.
-    pushed: u64,
+    pub pushed: u64,
     latest: Buffer,
+    /// The time of the first point ever pushed, for a window that waits until full and for chunks.
+    #[serde(default)]
+    origin: Option<Buffer>,
+    /// The position of the first point of the latest chunk.
+    #[serde(default)]
+    chunk_start: u64,
     /// For each channel, 0 once it has had a value.
     known_from: Vec<u64>,
 
     /// The points held, with their times and their positions among all that were pushed.
     values: Buffer,
     times: Buffer,
-    positions: Vec<u64>,
+    pub positions: Vec<u64>,
     /// The points between the first and second held that are only in `product` now.
     forgotten: u64,
     /// The held point where the window starts.
@@ -68,6 +74,8 @@ impl State {
             has_times: false,
             pushed: 0,
             latest: empty(),
+            origin: None,
+            chunk_start: 0,
             known_from: Vec::new(),
             values: empty(),
             times: empty(),
@@ -98,9 +106,31 @@ impl State {
     }
 
     /// The current window.
-    pub(super) fn slab<'a>(&'a self, clocks: &'a [Clock]) -> Slab<'a> {
+    pub(super) fn slab<'a>(&'a self, prepared: &Prepared, clocks: &'a [Clock]) -> Slab<'a> {
         let cuts = vec![Cut { series: 0, points: self.start..self.held() }];
-        Slab { series: vec![self.series()], cuts, clocks, first_path: 0 }
+        let dilations = Vec::from_iter(self.dilation(prepared).map(|factor| (0, factor)));
+        Slab { series: vec![self.series(prepared)], cuts, clocks, dilations, first_path: 0 }
+    }
+
+    /// See [`Slab::dilations`].
+    fn dilation(&self, prepared: &Prepared) -> Option<f64> {
+        let (window, unit, newest) =
+            (prepared.window.as_ref()?, self.unit?, self.pushed.checked_sub(1)?);
+        if let Window::Full(_) = window {
+            // Of the first point and the latest, a window of time has lost the first if it is full.
+            let pair = joined(self.origin.clone()?, &[self.latest.values()]);
+            let start = window.start_of(1, Some(pair.values()), unit, 0);
+            let points = window.rolling_points().map_or(start..2, |_| 0..self.pushed as usize);
+            return window.is_unfilled(&points).then_some(f64::NAN);
+        }
+        let last =
+            *prepared.half_life().and(self.positions.last()).filter(|&&last| last < newest)?;
+        let times = joined(
+            Buffer::pick(self.times.values(), [self.held() - 1].into_iter()),
+            &[self.latest.values()],
+        );
+        let pair = Series::new(times.values(), 1, Some(times.values()));
+        Some(prepared.fading(pair, Some(Values::U64(&[last, newest])), unit).fade(0, 1))
     }
 
     /// The error for a result that is not finite.
@@ -108,12 +138,13 @@ impl State {
         with_values!(self.values.values(), values => overflow("float64", values.iter()))
     }
 
-    pub(super) fn series(&self) -> Series<'_> {
-        Series {
+    pub(super) fn series(&self, prepared: &Prepared) -> Series<'_> {
+        let series = Series {
             known_from: &self.known_from,
             time_scale: self.time_scale,
             ..Series::new(self.values.values(), self.channels, Some(self.times.values()))
-        }
+        };
+        prepared.fading(series, Some(Values::U64(&self.positions)), self.unit.unwrap_or_default())
     }
 
     /// Adds points and moves the window on. Returns the channels that got their first value after
@@ -157,11 +188,12 @@ impl State {
                 self.times.extend(time);
                 self.positions.push(self.pushed);
             }
-            self.pushed += 1;
-            if point + 1 == new.len() {
-                self.latest.remove(0..self.latest.values().len());
-                self.latest.extend(time);
+            if let Some(window @ (Window::Full(_) | Window::Chunks(_))) = &prepared.window {
+                self.follow(window, time, unit);
             }
+            self.pushed += 1;
+            self.latest.remove(0..self.latest.values().len());
+            self.latest.extend(time);
         }
         self.slide(prepared.window.as_ref(), unit);
         Ok(revealed)
@@ -186,9 +218,7 @@ impl State {
             kind(times.is_some(), unit)
         );
         let goes_back = times.is_some_and(|times| {
-            let mut pair = self.latest.clone();
-            pair.extend(times.slice(0..1));
-            pair.values().change(0, 1) < 0.0
+            joined(self.latest.clone(), &[times.slice(0..1)]).values().change(0, 1) < 0.0
         });
         require!(
             !goes_back,
@@ -197,10 +227,31 @@ impl State {
         Ok(())
     }
 
+    /// Notes the first time, and where a chunk starts if the next point is in a new one.
+    fn follow(&mut self, window: &Window, time: Values, unit: TimeUnit) {
+        let origin = self.origin.get_or_insert_with(|| joined(Buffer::I64(Vec::new()), &[time]));
+        let Some(previous) = self.pushed.checked_sub(1) else { return };
+        let is_new = match *window {
+            Window::Chunks(Length::Points(steps)) => previous.is_multiple_of(steps as u64),
+            Window::Chunks(Length::Time(period)) => {
+                let times = joined(origin.clone(), &[self.latest.values(), time]);
+                let period = |point| period_of(Some(times.values()), point, period, unit);
+                period(1) != period(2)
+            }
+            _ => false,
+        };
+        if is_new {
+            self.chunk_start = previous;
+        }
+    }
+
     /// Moves the window's start, and lets go of the points before it.
     fn slide(&mut self, window: Option<&Window>, unit: TimeUnit) {
         let held = self.held();
-        match window {
+        match window.map(Window::eager) {
+            Some(Window::Chunks(_)) => {
+                self.start = self.positions.partition_point(|&at| at < self.chunk_start)
+            }
             Some(&Window::Rolling { points, .. }) => {
                 let is_out = |position: &&u64| self.pushed - **position > points as u64;
                 self.start += self.positions[self.start..].iter().take_while(is_out).count();
@@ -236,12 +287,15 @@ impl State {
         self.positions.drain(points);
     }
 
-    /// Checked first in a restored state, since the channels decide how much is then allocated.
-    pub(super) fn check_channels(&self) -> Result<()> {
-        require!(
-            self.held().checked_mul(self.channels) == Some(self.values.values().len()),
-            "{DAMAGED}"
-        );
+    /// Fails unless there is a restored state for each window, and all have had the same points. It
+    /// comes first, since the channels decide how much is then allocated.
+    pub(super) fn check_alike(states: &[Self], windows: usize) -> Result<()> {
+        let seen = |state: &Self| (state.channels, state.unit, state.has_times, state.pushed);
+        let fits = |state: &Self| {
+            (seen(state), &state.latest) == (seen(&states[0]), &states[0].latest)
+                && state.held().checked_mul(state.channels) == Some(state.values.values().len())
+        };
+        require!(states.len() == windows && states.iter().all(fits), "{DAMAGED}");
         Ok(())
     }
 
@@ -254,6 +308,7 @@ impl State {
             && if prepared.rolls() { self.forgotten == 0 } else { self.start == 0 }
             && [0, self.channels].contains(&self.known_from.len())
             && self.latest.values().len() == usize::from(self.unit.is_some())
+            && self.origin.as_ref().is_none_or(|origin| origin.values().len() == 1)
             && self.pushed < MAX_PUSHED
             && self.forgotten.saturating_add(held as u64) <= self.pushed
             && self.positions.is_sorted()
@@ -267,4 +322,10 @@ impl State {
         require!(fits, "{DAMAGED}");
         Ok(())
     }
+}
+
+/// Times in one buffer, so that they can be subtracted exactly.
+fn joined(mut first: Buffer, more: &[Values]) -> Buffer {
+    more.iter().for_each(|&times| first.extend(times));
+    first
 }

@@ -7,7 +7,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Stream;
+use super::window::WindowStream;
 use crate::base::{Result, require};
 use crate::engine::Context;
 use crate::input::{Paths, is_finite};
@@ -47,14 +47,15 @@ impl Stretch {
     pub(crate) fn new(transform: &Transform, piece: &Paths<f64>, context: Context) -> Result<Self> {
         let mut stream = joining_stream(transform, piece)?;
         stream.extend(&piece.series(0), piece.time_unit(), context)?;
-        let Stream { mut state, mut products, .. } = stream;
+        let WindowStream { prepared, mut state, mut products, .. } = stream;
         if state.held() > 0 {
             products.catch_up(&mut state, context)?;
         }
         if !is_finite(&state.product) {
             return Err(state.overflow());
         }
-        let span = state.series().elapsed(0, state.held().saturating_sub(1)) * state.time_scale;
+        let span =
+            state.series(&prepared).elapsed(0, state.held().saturating_sub(1)) * state.time_scale;
         Ok(Self { ends: state.ends(), span, positions: Vec::new(), terms: state.product })
     }
 
@@ -70,7 +71,7 @@ impl Stretch {
         require!(ends.len() == 2 * stretches.len(), "each stretch needs its two end points");
         for (stretch, first) in stretches.iter().zip((0..).step_by(2)) {
             stream.extend(&ends.slice(first..first + 1), unit, context)?;
-            let Stream { prepared, state, products, .. } = &mut stream;
+            let WindowStream { prepared, state, products, .. } = &mut stream;
             if stretch.ends.is_some() {
                 let fits = state.held() > 0 && stretch.terms.len() == products.len();
                 require!(fits, "a stretch is of another transform, or of other points");
@@ -84,10 +85,11 @@ impl Stretch {
     }
 }
 
-fn joining_stream(transform: &Transform, points: &Paths<f64>) -> Result<Stream> {
+fn joining_stream(transform: &Transform, points: &Paths<f64>) -> Result<WindowStream> {
     require!(points.len() == 1, "a piece is one path, not {}", points.len());
     require!(transform.can_join(points.channels())?, "these features cannot be joined from pieces");
-    let stream = Stream::beneath(transform, points.channels())?;
+    let stream =
+        WindowStream::beneath(&transform.for_input(points.has_times()), points.channels())?;
     let clocks = stream.prepared.pipeline.clocks(points.time_unit())?;
     require!(clocks.is_empty() || points.has_times(), "the pieces need times");
     Ok(stream)

@@ -33,7 +33,7 @@ impl Unrolled {
         context: Context,
     ) -> Result<Self> {
         let (series, unit, mut values) =
-            (source.series(), source.unit.unwrap_or_default(), Vec::new());
+            (source.series(&self.prepared), source.unit.unwrap_or_default(), Vec::new());
         for point in self.unroller.points..source.held() {
             values.clear();
             let value = |at| series.values.get(at);
@@ -43,6 +43,8 @@ impl Unrolled {
             }
             let times = series.slice(point..point + 1).times;
             let unrolled = Series::new(Values::F64(&values), values.len(), times);
+            // Dropped points count towards the age of a step.
+            self.state.pushed = source.positions[point];
             self.state.push(&unrolled, unit, &self.prepared, context.watch)?;
             self.products.catch_up(&mut self.state, context)?;
             self.state.forget_multiplied();

@@ -11,10 +11,12 @@ mod pull;
 mod rules;
 mod staged;
 mod stencil;
+mod trials;
 mod unrolled;
 
 pub(crate) use pipeline::{Pipeline, Role};
 pub use points::Augmented;
 pub(crate) use pull::pull_differences;
 pub(crate) use stencil::{Clock, Stencil};
+pub(crate) use trials::Spacing;
 pub(crate) use unrolled::Unroller;

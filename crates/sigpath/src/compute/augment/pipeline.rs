@@ -1,6 +1,5 @@
 //! A list of augmentations, checked against the input's channels and followed through them.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use super::compile::{StencilOf, compile};
@@ -281,29 +280,6 @@ impl Pipeline {
         self.roles.partition_point(|role| !matches!(role, Role::Data { .. }))
     }
 
-    /// The added channels, and those from the first `count` of each kind of input channel. Inputs
-    /// are of one kind if every stage treats them alike.
-    pub(crate) fn typical_letters(&self, count: usize) -> Vec<usize> {
-        let mut treatments = vec![Vec::new(); self.inputs];
-        for (index, stage) in self.stages.iter().enumerate() {
-            // Later stages add channels at both ends, and move none.
-            let later = self.stages[index..].iter().filter_map(|stage| stage.step.added_channel());
-            for (letter, treatment) in (later.count()..).zip(stage.chosen.iter().zip(&stage.origin))
-            {
-                if let Some(source) = self.source(letter) {
-                    treatments[source].push((*treatment.0, treatment.1.to_bits()));
-                }
-            }
-        }
-        let mut seen = BTreeMap::new();
-        let is_typical =
-            |treatment| *seen.entry(treatment).and_modify(|seen| *seen += 1).or_insert(1) <= count;
-        let is_typical: Vec<_> = treatments.iter().map(is_typical).collect();
-        (0..self.roles.len())
-            .filter(|&letter| self.source(letter).is_none_or(|source| is_typical[source]))
-            .collect()
-    }
-
     pub(crate) fn is_identity(&self) -> bool {
         self.stages.is_empty()
     }
@@ -322,27 +298,6 @@ impl Pipeline {
     pub(crate) fn time_counts(&self, support: &Support) -> Vec<LetterCounts> {
         let letters = (0..self.added_count()).filter(|&at| matches!(self.roles[at], Role::Time(_)));
         letters.map(|letter| LetterCounts::new(support, letter)).collect()
-    }
-
-    /// The same with its units and basepoints near 1. Values that were zero or equal still are.
-    pub(crate) fn tamed(&self) -> Self {
-        let (mut stages, mut roles, mut seen) =
-            (self.stages.clone(), self.roles.clone(), vec![0.0]);
-        for value in
-            stages.iter_mut().flat_map(|stage| &mut stage.origin).filter(|value| **value != 0.0)
-        {
-            let index = seen.iter().position(|known| known == value).unwrap_or_else(|| {
-                seen.push(*value);
-                seen.len() - 1
-            });
-            *value = 0.3 + (index as f64 * std::f64::consts::SQRT_2).fract() / 2.0;
-        }
-        for role in &mut roles {
-            if let Role::Time(Some(unit)) = role {
-                *unit = Duration::Number(1.0);
-            }
-        }
-        Self::of(stages, self.inputs, Vec::new(), roles)
     }
 
     pub(crate) fn takes_logarithms(&self) -> bool {

@@ -7,8 +7,8 @@
 use std::ops::Range;
 
 use crate::base::sealed::Sample as _;
-use crate::base::{Float, Sample, with_values};
-use crate::input::Series;
+use crate::base::{Float, Sample, with_values, without_subnormal};
+use crate::input::{Decay, Series};
 
 /// A quantity that each input point has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -129,7 +129,8 @@ impl Stencil {
             .map_or(0, |pairs| self.head.steps + pairs * self.body.steps + self.tail.steps)
     }
 
-    /// A channel's last value less its first in the window over `points`, if its ends tell that.
+    /// A channel's last value less its first in the window over `points`, if its ends tell that, as they
+    /// cannot where steps fade.
     #[inline(always)]
     pub(crate) fn chord(
         &self,
@@ -138,7 +139,7 @@ impl Stencil {
         clocks: &[Clock],
         letter: usize,
     ) -> Option<f64> {
-        let ends = [points.start, points.last()?];
+        let ends = [points.start, points.last().filter(|_| series.decay.is_none())?];
         let at = |end: usize, channel: usize| ends[end] * series.channels + channel;
         if self.is_identity {
             return Some(series.values.change(at(0, letter), at(1, letter)));
@@ -192,6 +193,26 @@ impl Stencil {
         }
     }
 
+    /// Scales each of the steps from `first` on, of the window over `points`, by what is left of it
+    /// at the window's end.
+    pub(crate) fn fade<T: Float>(
+        &self,
+        mut decay: Decay,
+        points: Range<usize>,
+        first: usize,
+        steps: &mut [T],
+    ) {
+        let (mut later, mut weight) = (points.end - 1, 1.0);
+        for (index, step) in steps.chunks_exact_mut(self.letters).enumerate().rev() {
+            let point = points.start
+                + observation(first + index, [self.head.steps, self.body.steps], points.len());
+            if point < later {
+                (weight, later) = (without_subnormal(weight * decay.factor(point, later)), point);
+            }
+            step.iter_mut().for_each(|dx| *dx = T::from_f64(dx.to_f64() * weight));
+        }
+    }
+
     /// The head, body and tail of the window over `points`, each with its first point and with
     /// those of its own steps that are among the window's `steps`.
     #[inline(always)]
@@ -228,18 +249,17 @@ impl Stencil {
         self.write(part, series, point, steps, (&[], 0.0), out);
     }
 
-    /// All of those steps at some points, in `room`.
+    /// All the steps of a part at one point, in `room`.
     #[inline]
-    pub(crate) fn repeated<'a>(
+    pub(crate) fn steps_at<'a>(
         &self,
         part: &Part,
         series: &Series,
-        points: Range<usize>,
+        point: usize,
         room: &'a mut Vec<f64>,
-    ) -> &'a [f64] {
-        let steps = points.len() * part.steps;
-        room.resize(steps * self.letters, 0.0);
-        self.unscaled(part, series, points.start, 0..steps, room);
+    ) -> &'a mut [f64] {
+        room.resize(part.steps * self.letters, 0.0);
+        self.unscaled(part, series, point, 0..part.steps, room);
         room
     }
 
@@ -297,6 +317,12 @@ impl Stencil {
             }
         }
     }
+}
+
+/// The point that a step leads to, among `points` of them, given the steps in a head and in a body.
+#[inline]
+pub(super) fn observation(step: usize, [head, body]: [usize; 2], points: usize) -> usize {
+    (step + 1).saturating_sub(head).div_ceil(body).min(points - 1)
 }
 
 /// The places of one term, which belong to consecutive input points.

@@ -13,7 +13,7 @@
 
 use super::pipeline::{Pipeline, Role};
 use super::rules::{Coordinate, StagedPath};
-use super::stencil::{Part, Quantity, Signal, Stencil, Summand};
+use super::stencil::{Part, Quantity, Signal, Stencil, Summand, observation};
 use crate::base::{Result, Watch, memory};
 use crate::input::Series;
 use crate::spec::{Augmentation, points_after};
@@ -25,6 +25,12 @@ impl Pipeline {
         let settled = points_after(steps().filter(is_settled), 1);
         let [one, two] = [1, 2].map(|points| points_after(steps(), points));
         [settled - 1, two - one, one - settled]
+    }
+
+    /// For each step that it makes of some points, the point that the step leads to.
+    pub(crate) fn observations(&self, points: usize) -> impl Iterator<Item = usize> {
+        let [head, body, _] = self.part_steps();
+        (0..self.points_from(points) - 1).map(move |step| observation(step, [head, body], points))
     }
 
     /// The increments of the added channels in the head, a body and the tail, step by step. They

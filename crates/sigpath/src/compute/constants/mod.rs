@@ -15,9 +15,10 @@ use std::sync::{Arc, OnceLock};
 
 use added::AddedChannels;
 
-use crate::base::{Cached, Result, Row, Watch, cache};
+use crate::base::sealed::Sample as _;
+use crate::base::{Cached, Result, Row, Watch, cache, sealed, with_row};
 use crate::compute::{Prepared, Role, Slab};
-use crate::engine::Context;
+use crate::engine::{Columns, Context};
 use crate::input::Cut;
 
 pub(crate) struct Constants {
@@ -25,6 +26,8 @@ pub(crate) struct Constants {
     is_timed: bool,
     /// For each input channel, the features that it takes part in. Rarely needed.
     of_channel: Vec<OnceLock<Vec<usize>>>,
+    /// The level of each feature, for the rows that are dilated.
+    levels: OnceLock<Vec<u8>>,
 }
 
 /// What follows from the options alone.
@@ -59,10 +62,16 @@ impl Constants {
         let fixed = if prepared.pipeline.is_identity() && short.is_none() {
             Arc::default()
         } else {
-            let key = (Prepared { window: None, ..prepared.clone() }, is_timed, short);
+            let (terms, fades) = (prepared.terms.clone(), prepared.half_life().is_some());
+            let key = (prepared.pipeline.clone(), terms, prepared.constant, fades, is_timed, short);
             cache::get(&key, || FixedTerms::new(prepared, is_timed, short, context))?
         };
-        Ok(Self { fixed, is_timed, of_channel: vec![OnceLock::new(); prepared.pipeline.inputs] })
+        Ok(Self {
+            fixed,
+            is_timed,
+            of_channel: vec![OnceLock::new(); prepared.pipeline.inputs],
+            levels: OnceLock::new(),
+        })
     }
 
     /// Sets those features in each of the slab's rows. Those that depend on a window's points are
@@ -76,8 +85,23 @@ impl Constants {
         watch: &Watch,
     ) -> Result<()> {
         self.write_added(prepared, slab, has_every_point, rows.reborrow(), watch)?;
-        self.clear(prepared, slab, rows);
+        self.clear(prepared, slab, rows.reborrow());
+        prepared.write_constant_terms(rows.reborrow());
+        self.dilate(prepared, slab, rows, f64::NAN);
         Ok(())
+    }
+
+    /// Applies the slab's dilations to rows or to their cotangents. A window that is not yet full
+    /// gets `unfilled` throughout.
+    pub(crate) fn dilate(&self, prepared: &Prepared, slab: &Slab, rows: Row, unfilled: f64) {
+        let Columns { start, row_len, .. } = prepared.columns;
+        with_row!(rows, rows => for &(row, factor) in &slab.dilations {
+            let levels = self.levels.get_or_init(|| prepared.fold_letters(0, |_| 1, |a, b| a + b));
+            for (feature, &level) in rows[row * row_len + start..].iter_mut().zip(levels) {
+                let dilated = || feature.to_f64() * factor.powi(level.into());
+                *feature = sealed::Float::from_f64(if factor.is_nan() { unfilled } else { dilated() });
+            }
+        });
     }
 
     fn write_added(
@@ -98,7 +122,7 @@ impl Constants {
             let is_settled =
                 |needs: &Needs| !needs.points || (by_points && (is_even || !needs.time));
             for cut in cuts {
-                let mut row = rows.split_off(prepared.row_len);
+                let mut row = prepared.columns.next_row(&mut rows);
                 let elapsed = series.elapsed(cut.points.start, cut.last());
                 let (points, elapsed) = match cut.points.len() {
                     0 => continue,
@@ -132,7 +156,7 @@ impl Constants {
             return;
         }
         for Cut { series, points } in &slab.cuts {
-            let (series, mut row) = (&slab.series[*series], rows.split_off(prepared.row_len));
+            let (series, mut row) = (&slab.series[*series], prepared.columns.next_row(&mut rows));
             let unknown = (0..series.known_from.len())
                 .filter(|&channel| series.is_unknown(channel, points.end));
             let of_channel = |channel: usize| {
@@ -170,7 +194,9 @@ impl FixedTerms {
         context: Context,
     ) -> Result<Self> {
         // One added channel has only powers, unless the sums are strict.
-        let has_added = prepared.pipeline.added_count() + usize::from(prepared.terms.strict) > 1;
+        // Fading ones are left to the arithmetic, which is the same for any data.
+        let has_added = prepared.half_life().is_none()
+            && prepared.pipeline.added_count() + usize::from(prepared.terms.strict) > 1;
         let added = has_added.then(|| AddedChannels::new(prepared, context.watch)).transpose()?;
         let when_short =
             |len| vanishing::find(prepared, is_timed, Some(len), context).map(|found| (len, found));

@@ -4,7 +4,7 @@
 //! rounding noise.
 
 use crate::base::{Error, Result, Values, memory};
-use crate::compute::Prepared;
+use crate::compute::{Pipeline, Prepared};
 use crate::engine::{Context, Terms, Unpruned};
 use crate::input::{Paths, Series, TimeUnit};
 use crate::math::Shape;
@@ -40,7 +40,8 @@ pub(super) fn find(
     points: Option<usize>,
     context: Context,
 ) -> Result<Vec<usize>> {
-    let (Prepared { pipeline, terms, row_len, .. }, shape) = (prepared, prepared.terms.shape);
+    let (Prepared { pipeline, terms, .. }, shape, len) =
+        (prepared, prepared.terms.shape, prepared.columns.len);
     if pipeline.is_identity() {
         // The logarithm of a single step is its level 1.
         let is_line = points.is_some() && !terms.strict;
@@ -58,12 +59,13 @@ pub(super) fn find(
         match tamed.apply(&series, 0..points, &clocks, context.watch) {
             // A list that cannot take these values is left as it is.
             Err(Error::Invalid(_)) => return Ok(Vec::new()),
+            Ok(path) if prepared.half_life().is_some() => trials.push(faded(&path, &tamed, points)),
             path => trials.push(path?),
         }
     }
     // Channels that are treated alike cancel alike, so two of each kind show whether any term does.
     let letters = tamed.typical_letters(2);
-    if *row_len > MAX_UNSCREENED && letters.len() < shape.channels && terms.chosen().is_none() {
+    if len > MAX_UNSCREENED && letters.len() < shape.channels && terms.chosen().is_none() {
         let narrow = |path: &Vec<f64>| {
             Ok(Paths::ragged([&path[..]], shape.channels)?.pick_channels(&letters))
         };
@@ -75,7 +77,7 @@ pub(super) fn find(
         }
     }
     let outcomes = outcomes(&prepared.plain()?, &trials, context)?;
-    Ok((0..*row_len).filter(|&feature| outcomes[feature] < Trial::Real).collect())
+    Ok((0..len).filter(|&feature| outcomes[feature] < Trial::Real).collect())
 }
 
 /// What a feature was on the trial paths.
@@ -88,7 +90,7 @@ enum Trial {
 }
 
 fn outcomes(plain: &Prepared, trials: &[Vec<f64>], context: Context) -> Result<Vec<Trial>> {
-    let (row_len, shape) = (plain.row_len, plain.terms.shape);
+    let (row_len, shape) = (plain.columns.len, plain.terms.shape);
     memory::check(49.0 * row_len as f64, || format!("finding the zeros of {}", shape.describe()))?;
     let (mut outcomes, mut rows) = (vec![Trial::Zero; row_len], vec![0.0; 2 * row_len]);
     for path in trials {
@@ -119,6 +121,19 @@ fn outcomes(plain: &Prepared, trials: &[Vec<f64>], context: Context) -> Result<V
         }
     }
     Ok(outcomes)
+}
+
+/// The augmented path of some points, with its steps faded by an arbitrary half-life.
+fn faded(path: &[f64], pipeline: &Pipeline, points: usize) -> Vec<f64> {
+    let letters = pipeline.roles.len();
+    let mut faded = vec![0.0; letters];
+    for (step, point) in pipeline.observations(points).enumerate() {
+        let weight = RESCALE.powi(point as i32 - points as i32);
+        for at in step * letters..(step + 1) * letters {
+            faded.push(faded[at] + weight * (path[at + letters] - path[at]));
+        }
+    }
+    faded
 }
 
 /// Points that rise from about 2 to about 4 by irregular steps, so that few terms cancel.

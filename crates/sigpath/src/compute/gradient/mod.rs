@@ -22,10 +22,10 @@ impl Prepared {
     ) -> Result<()> {
         self.with_gradients(paths, gradient, context, |checked, gradients| {
             for slab in checked.slabs() {
-                let len = slab.cuts.len() * self.row_len;
+                let len = slab.cuts.len() * self.columns.row_len;
                 let rows = cotangent.split_off(..len).expect("each window has a row");
                 let gradients = &mut gradients[slab.first_path..];
-                if !slab.has_unknown_channels() {
+                if !slab.has_unknown_channels() && slab.dilations.is_empty() {
                     self.pull(&slab, E::Float::erase(rows), gradients, context)?;
                     continue;
                 }
@@ -33,6 +33,7 @@ impl Prepared {
                 let mut rows = rows.to_vec();
                 let constants = Constants::get(self, checked.is_timed, None, context)?;
                 constants.clear(self, &slab, E::Float::erase_row(&mut rows));
+                constants.dilate(self, &slab, E::Float::erase_row(&mut rows), 0.0);
                 self.pull(&slab, E::Float::erase(&rows), gradients, context)?;
             }
             Ok(())

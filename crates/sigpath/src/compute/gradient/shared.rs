@@ -16,7 +16,7 @@ use fearless_simd::dispatch;
 use super::sink::PointSink;
 use crate::base::{Result, Row, Scratch, Values};
 use crate::compute::{Clock, Cores, WindowBatch};
-use crate::engine::{Context, Job, KnownCores, Pullback, Readout, ReversePlan};
+use crate::engine::{Columns, Context, Job, KnownCores, Pullback, Readout, ReversePlan};
 use crate::input::Cut;
 use crate::math::LetterCounts;
 
@@ -30,7 +30,7 @@ pub(super) fn pull_shared(
     let (Pullback { job, plan, readout, .. }, WindowBatch { slab, stencil, .. }) =
         (pullback, *windows);
     let (distinct, core_of) = cores_on_grid(&slab.cuts, grid, plan.shortest_core);
-    let cores = Cores::new(distinct.iter(), plan.longest_atom);
+    let cores = Cores::new(&slab.series, distinct.iter(), plan.longest_atom);
     let atoms = WindowBatch::of_bodies(slab, &cores.atoms, stencil);
 
     // No gradient depends on a term of the top level, so a full one is left out.
@@ -57,9 +57,16 @@ pub(super) fn pull_shared(
             |cut: &Cut| clock.rescale(&slab.series[cut.series], cut.points.start, cut.last());
         (LetterCounts::new(support, clock.letter), slab.cuts.iter().map(factor).collect())
     };
+    let fade_of_core = |(cut, &core): (&Cut, &usize)| {
+        slab.series[cut.series].fade(distinct[core].last(), cut.last())
+    };
     let known = KnownCores {
         of_path: slab.cuts.iter().enumerate().map(of_path).collect(),
         lower: lower_support,
+        support,
+        fades: slab.series[0]
+            .decay
+            .map(|_| slab.cuts.iter().zip(&core_of).map(fade_of_core).collect()),
         time_factors: slab.clocks.iter().map(time_factors).collect(),
     };
     let mut bars = Scratch::new(cores.len() * len, 0.0);
@@ -70,7 +77,7 @@ pub(super) fn pull_shared(
 
     dispatch!(context.level, simd => cores.pull(simd, support, &terms, &mut bars, context.watch))?;
     let of_atoms = Pullback {
-        job: Job { batch: &atoms, out_len: len, constant_len: 0, ..job },
+        job: Job { batch: &atoms, columns: Columns::all(len), ..job },
         // The powers of time in an atom may be far from the range of float32.
         plan: ReversePlan { single: plan.single && slab.clocks.is_empty(), ..plan },
         cotangents: Values::F64(&bars),

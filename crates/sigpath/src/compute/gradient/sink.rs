@@ -6,7 +6,6 @@ use crate::base::sealed::Sample as _;
 use crate::base::{Row, Values, with_values};
 use crate::compute::{WindowBatch, pull_differences};
 use crate::engine::Sink;
-use crate::input::Cut;
 
 /// Adds the gradients of increments to those of the points that they come from.
 pub(super) struct PointSink<'a, 'b> {
@@ -26,16 +25,21 @@ impl<'a, 'b> PointSink<'a, 'b> {
 
 impl Sink for PointSink<'_, '_> {
     fn increments(&mut self, path: usize, steps: Range<usize>, bar: Values) {
-        let WindowBatch { slab, cuts, stencil, is_whole, .. } = *self.batch;
-        let Cut { series, points } = &cuts[path];
-        let gradient = &mut self.gradients[*series];
+        let (WindowBatch { slab, cuts, stencil, .. }, skipped) =
+            (*self.batch, self.batch.first_step());
+        let (cut, steps) = (&cuts[path], steps.start + skipped..steps.end + skipped);
+        let (series, gradient) = (&slab.series[cut.series], &mut self.gradients[cut.series]);
+        let faded = series.decay.map(|decay| {
+            let mut faded = Vec::from_iter((0..bar.len()).map(|at| bar.get(at)));
+            stencil.fade(decay, cut.points.clone(), steps.start, &mut faded);
+            faded
+        });
+        let bar = faded.as_deref().map_or(bar, Values::F64);
         if stencil.is_identity {
-            let start = (points.start + steps.start) * stencil.letters;
+            let start = (cut.points.start + steps.start) * stencil.letters;
             return pull_differences(bar, stencil.letters, gradient, start);
         }
-        let skipped = if is_whole { 0 } else { stencil.head.steps };
-        let steps = steps.start + skipped..steps.end + skipped;
-        stencil.pull(&slab.series[*series], points.clone(), steps, bar, gradient.reborrow());
+        stencil.pull(series, cut.points.clone(), steps, bar, gradient.reborrow());
     }
 
     fn core(&mut self, path: usize, cotangent: Values) {

@@ -4,7 +4,7 @@ use super::shared::pull_shared;
 use super::sink::PointSink;
 use crate::base::{Result, Row, Values, width};
 use crate::compute::{Prepared, Slab, WindowBatch};
-use crate::engine::{Context, Pullback, Readout, ReversePlan};
+use crate::engine::{Columns, Context, Pullback, Readout, ReversePlan};
 use crate::input::Paths;
 
 impl Prepared {
@@ -86,7 +86,9 @@ impl Prepared {
     ) -> Result<()> {
         let (plain, mut done) = (self.plain()?, 0);
         self.for_each_staged(slab, context, |paths| {
-            let places = done * self.row_len..(done + paths.len()) * self.row_len;
+            let Columns { start, len, row_len } = self.columns;
+            let starts = (done..done + paths.len()).map(|row| row * row_len + start);
+            let places = starts.flat_map(|start| start..start + len);
             let cotangent = Vec::from_iter(places.map(|at| rows.get(at)));
             let mut bars = vec![0.0; paths.value_count()];
             plain.add_vjp(paths, &cotangent, &mut bars, context)?;

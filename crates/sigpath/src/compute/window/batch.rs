@@ -27,6 +27,11 @@ impl<'a> WindowBatch<'a> {
         let is_even = cuts.iter().all(|cut| cut.points.len() == cuts[0].points.len());
         Self { slab, cuts, stencil, is_whole: false, is_even }
     }
+
+    /// The number in its window of a path's first step.
+    pub(crate) fn first_step(&self) -> usize {
+        if self.is_whole { 0 } else { self.stencil.head.steps }
+    }
 }
 
 impl Batch for WindowBatch<'_> {
@@ -45,20 +50,21 @@ impl Batch for WindowBatch<'_> {
         } else {
             (points.len() - 1) * stencil.body.steps
         };
-        Span {
-            path,
-            first: 0,
-            steps,
-            points: stencil.is_identity.then(|| self.slab.series[*series].points(points.clone())),
-        }
+        let series = &self.slab.series[*series];
+        let is_plain = stencil.is_identity && series.decay.is_none();
+        Span { path, first: 0, steps, points: is_plain.then(|| series.points(points.clone())) }
     }
 
     fn increments(&self, path: usize, steps: Range<usize>, out: Row) {
         let (Cut { series, points }, stencil) = (&self.cuts[path], self.stencil);
         let series = &self.slab.series[*series];
-        with_row!(out, out => match self.is_whole {
-            true => stencil.window(series, points.clone(), self.slab.clocks, steps, out),
-            false => stencil.unscaled(&stencil.body, series, points.start, steps, out),
+        let first = self.first_step() + steps.start;
+        with_row!(out, out => {
+            match self.is_whole {
+                true => stencil.window(series, points.clone(), self.slab.clocks, steps, out),
+                false => stencil.unscaled(&stencil.body, series, points.start, steps, out),
+            }
+            series.decay.inspect(|&decay| stencil.fade(decay, points.clone(), first, out));
         });
     }
 

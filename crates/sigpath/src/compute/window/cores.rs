@@ -18,13 +18,15 @@ use fearless_simd_macros::simd;
 
 use crate::base::{Result, Row, Scratch, Watch, memory};
 use crate::engine::{Context, Job};
-use crate::input::Cut;
-use crate::math::{Support, concatenate, pull_concatenation};
+use crate::input::{Cut, Series};
+use crate::math::{Support, concatenate, fade, pull_concatenation};
 
 /// A list of rows: one for each atom, one of zeros, and one for each product of two earlier rows.
 pub(crate) struct Cores {
     pub atoms: Vec<Cut>,
     products: Vec<[usize; 2]>,
+    /// If the steps fade: for each product, what is left of its first factor after its second.
+    fades: Option<Vec<f64>>,
     /// The row of each core.
     rows: Vec<usize>,
 }
@@ -32,6 +34,7 @@ pub(crate) struct Cores {
 impl Cores {
     /// No atom gets more than `longest` pairs of points.
     pub(crate) fn new<'a>(
+        series: &[Series],
         cores: impl ExactSizeIterator<Item = &'a Cut> + Clone,
         longest: usize,
     ) -> Self {
@@ -56,8 +59,10 @@ impl Cores {
         let mut wanted: Vec<_> = moving
             .map(|(core, cut)| (core, atom_from(ends(cut)[0])..atom_from(ends(cut)[1])))
             .collect();
-        let mut all = Self { rows: vec![atoms.len(); cores.len()], atoms, products: Vec::new() };
+        let mut all =
+            Self { rows: vec![atoms.len(); cores.len()], atoms, products: Vec::new(), fades: None };
         all.schedule(&mut wanted);
+        all.fades = series[0].decay.map(|_| all.fades_in(series));
         all
     }
 
@@ -92,6 +97,23 @@ impl Cores {
                 (self.rows[*core], reached) = (self.product(self.rows[*core], running), atoms.end);
             }
         }
+    }
+
+    fn fades_in(&self, series: &[Series]) -> Vec<f64> {
+        let mut ends = Vec::from_iter(
+            self.atoms.iter().map(|atom| (atom.series, atom.last())).chain([(0, 0)]),
+        );
+        let fade = |&[first, second]: &[usize; 2]| {
+            let ((_, from), (index, to)) = (ends[first], ends[second]);
+            ends.push((index, to));
+            series[index].fade(from, to)
+        };
+        self.products.iter().map(fade).collect()
+    }
+
+    /// What the first factor of the product in this row is dilated by, if anything.
+    fn fade_of(&self, row: usize) -> Option<f64> {
+        Some(self.fades.as_ref()?[row - self.atoms.len() - 1])
     }
 
     fn product(&mut self, first: usize, second: usize) -> usize {
@@ -149,6 +171,9 @@ impl Cores {
         for (row, &[first, second]) in (self.atoms.len() + 1..).zip(&self.products) {
             let (earlier, product) = rows[..(row + 1) * len].split_at_mut(row * len);
             product.copy_from_slice(&earlier[first * len..][..len]);
+            if let Some(factor) = self.fade_of(row) {
+                fade(simd, support, factor, product);
+            }
             concatenate(simd, support, product, &earlier[second * len..][..len], watch)?;
         }
         Ok(())
@@ -167,11 +192,20 @@ impl Cores {
     ) -> Result<()> {
         let (len, row_len, mut second_bar) =
             (support.len(), rows.len() / self.len(), vec![0.0; support.len()]);
+        let mut faded = vec![0.0; row_len];
         for (row, &[first, second]) in (self.atoms.len() + 1..self.len()).zip(&self.products).rev()
         {
             let (earlier, first_bar) = bars[..(row + 1) * len].split_at_mut(row * len);
-            let (a, b) = (&rows[first * row_len..], &rows[second * row_len..]);
+            let (mut a, b) = (&rows[first * row_len..][..row_len], &rows[second * row_len..]);
+            if let Some(factor) = self.fade_of(row) {
+                faded.copy_from_slice(a);
+                fade(simd, support, factor, &mut faded);
+                a = &faded;
+            }
             pull_concatenation(simd, support, a, b, first_bar, &mut second_bar, watch)?;
+            if let Some(factor) = self.fade_of(row) {
+                fade(simd, support, factor, first_bar);
+            }
             for (factor, bar) in [(first, &*first_bar), (second, &second_bar)] {
                 earlier[factor * len..].iter_mut().zip(bar).for_each(|(sum, term)| *sum += term);
             }

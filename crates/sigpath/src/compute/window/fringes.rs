@@ -13,7 +13,7 @@ use crate::base::{Lanes, Result, Row, Scratch, Values, Watch, load_rows};
 use crate::compute::{Prepared, Slab, Stencil};
 use crate::engine::{LaneRows, Readout};
 use crate::input::{Cut, Series};
-use crate::math::{End, concatenate};
+use crate::math::{End, concatenate, dilate};
 
 /// A run, the signature of its core, and the rows for its windows.
 pub(super) struct RunTask<'a> {
@@ -126,15 +126,13 @@ impl<V: Copy> LaneSteps<V> {
         self.starts.extend((0..=slots).map(|slot| slot * len));
         self.transpose(simd, lanes, |lane, _, row| {
             for (slot, out) in row.chunks_exact_mut(len).enumerate() {
-                match lane.cuts.get(slot).filter(|cut| !cut.points.is_empty()) {
-                    Some(_) => stencil.unscaled(
-                        part,
-                        lane.series,
-                        lane.edge(slot, end),
-                        0..part.steps,
-                        out,
-                    ),
-                    None => out.fill(0.0),
+                let Some(cut) = lane.cuts.get(slot).filter(|cut| !cut.points.is_empty()) else {
+                    out.fill(0.0);
+                    continue;
+                };
+                stencil.unscaled(part, lane.series, lane.edge(slot, end), 0..part.steps, out);
+                if let (End::Front, Some(decay)) = (end, lane.series.decay) {
+                    stencil.fade(decay, cut.points.clone(), 0, out);
                 }
             }
         });
@@ -177,7 +175,9 @@ impl Fringes<'_> {
         let (powers, points) = (&self.readout.powers, &cut.points);
         match series.values {
             // The commonest case is spelled out, since a small row takes only nanoseconds.
-            Values::F64(values) if self.stencil.is_identity && !points.is_empty() => {
+            Values::F64(values)
+                if self.stencil.is_identity && series.decay.is_none() && !points.is_empty() =>
+            {
                 let (first, last) = (points.start * series.channels, cut.last() * series.channels);
                 powers.set_chord(simd, terms, lane, |at| {
                     Some(values[last + at] - values[first + at])
@@ -239,8 +239,10 @@ impl Fringes<'_> {
 
             moves.load_moves(simd, stencil, &lanes, End::Back);
             ends.load_ends(simd, stencil, &lanes, slots, End::Back);
+            // A fading window moves on by one point at most, so its new steps have no age.
+            let mut decays = Vec::from_iter(lanes.iter().filter_map(|lane| lane.series.decay));
             let mut rows = LaneRows::new(tasks.iter_mut().map(|task| Some(&mut task.rows)));
-            rows.skip(V::WIDTH, self.prepared.constant.into());
+            rows.skip(V::WIDTH, self.prepared.term_columns().start);
             for slot in 0..slots {
                 let terms = &mut fronts[if fronts_move { slot * len } else { 0 }..][..len];
                 if fronts_move {
@@ -266,7 +268,17 @@ impl Fringes<'_> {
                     }
                 }
                 rows.write(simd, self.readout.apply(simd, terms, scratch, watch)?)?;
-                rows.skip(V::WIDTH, self.prepared.row_len);
+                rows.skip(V::WIDTH, self.prepared.columns.row_len);
+                if !decays.is_empty() {
+                    let mut factor = zero;
+                    for ((factor, decay), lane) in
+                        factor.lanes_mut().iter_mut().zip(&mut decays).zip(&lanes)
+                    {
+                        *factor = decay
+                            .factor(lane.edge(slot, End::Back), lane.edge(slot + 1, End::Back));
+                    }
+                    dilate(simd, support, factor, running);
+                }
                 stepper.extend(simd, End::Back, moves.of(slot), running, scratch, watch)?;
             }
         }

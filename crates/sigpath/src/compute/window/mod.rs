@@ -28,7 +28,7 @@ impl Prepared {
     /// Writes a row for each window, but for its constant term.
     pub(crate) fn compute(&self, slab: &Slab, mut out: Row, context: Context) -> Result<()> {
         let shape = self.terms.shape;
-        if self.chords_suffice() && (self.pipeline.is_identity() || shape.depth > 1) {
+        if self.chords_suffice() && (self.has_plain_chords() || shape.depth > 1) {
             let chords = self.chords(slab, context)?;
             return self.job(&Paths::even(&chords, 2, shape.channels)?, &out).run(out, context);
         }
@@ -39,7 +39,7 @@ impl Prepared {
                 });
             }
             return self.for_each_staged(slab, context, |paths| {
-                let rows = out.split_off(paths.len() * self.row_len);
+                let rows = out.split_off(paths.len() * self.columns.row_len);
                 self.job(paths, &rows).run(rows, context)
             });
         };
@@ -72,7 +72,7 @@ impl Prepared {
     pub(super) fn chords(&self, slab: &Slab, context: Context) -> Result<Vec<f64>> {
         let letters = self.terms.shape.channels;
         let mut totals = vec![0.0; letters * slab.cuts.len()];
-        if self.pipeline.is_identity() {
+        if self.has_plain_chords() {
             for (Cut { series, points }, total) in slab.cuts.iter().zip(totals.chunks_mut(letters))
             {
                 if let Some(steps) = points.len().checked_sub(1) {

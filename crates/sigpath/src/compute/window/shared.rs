@@ -44,7 +44,7 @@ impl<'a> SharedWindows<'a> {
         let longest_run = runs.iter().map(|run| run.cuts.len()).max().unwrap_or(0);
         Self {
             fringes: Fringes { prepared, slab, stencil, readout, longest_run },
-            cores: Cores::new(runs.iter().map(|run| &run.core), usize::MAX),
+            cores: Cores::new(&slab.series, runs.iter().map(|run| &run.core), usize::MAX),
             runs,
             terms: prepared.terms.of_support(),
         }
@@ -113,7 +113,7 @@ impl<'a> SharedWindows<'a> {
             tasks.push(RunTask {
                 run,
                 core: &partial[self.cores.row_of(index) * len..][..len],
-                rows: out.split_off(run.cuts.len() * self.fringes.prepared.row_len),
+                rows: out.split_off(run.cuts.len() * self.fringes.prepared.columns.row_len),
             });
         }
         tasks.sort_by_key(|task| Reverse(task.run.cuts.len()));

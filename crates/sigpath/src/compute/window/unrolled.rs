@@ -22,7 +22,8 @@ impl Prepared {
         }
         let unrolling = UNROLLING_COST * points.iter().sum::<usize>() as f64;
         let pays = slab.cuts.len() > slab.series.len() && context.planner.shares(unrolling, total);
-        pays.then_some(points)
+        // Staged windows do not fade.
+        (pays || self.half_life().is_some()).then_some(points)
     }
 
     /// Calls `work` with the same features and windows of the unrolled series.
@@ -44,7 +45,12 @@ impl Prepared {
             known_from: &[],
             ..*series
         });
-        let slab = Slab { series: series.collect(), cuts: slab.cuts.clone(), ..*slab };
+        let slab = Slab {
+            series: series.collect(),
+            cuts: slab.cuts.clone(),
+            dilations: Vec::new(),
+            ..*slab
+        };
         work(&Self { pipeline: pipeline.clone(), ..self.clone() }, &slab)
     }
 }

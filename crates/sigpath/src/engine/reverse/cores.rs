@@ -8,30 +8,37 @@ use super::worker::{TaskGradients, path_in};
 use crate::base::sealed::Float as _;
 use crate::base::{Float, Lanes, Result, Scratch, Watch, Wide, load_rows, scatter};
 use crate::engine::{PrunedReverse, Readout, Span};
-use crate::math::{LetterCounts, Support, concatenate, pull_concatenation};
+use crate::math::{LetterCounts, Support, concatenate, dilate, pull_concatenation};
 
 /// The cores of a batch's paths, whose signatures the caller has.
 pub(crate) struct KnownCores<'a> {
     /// For each path, the steps in its core, and the terms of those. With no core, the steps are
     /// none at the path's end, and the terms are zeros.
     pub of_path: Vec<(Range<usize>, &'a [f64])>,
-    /// The words that those terms are of.
+    /// The words that those terms are of, and those of their cotangents.
     pub lower: &'a Support,
+    pub support: &'a Support,
     /// A shared core has time in the series' unit. For each time channel: how often each word has
     /// it, and the factor that brings it to each path's unit.
     pub time_factors: Vec<(LetterCounts, Vec<f64>)>,
+    /// If the steps fade: for each path, what is left of its core at its end.
+    pub fades: Option<Vec<f64>>,
 }
 
 impl KnownCores<'_> {
     /// Each term is only multiplied by a number, so this serves for their cotangents too.
     #[inline(always)]
-    fn rescale_time<S: Simd, V: Lanes<S>>(
+    fn rescale<S: Simd, V: Lanes<S>>(
         &self,
         simd: S,
         spans: &[Span],
         terms: &mut [V],
         scratch: &mut [V],
     ) {
+        if let Some(fades) = &self.fades {
+            let factor = V::from_fn(simd, |lane| V::Scalar::from_f64(fades[path_in(spans, lane)]));
+            dilate(simd, self.support, factor, terms);
+        }
         for (counts, factors) in &self.time_factors {
             let factor =
                 V::from_fn(simd, |lane| V::Scalar::from_f64(factors[path_in(spans, lane)]));
@@ -42,7 +49,6 @@ impl KnownCores<'_> {
 
 pub(super) struct CoreJoin<'a, S: Simd, T: Float> {
     cores: &'a KnownCores<'a>,
-    support: &'a Support,
     back_walker: PrunedReverse<'a, S, T>,
     /// Whether any path has a front, and whether any has a back.
     has_steps: [bool; 2],
@@ -67,7 +73,7 @@ impl<'a, S: Simd, T: Float> CoreJoin<'a, S, T> {
         terms.fill(zero);
         let (bars, has_steps) =
             (Scratch::new(2 * support.len(), zero), longest.map(|steps| steps > 0));
-        Self { cores, support, back_walker: walker(longest[1]), has_steps, terms, bars }
+        Self { cores, back_walker: walker(longest[1]), has_steps, terms, bars }
     }
 
     /// The terms of the whole paths, from those of their fronts.
@@ -83,7 +89,7 @@ impl<'a, S: Simd, T: Float> CoreJoin<'a, S, T> {
         let (cores, [core, back, joined, whole]) = (self.cores, equal_parts(&mut self.terms));
         self.back_walker.forward(simd, backs, back, watch)?;
         load_rows(simd, |lane| cores.of_path[path_in(backs, lane)].1, core);
-        cores.rescale_time(simd, backs, core, scratch);
+        cores.rescale(simd, backs, core, scratch);
         joined.copy_from_slice(front);
         concatenate(simd, cores.lower, joined, core, watch)?;
         whole.copy_from_slice(joined);
@@ -106,14 +112,14 @@ impl<'a, S: Simd, T: Float> CoreJoin<'a, S, T> {
         let ([core_bar, back_bar], [has_front, has_back]) =
             (equal_parts(&mut self.bars), self.has_steps);
         if has_back {
-            pull_concatenation(simd, self.support, joined, back, bar, back_bar, watch)?;
+            pull_concatenation(simd, self.cores.support, joined, back, bar, back_bar, watch)?;
         }
         if has_front {
-            pull_concatenation(simd, self.support, front, core, bar, core_bar, watch)?;
+            pull_concatenation(simd, self.cores.support, front, core, bar, core_bar, watch)?;
         } else {
             core_bar.copy_from_slice(bar);
         }
-        self.cores.rescale_time(simd, backs, core_bar, scratch);
+        self.cores.rescale(simd, backs, core_bar, scratch);
         scatter(simd, core_bar, &mut gradients.of_cores(backs, core_bar.len()));
         self.back_walker.backward(
             simd,

@@ -32,7 +32,7 @@ pub(crate) struct Pullback<'a> {
     pub job: Job<'a>,
     pub plan: ReversePlan,
     pub readout: &'a Readout,
-    /// A row of `job.out_len` for each path.
+    /// A row for each path, laid out as the job says.
     pub cotangents: Values<'a>,
     /// Whether those are of the features, and not of the support's terms.
     pub reads_out: bool,

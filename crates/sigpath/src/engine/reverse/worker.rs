@@ -99,12 +99,9 @@ impl ReverseWorker<'_> {
         watch: &Watch,
     ) -> Result<()> {
         let Pullback { job, readout, cotangents, reads_out, .. } = *self.pullback;
-        let features = if reads_out {
-            readout.pull_input(job.out_len - job.constant_len, bar, scratch)
-        } else {
-            &mut *bar
-        };
-        let start = |lane| path_in(spans, lane) * job.out_len + job.constant_len;
+        let features =
+            if reads_out { readout.pull_input(job.columns.len, bar, scratch) } else { &mut *bar };
+        let start = |lane| path_in(spans, lane) * job.columns.row_len + job.columns.start;
         with_values!(cotangents, rows => load_rows(simd, |lane| &rows[start(lane)..], features));
         if !reads_out {
             return watch.spend(bar.len());

@@ -10,5 +10,5 @@ mod support;
 pub(crate) use logarithm::{Logarithm, gauss_legendre_node};
 pub(crate) use pull::{pull_between, pull_concatenation};
 pub(crate) use series::{concatenate, exponential, invert};
-pub(crate) use step::{End, LetterCounts, Stepper};
+pub(crate) use step::{End, LetterCounts, Stepper, dilate, fade};
 pub(crate) use support::Support;

@@ -9,7 +9,7 @@ use super::series::concatenate;
 use super::small::{for_levels_down, with_constant_shape};
 use super::support::Support;
 use crate::base::sealed::Float as _;
-use crate::base::{Lanes, Result, Watch};
+use crate::base::{Lanes, Result, Watch, without_subnormal};
 use crate::math::Shape;
 
 /// Which end of the path a step joins.
@@ -179,6 +179,30 @@ fn outer<V: Copy>(end: End, row: &[V], dx: &[V], mut visit: impl FnMut(usize, V,
             }
         }
     }
+}
+
+/// Gives the signature of the path with every step multiplied by `factor`. `terms` may lack the top
+/// level. Each term is only multiplied by a number, so this serves for their cotangents too.
+#[inline(always)]
+pub(crate) fn dilate<S: Simd, V: Lanes<S>>(
+    _: S,
+    support: &Support,
+    factor: V,
+    mut terms: &mut [V],
+) {
+    let mut power = factor;
+    for level in 1..=support.shape.depth {
+        let Some(terms) = terms.split_off_mut(..support.level(level).len()) else { break };
+        terms.iter_mut().for_each(|term| *term = *term * power);
+        power = power * factor;
+    }
+}
+
+/// The same for a signature that will go on fading.
+#[inline(always)]
+pub(crate) fn fade<S: Simd>(simd: S, support: &Support, factor: f64, terms: &mut [f64]) {
+    dilate(simd, support, factor, terms);
+    terms.iter_mut().for_each(|term| *term = without_subnormal(*term));
 }
 
 /// How often one letter occurs in each word of a support.

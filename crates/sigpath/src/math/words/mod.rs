@@ -5,10 +5,12 @@
 
 pub(crate) mod lyndon;
 mod shuffle;
+mod weighted;
 
 pub(crate) use lyndon::Prefix;
 pub(crate) use shuffle::for_each_interleaving;
 pub use shuffle::shuffle;
+pub use weighted::weighted_words;
 
 use crate::base::Result;
 use crate::math::Shape;

@@ -1,0 +1,258 @@
+//! Which points each window has.
+
+use std::ops::Range;
+
+use super::window::{Length, Window, dyadic};
+use crate::base::{Result, Sample, Values, require};
+use crate::input::{Duration, TimeUnit};
+
+/// Times that were summed or shifted carry more than their own rounding. This share of a window's
+/// length allows for that, and is a few microseconds of a month.
+const DRIFT: f64 = 1e-12;
+
+/// The rows of one window that are searched for a point where another ends too.
+const MAX_SEARCHED: usize = 1 << 16;
+
+/// The points at which a window has its rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Ends {
+    /// The last point of the first row.
+    pub first: usize,
+    /// The points from one row to the next.
+    pub step: usize,
+}
+
+impl Ends {
+    /// The rows for a path of `len` points.
+    pub fn count(self, len: usize) -> usize {
+        len.saturating_sub(self.first).div_ceil(self.step.max(1))
+    }
+
+    /// The last point of a row.
+    #[inline]
+    pub fn last_point(self, row: usize) -> usize {
+        row.saturating_mul(self.step).saturating_add(self.first)
+    }
+
+    /// The points that both have, if there are any.
+    fn shared_with(self, other: Self) -> Option<Self> {
+        let (sparse, dense) = if self.step > other.step { (self, other) } else { (other, self) };
+        let points =
+            (sparse.count(dense.first)..).take(MAX_SEARCHED).map(|row| sparse.last_point(row));
+        let mut shared = points.filter(|point| (point - dense.first).is_multiple_of(dense.step));
+        let first = shared.next()?;
+        Some(Self { first, step: (shared.next()? - first).max(1) })
+    }
+}
+
+impl Window {
+    /// Where its rows end, unless that depends on more than a point's position.
+    #[doc(hidden)]
+    pub fn ends(&self) -> Option<Ends> {
+        match *self {
+            Self::Rolling { points, step } => Some(Ends { first: points.saturating_sub(1), step }),
+            Self::Recent { step, .. } => Some(Ends { first: 0, step }),
+            Self::Expanding | Self::Fading(_) => Some(Ends { first: 0, step: 1 }),
+            Self::Full(ref window) => {
+                window.ends().map(|ends| Ends { first: ends.first % ends.step.max(1), ..ends })
+            }
+            Self::Several(ref windows) => {
+                let every_point = Ends { first: 0, step: 1 };
+                windows
+                    .iter()
+                    .try_fold(every_point, |ends, window| ends.shared_with(window.ends()?))
+            }
+            Self::Chunks(_) | Self::Dyadic(_) | Self::Intervals(_) => None,
+        }
+    }
+
+    /// The last point of each row for a series of `len` points, with these times if it has any.
+    #[doc(hidden)]
+    pub fn last_points<E: Sample>(
+        &self,
+        len: usize,
+        times: Option<&[E]>,
+        unit: TimeUnit,
+    ) -> Result<Vec<usize>> {
+        self.check().and_then(|()| self.check_fit(0, len, unit))?;
+        let cuts = Cuts::new(Some(self), self.ends(), len, times.map(E::erase), unit);
+        Ok(cuts.map(|cut| cut.end - 1).collect())
+    }
+
+    /// The first point of the window that ends at `last`, which is not before `from`.
+    #[inline]
+    pub(crate) fn start_of(
+        &self,
+        last: usize,
+        times: Option<Values>,
+        unit: TimeUnit,
+        from: usize,
+    ) -> usize {
+        match *self.eager() {
+            Self::Rolling { points, .. } => (last + 1).saturating_sub(points),
+            Self::Recent { duration, .. } => first_recent(times, from, last, duration, unit),
+            _ => 0,
+        }
+    }
+
+    /// Whether the row for these points of a series is NaN, since the window is not yet full.
+    #[inline]
+    pub(crate) fn is_unfilled(&self, points: &Range<usize>) -> bool {
+        let Self::Full(window) = self else { return false };
+        // A window of time is full once the first point has left it.
+        window.rolling_points().map_or(points.start == 0, |full| points.len() < full)
+    }
+
+    /// Fails if some window of a path of `len` points, with times in `unit`, cannot be cut.
+    pub(crate) fn check_fit(&self, path: usize, len: usize, unit: TimeUnit) -> Result<()> {
+        if let Some((start, end)) = self.empty_interval(len) {
+            require!(
+                false,
+                "the interval ({start}, {end}) has no points in path {path}, which has {len}"
+            );
+        }
+        self.duration().map_or(Ok(()), |duration| duration.in_unit(unit).map(drop))
+    }
+
+    /// The first of the intervals, if these are any, that misses a path of `len` points.
+    #[doc(hidden)]
+    pub fn empty_interval(&self, len: usize) -> Option<(i64, i64)> {
+        let Self::Intervals(intervals) = self else { return None };
+        intervals.iter().copied().find(|&(start, end)| slice(start, end, len).is_empty())
+    }
+}
+
+/// The points of each window of one series in turn.
+pub(crate) struct Cuts<'a> {
+    window: Option<&'a Window>,
+    ends: Option<Ends>,
+    len: usize,
+    times: Option<Values<'a>>,
+    unit: TimeUnit,
+    row: usize,
+    previous: Range<usize>,
+}
+
+impl<'a> Cuts<'a> {
+    /// For a window that fits the series. In a list, its `ends` are those of the list.
+    pub(crate) fn new(
+        window: Option<&'a Window>,
+        ends: Option<Ends>,
+        len: usize,
+        times: Option<Values<'a>>,
+        unit: TimeUnit,
+    ) -> Self {
+        Self { window, ends, len, times, unit, row: 0, previous: 0..1 }
+    }
+
+    fn following_chunk(&self, length: Length) -> Option<Range<usize>> {
+        let first = self.previous.end - 1;
+        let last = match length {
+            Length::Points(steps) => first.saturating_add(steps),
+            Length::Time(duration) => {
+                let period = |point| period_of(self.times, point, duration, self.unit);
+                let mut later = (first + 1..self.len).map(period).peekable();
+                let current = later.peek().copied();
+                first + later.take_while(|&period| Some(period) == current).count()
+            }
+        };
+        (first + usize::from(self.row > 0) < self.len).then(|| first..last.min(self.len - 1) + 1)
+    }
+}
+
+impl Iterator for Cuts<'_> {
+    type Item = Range<usize>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Range<usize>> {
+        let Self { len, row, times, unit, .. } = *self;
+        self.previous = match (self.window, self.ends) {
+            (Some(window), Some(ends)) => {
+                let last = Some(ends.last_point(row)).filter(|&last| last < len)?;
+                window.start_of(last, times, unit, self.previous.start)..last + 1
+            }
+            (Some(&Window::Chunks(length)), _) => self.following_chunk(length)?,
+            (Some(Window::Intervals(intervals)), _) => {
+                intervals.get(row).map(|&(start, end)| slice(start, end, len))?
+            }
+            (Some(window), None) => {
+                let (level, place) = (row < window.count(len)).then(|| dyadic(row))?;
+                let boundary =
+                    |place: usize| ((place as u128 * (len - 1) as u128) >> level) as usize;
+                boundary(place)..boundary(place + 1) + 1
+            }
+            (None, _) => (row == 0).then_some(0..len)?,
+        };
+        self.row += 1;
+        Some(self.previous.clone())
+    }
+}
+
+fn slice(start: i64, end: i64, len: usize) -> Range<usize> {
+    let clip = |at: i64| (if at < 0 { at + len as i64 } else { at }).clamp(0, len as i64) as usize;
+    clip(start)..clip(end)
+}
+
+/// The time from one point to a later one.
+enum Gap {
+    Exact(u128),
+    /// With how far its rounding may have moved it.
+    Rounded(f64, f64),
+}
+
+impl Gap {
+    #[inline]
+    fn new(times: Option<Values>, from: usize, to: usize) -> Self {
+        let times = match times {
+            None => return Self::Exact((to - from) as u128),
+            Some(Values::I64(times)) => return Self::Exact(times[to].abs_diff(times[from]).into()),
+            Some(Values::U64(times)) => return Self::Exact(times[to].abs_diff(times[from]).into()),
+            Some(floats) => floats,
+        };
+        let (then, now) = (times.get(from), times.get(to));
+        // Whole numbers were not rounded, and a stream holds them as integers.
+        if then.fract() == 0.0 && now.fract() == 0.0 && now - then < u128::MAX as f64 {
+            return Self::Exact((now - then) as u128);
+        }
+        let half_ulp = |time: f64| match times {
+            Values::F32(_) => f64::from((time.abs() as f32).next_up() - time.abs() as f32) / 2.0,
+            _ => (time.abs().next_up() - time.abs()) / 2.0,
+        };
+        Self::Rounded(now - then, half_ulp(then) + half_ulp(now))
+    }
+}
+
+/// The first point from `from` on that is less than `duration` before the point `last`.
+pub(crate) fn first_recent(
+    times: Option<Values>,
+    from: usize,
+    last: usize,
+    duration: Duration,
+    unit: TimeUnit,
+) -> usize {
+    let (length, ticks) =
+        duration.in_unit(unit).expect("the duration was checked against the times");
+    let is_recent = |&point: &usize| match Gap::new(times, point, last) {
+        Gap::Exact(gap) => gap < ticks,
+        Gap::Rounded(gap, rounding) => gap == 0.0 || gap <= length - rounding.max(DRIFT * length),
+    };
+    (from..last).find(is_recent).unwrap_or(last)
+}
+
+/// The `k` from 1 for which a point is at most `k` periods after the first point, and no fewer.
+pub(crate) fn period_of(
+    times: Option<Values>,
+    point: usize,
+    period: Duration,
+    unit: TimeUnit,
+) -> u128 {
+    let (length, ticks) = period.in_unit(unit).expect("the duration was checked against the times");
+    let (gap, rounding) = match Gap::new(times, 0, point) {
+        Gap::Exact(gap) if ticks as f64 == length => return gap.div_ceil(ticks).max(1),
+        Gap::Exact(gap) => (gap as f64, 0.0),
+        Gap::Rounded(gap, rounding) => (gap, rounding),
+    };
+    // The length has its rounding too, which every period adds to.
+    let slack = (rounding + 2.0 * f64::EPSILON * gap).max(DRIFT * length);
+    (((gap - slack) / length).ceil() as u128).max(1)
+}

@@ -98,9 +98,8 @@ impl EventRecipe {
     pub fn keeping(&self, mut columns: Vec<usize>) -> Result<Self> {
         let transform = self.event_transform();
         columns.sort_unstable();
-        let words = columns.into_iter().map(|column| transform.word(column));
-        let transform =
-            self.transform.clone().words(Words::Chosen(words.collect::<Result<_, _>>()?));
+        let words = transform.words_at(&columns)?;
+        let transform = self.transform.clone().words(words);
         Ok(Self { transform, ..self.clone() })
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::augment::{Pipeline, Spacing};
 use super::independent::independent_words;
 use super::names::words_named;
-use crate::base::{Cached, Result, cache, require};
+use crate::base::{Result, cache, require};
 use crate::engine::{Terms, WordSet};
 use crate::math::{Basis, Shape, Word, lyndon};
 use crate::spec::{Augmentation, Length, Output, Transform, Window, Words};
@@ -56,23 +56,17 @@ pub(crate) fn resolve_terms(transform: &Transform, channels: usize) -> Result<Te
         Words::Independent => {
             let key = (terms, pipeline()?, Spacing::of(transform, half_life));
             let (all, pipeline, spacing) = &key;
-            let build = || {
-                choosing(all.clone(), independent_words(all, pipeline, *spacing)?).map(Independent)
-            };
-            Ok(cache::get(&key, build)?.0.clone())
+            let build = || choosing(all.clone(), independent_words(all, pipeline, *spacing)?);
+            cache::get(&key, build).map(|terms| Terms::clone(&terms))
         }
         Words::All => Ok(terms),
-        Words::Chosen(words) => choosing(terms, words.clone()),
+        // Remembered, since a million words take longer to check than a row takes to compute.
+        Words::Chosen(words) => {
+            let key = (terms, words.clone());
+            cache::get(&key, || choosing(key.0.clone(), words.clone()))
+                .map(|terms| Terms::clone(&terms))
+        }
         Words::Named(names) => choosing(terms, words_named(names, &*pipeline()?)?.into()),
-    }
-}
-
-struct Independent(Terms);
-
-impl Cached for Independent {
-    fn bytes(&self) -> usize {
-        self.0.chosen().map_or(0, |words| words.len())
-            * self.0.shape.bytes_per_listed_word() as usize
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::base::Result;
+use crate::base::{Cached, Result};
 use crate::math::{Basis, Dynkin, Shape, Word};
 use crate::spec::Output;
 
@@ -93,5 +93,11 @@ impl Terms {
             (_, Output::LevyArea) => Box::new(shape.words()?.skip(shape.channels)),
             _ => Box::new(shape.words()?),
         }))
+    }
+}
+
+impl Cached for Terms {
+    fn bytes(&self) -> usize {
+        self.chosen().map_or(0, |words| words.len() * (40 + 8 * self.shape.depth))
     }
 }

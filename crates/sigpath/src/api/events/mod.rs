@@ -121,8 +121,13 @@ impl<'a> EventTransform<'a> {
 
     /// The word whose term is in a column.
     pub fn word(&self, column: usize) -> Result<Word> {
+        Ok(self.words_at(&[column])?.remove(0))
+    }
+
+    /// The same for many columns.
+    pub fn words_at(&self, columns: &[usize]) -> Result<Vec<Word>> {
         let terms = self.each_window(false)?.iter().map(Self::terms).collect::<Result<Vec<_>>>()?;
-        word_in(terms.iter(), column).map(|(_, word)| word)
+        columns.iter().map(|&column| Ok(word_in(terms.iter(), column)?.1)).collect()
     }
 
     /// The number of rows for each sequence.

@@ -1,6 +1,7 @@
 //! Rows of features for events that each step along one axis, dense or sparse.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::dispatch;
 
@@ -36,7 +37,7 @@ pub(super) struct AxisJob<'a> {
     pub rule: Rule,
     /// See [`EventReadout::factorials`].
     pub factorials: Option<Factorials>,
-    pub selection: Option<ChosenColumns>,
+    pub selection: Option<Arc<ChosenColumns>>,
     /// Lists every word over the chosen words' letters, by its position.
     pub keeps_every_word: bool,
 }
@@ -48,9 +49,7 @@ impl<'a> AxisJob<'a> {
             "a sparse result allows no embedding, and no augmentation but time"
         );
         let (terms, inner) = (transform.terms()?, &transform.transform);
-        let (shape, words) = (terms.shape, terms.chosen());
-        let has_empty = words.is_some_and(|words| words.iter().any(Vec::is_empty));
-        require!(!has_empty, "a word of events cannot be empty");
+        let shape = terms.shape;
         i64::try_from(shape.signature_length()?).map_err(|_| shape.too_many_terms(i64::BITS))?;
         // Time does not depend on the channels, of which there may be millions.
         let one_type =
@@ -72,7 +71,7 @@ impl<'a> AxisJob<'a> {
             factorials: (!inner.strict
                 && (clock.is_some() || events.is_weighted() || timing.decay.is_some()))
             .then(|| Factorials::new(shape.depth)),
-            selection: words.map(|words| ChosenColumns::new(words, shape)),
+            selection: ChosenColumns::get(&terms)?,
             keeps_every_word: false,
         })
     }

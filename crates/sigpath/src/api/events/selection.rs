@@ -1,8 +1,11 @@
 //! Picks chosen words out of the words that occur.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::product::SparseRow;
+use crate::base::{Cached, Result, cache, require};
+use crate::engine::Terms;
 use crate::math::{Shape, Word};
 
 pub(super) struct ChosenColumns {
@@ -14,12 +17,19 @@ pub(super) struct ChosenColumns {
 }
 
 impl ChosenColumns {
-    pub(super) fn new(words: &[Word], shape: Shape) -> Self {
-        let letters = Vec::from_iter(BTreeSet::from_iter(words.iter().flatten().copied()));
+    /// Nothing, unless the terms are of chosen words.
+    pub(super) fn get(terms: &Terms) -> Result<Option<Arc<Self>>> {
+        terms.chosen().map(|words| cache::get(terms, || Self::new(words, terms.shape))).transpose()
+    }
+
+    fn new(words: &[Word], shape: Shape) -> Result<Self> {
+        require!(words.iter().all(|word| !word.is_empty()), "a word of events cannot be empty");
+        let mut letters = BTreeSet::new();
+        words.iter().for_each(|word| letters.extend(word));
         let mut words: Vec<_> = words.iter().map(|word| shape.position(word)).zip(0..).collect();
         words.sort_unstable();
         let repeats = words.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).max().unwrap_or(1);
-        Self { words, letters, repeats }
+        Ok(Self { words, letters: Vec::from_iter(letters), repeats })
     }
 
     pub(super) fn has_letter(&self, letter: usize) -> bool {
@@ -46,5 +56,11 @@ impl ChosenColumns {
         }
         kept.sort_unstable_by_key(|&(column, _)| column);
         (entries.columns, entries.values) = kept.into_iter().unzip();
+    }
+}
+
+impl Cached for ChosenColumns {
+    fn bytes(&self) -> usize {
+        size_of_val(self.words.as_slice()) + size_of_val(self.letters.as_slice())
     }
 }

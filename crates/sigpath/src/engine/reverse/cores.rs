@@ -99,10 +99,12 @@ impl<'a, S: Simd, T: Float> CoreJoin<'a, S, T> {
     /// Turns `bar` from the cotangent of the whole into that of the front, and writes the gradients
     /// of the cores and the backs.
     #[inline(always)]
+    #[expect(clippy::too_many_arguments, reason = "they are those of `forward`, and its results")]
     pub(super) fn backward(
         &mut self,
         simd: S,
-        (front, bar): (&[Wide<S, T>], &mut [Wide<S, T>]),
+        front: &[Wide<S, T>],
+        bar: &mut [Wide<S, T>],
         backs: &[Span],
         gradients: &mut TaskGradients<T>,
         scratch: &mut [Wide<S, T>],

@@ -71,7 +71,7 @@ impl ReverseWorker<'_> {
                 };
                 self.cotangent(simd, fronts, terms, bar, scratch, watch)?;
                 if let Some(join) = &mut join {
-                    join.backward(simd, (front, bar), backs, &mut gradients, scratch, watch)?;
+                    join.backward(simd, front, bar, backs, &mut gradients, scratch, watch)?;
                 }
                 front_walker.backward(
                     simd,

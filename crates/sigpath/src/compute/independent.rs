@@ -90,5 +90,9 @@ pub(super) fn independent_words(
             .filter(|&at| at > 0)
             .for_each(|at| kept[words[at - 1].0] = true);
     }
+    require!(
+        kept.contains(&true),
+        "no term is independent: with these options, each is a constant"
+    );
     Ok(words.into_iter().zip(kept).filter_map(|(word, kept)| kept.then_some(word)).collect())
 }

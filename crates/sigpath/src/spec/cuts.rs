@@ -254,5 +254,11 @@ pub(crate) fn period_of(
     };
     // The length has its rounding too, which every period adds to.
     let slack = (rounding + 2.0 * f64::EPSILON * gap).max(DRIFT * length);
-    (((gap - slack) / length).ceil() as u128).max(1)
+    let periods = ((gap - slack) / length).ceil();
+    // Where periods are too many to count, each time has one of its own.
+    if periods < i128::MAX as f64 {
+        (periods as u128).max(1)
+    } else {
+        1 << 127 | u128::from(gap.to_bits())
+    }
 }

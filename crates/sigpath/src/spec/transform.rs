@@ -6,7 +6,7 @@ use super::augmentation::{Augmentation, points_after};
 use super::cuts::Ends;
 use super::output::{Output, Words};
 use super::window::Window;
-use crate::base::Result;
+use crate::base::{Result, require};
 use crate::input::Missing;
 use crate::math::Basis;
 
@@ -140,6 +140,7 @@ impl Transform {
         let Some(list @ Window::Several(windows)) = &self.window else {
             return Ok(Cow::Borrowed(std::slice::from_ref(self)));
         };
+        require!(self.output != Output::LevyArea, "Lévy areas take one window, not a list");
         list.check()
             .map(|()| windows.iter().map(|window| self.clone().window(window.clone())).collect())
     }

@@ -2,7 +2,8 @@
 //!
 //! Over evenly spaced points those channels take the same steps each time, so `n` points have the
 //! signature `head · bodyⁿ⁻¹ · tail`. Its features are those of the whole path that have no data in
-//! them, in the same order, in any basis.
+//! them, in the same order, in any basis. Steps that fade are taken one after another instead, which
+//! over even times soon comes to rest on the same bits for every row.
 
 use std::sync::Arc;
 
@@ -11,7 +12,8 @@ use fearless_simd::{Level, Simd, dispatch};
 use crate::base::{Result, Watch};
 use crate::compute::{Clock, Prepared};
 use crate::engine::{Readout, Terms, WordSet};
-use crate::math::{End, LetterCounts, Shape, concatenate};
+use crate::input::{Cut, Decay, Series};
+use crate::math::{End, LetterCounts, Shape, concatenate, fade};
 
 pub(super) struct AddedChannels {
     readout: Arc<Readout>,
@@ -49,6 +51,52 @@ impl AddedChannels {
     ) -> Result<Vec<f64>> {
         // One level for every CPU, so that they all give the same bits.
         dispatch!(Level::baseline(), simd => self.compute(simd, points - 1, elapsed, clocks, watch))
+    }
+
+    /// Hands over the features of each of some windows of a fading series, or none if it is empty.
+    pub(super) fn for_each_faded(
+        &self,
+        (series, mut decay): (&Series, Decay),
+        cuts: &[Cut],
+        clocks: &[Clock],
+        watch: &Watch,
+        mut each: impl FnMut(&[f64]),
+    ) -> Result<()> {
+        let (stepper, [head, body, tail]) = (self.readout.stepper(), &self.parts);
+        let (support, mut steps) = (stepper.support, body.clone());
+        let scratch = &mut vec![0.0; stepper.scratch_len().max(self.readout.scratch_len())];
+        let [mut terms, mut before] = [0; 2].map(|_| vec![0.0; support.len()]);
+        // The fade and the time of a step that changes nothing.
+        let (mut point, mut at_rest, mut features) = (0, None, Vec::new());
+        dispatch!(Level::baseline(), simd => {
+            stepper.extend(simd, End::Back, head, &mut terms, scratch, watch)?;
+            for cut in cuts {
+                for from in point..cut.last() {
+                    let (factor, elapsed) = (decay.factor(from, from + 1), series.elapsed(from, from + 1));
+                    if at_rest == Some((factor, elapsed)) {
+                        continue;
+                    }
+                    for clock in clocks {
+                        for at in (clock.letter..body.len()).step_by(support.shape.channels) {
+                            steps[at] = body[at] * elapsed / clock.divisor(elapsed);
+                        }
+                    }
+                    before.copy_from_slice(&terms);
+                    fade(simd, support, factor, &mut terms);
+                    stepper.extend(simd, End::Back, &steps, &mut terms, scratch, watch)?;
+                    at_rest = (terms == before).then_some((factor, elapsed));
+                    features.clear();
+                }
+                point = cut.last();
+                if features.is_empty() && !cut.points.is_empty() {
+                    before.copy_from_slice(&terms);
+                    stepper.extend(simd, End::Back, tail, &mut before, scratch, watch)?;
+                    features.extend(self.constant.iter().chain(self.readout.apply(simd, &mut before, scratch, watch)?));
+                }
+                each(&features);
+            }
+            Ok(())
+        })
     }
 
     #[inline(always)]

@@ -118,6 +118,18 @@ impl Constants {
         let mut known = (None, Vec::new());
         for cuts in slab.cuts.chunk_by(|a, b| a.series == b.series) {
             let series = &slab.series[cuts[0].series];
+            if let Some(decay) = series.decay.filter(|_| has_every_point) {
+                channels.for_each_faded((series, decay), cuts, slab.clocks, watch, |values| {
+                    let mut row = prepared.columns.next_row(&mut rows);
+                    added
+                        .iter()
+                        .zip(values)
+                        .for_each(|((feature, _), &value)| row.set(*feature, value));
+                })?;
+            }
+            if series.decay.is_some() {
+                continue;
+            }
             let is_even = by_points && (!self.is_timed || series.is_evenly_timed(span(cuts)));
             let is_settled =
                 |needs: &Needs| !needs.points || (by_points && (is_even || !needs.time));
@@ -193,10 +205,9 @@ impl FixedTerms {
         short: Option<usize>,
         context: Context,
     ) -> Result<Self> {
-        // One added channel has only powers, unless the sums are strict.
-        // Fading ones are left to the arithmetic, which is the same for any data.
-        let has_added = prepared.half_life().is_none()
-            && prepared.pipeline.added_count() + usize::from(prepared.terms.strict) > 1;
+        // One added channel has only powers of its chord, unless the sums are strict or fade.
+        let is_summed = prepared.terms.strict || prepared.half_life().is_some();
+        let has_added = prepared.pipeline.added_count() + usize::from(is_summed) > 1;
         let added = has_added.then(|| AddedChannels::new(prepared, context.watch)).transpose()?;
         let when_short =
             |len| vanishing::find(prepared, is_timed, Some(len), context).map(|found| (len, found));

@@ -2,8 +2,8 @@
 //! each window's head and tail, scales its time, and reads out its features.
 //!
 //! The windows of a run are numbered by *slot*. Going down the slots, the start moves back from the
-//! core, and each slot's `head ⊗ front` is kept. Going up, the end moves on, and the running
-//! `core ⊗ back` is multiplied by that slot's front and by its tail.
+//! core, and each slot's front is kept. Going up, the end moves on, and the running
+//! `core ⊗ back` is multiplied by that slot's front, head and tail.
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
@@ -28,7 +28,8 @@ pub(super) struct Fringes<'a> {
     pub slab: &'a Slab<'a>,
     pub stencil: &'a Stencil,
     pub readout: &'a Readout,
-    pub longest_run: usize,
+    /// The fronts that a lane must hold.
+    pub most_fronts: usize,
 }
 
 /// One lane's run. Past its last slot, it stays at that window.
@@ -94,6 +95,15 @@ impl<V: Copy> LaneSteps<V> {
                 0..(to - from) * stencil.body.steps,
                 &mut row[..packed],
             );
+            if let Some(decay) = lane.series.decay {
+                // The step to a window's last point has no age, and is usually its only new one.
+                let moves = lane.cuts.windows(2).map(|pair| pair[0].last()..pair[1].points.end);
+                for moved in moves.filter(|moved| moved.len() > 2) {
+                    let steps = &mut row
+                        [(moved.start - from) * per_point..(moved.end - 1 - from) * per_point];
+                    stencil.fade(decay, moved, stencil.head.steps, steps);
+                }
+            }
             // The steps were written end to end, but a slot has room for the lane with the most.
             // Move them to their slots from the last, and pad each with steps of zero.
             for slot in (0..slots).rev() {
@@ -204,10 +214,15 @@ impl Fringes<'_> {
         let (stencil, stepper) = (self.stencil, self.readout.stepper());
         let (support, zero) = (stepper.support, V::zero(simd));
         let (len, spare) = (support.len(), stepper.scratch_len().max(self.readout.scratch_len()));
-        let mut memory = Scratch::new((self.longest_run + 1) * len + spare, zero);
-        let (fronts, rest) = memory.split_at_mut(self.longest_run * len);
+        let mut memory = Scratch::new((self.most_fronts + 1) * len + spare, zero);
+        let (fronts, rest) = memory.split_at_mut(self.most_fronts * len);
         let (running, scratch) = rest.split_at_mut(len);
-        let (mut moves, mut ends) = (LaneSteps::new(), LaneSteps::new());
+        let (mut moves, mut heads, mut tails) =
+            (LaneSteps::new(), LaneSteps::new(), LaneSteps::new());
+        // Then a window that has no front is the running product as it stands.
+        let is_finished = stencil.tail.steps == 0
+            && self.slab.clocks.is_empty()
+            && !self.prepared.terms.is_logarithm();
         let counts = self.prepared.pipeline.time_counts(support);
 
         loop {
@@ -222,35 +237,38 @@ impl Fringes<'_> {
             // Where every window starts alike, as expanding ones do, no product is needed.
             let fronts_move =
                 lanes.iter().any(|lane| lane.edge(0, End::Front) < lane.edge(slots, End::Front));
-            ends.load_ends(simd, stencil, &lanes, if fronts_move { slots } else { 1 }, End::Front);
+            heads.load_ends(simd, stencil, &lanes, if fronts_move { slots } else { 1 }, End::Front);
             if fronts_move {
                 moves.load_moves(simd, stencil, &lanes, End::Front);
-                running.fill(zero);
-                for (slot, front) in fronts.chunks_exact_mut(len).take(slots).enumerate().rev() {
-                    stepper.extend(simd, End::Front, moves.of(slot), running, scratch, watch)?;
-                    front.copy_from_slice(running);
-                    stepper.extend(simd, End::Front, ends.of(slot), front, scratch, watch)?;
+                fronts[(slots - 1) * len..][..len].fill(zero);
+                for slot in (0..slots - 1).rev() {
+                    let (front, next) = fronts[slot * len..][..2 * len].split_at_mut(len);
+                    stepper.prepend(simd, moves.of(slot), next, front, scratch, watch)?;
                 }
             }
             load_rows(simd, |lane| tasks[lane.min(tasks.len() - 1)].core, running);
             if !fronts_move {
-                stepper.extend(simd, End::Front, ends.of(0), running, scratch, watch)?;
+                stepper.extend(simd, End::Front, heads.of(0), running, scratch, watch)?;
             }
 
             moves.load_moves(simd, stencil, &lanes, End::Back);
-            ends.load_ends(simd, stencil, &lanes, slots, End::Back);
-            // A fading window moves on by one point at most, so its new steps have no age.
+            tails.load_ends(simd, stencil, &lanes, slots, End::Back);
             let mut decays = Vec::from_iter(lanes.iter().filter_map(|lane| lane.series.decay));
             let mut rows = LaneRows::new(tasks.iter_mut().map(|task| Some(&mut task.rows)));
             rows.skip(V::WIDTH, self.prepared.term_columns().start);
             for slot in 0..slots {
-                let terms = &mut fronts[if fronts_move { slot * len } else { 0 }..][..len];
-                if fronts_move {
+                let terms = if fronts_move {
+                    let terms = &mut fronts[slot * len..][..len];
                     concatenate(simd, support, terms, running, watch)?;
+                    stepper.extend(simd, End::Front, heads.of(slot), terms, scratch, watch)?;
+                    terms
+                } else if is_finished {
+                    &mut *running
                 } else {
-                    terms.copy_from_slice(running);
-                }
-                stepper.extend(simd, End::Back, ends.of(slot), terms, scratch, watch)?;
+                    fronts[..len].copy_from_slice(running);
+                    &mut fronts[..len]
+                };
+                stepper.extend(simd, End::Back, tails.of(slot), terms, scratch, watch)?;
                 for (clock, counts) in self.slab.clocks.iter().zip(&counts) {
                     let scale = |lane: usize| {
                         let lane = &lanes[lane.min(lanes.len() - 1)];

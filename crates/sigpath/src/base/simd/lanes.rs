@@ -211,6 +211,23 @@ pub(crate) fn width<T: Float>(level: Level) -> usize {
 #[simd]
 pub(crate) fn all_within<S: Simd, V: Lanes<S>>(simd: S, values: &[V], bound: f64) -> bool {
     let bound = V::constant(simd, bound);
+    if V::WIDTH > 1 {
+        // Sums are quicker than comparisons, and nearly always settle it.
+        let (fours, rest) = values.as_chunks::<4>();
+        let mut sums = [V::zero(simd); 4];
+        for four in fours {
+            for (sum, value) in sums.iter_mut().zip(four) {
+                *sum = *sum + value.abs();
+            }
+        }
+        let mut total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        for value in rest {
+            total = total + value.abs();
+        }
+        if total.all_at_most(bound) {
+            return true;
+        }
+    }
     // No early exit, so that the compiler vectorises a scan of scalars.
     values.iter().fold(true, |all, value| all & value.abs().all_at_most(bound))
 }

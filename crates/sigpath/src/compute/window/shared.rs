@@ -19,6 +19,10 @@ use crate::engine::{Context, Job, Readout, Terms, scalar_product};
 const FRONT_TERMS: usize = 192 << 10;
 const RUN_LENGTHS: Range<usize> = 8..32;
 
+/// Windows with no fronts can have much longer runs, as long as there are this many to share out.
+const LONGEST_GROWING_RUN: usize = 512;
+const GROWING_RUNS: usize = 64;
+
 /// Larger signatures are finished one run at a time, to spare memory.
 const MAX_LANE_TERMS: usize = 1 << 16;
 
@@ -26,6 +30,7 @@ const MAX_LANE_TERMS: usize = 1 << 16;
 pub(super) struct SharedWindows<'a> {
     fringes: Fringes<'a>,
     runs: Vec<Run>,
+    longest_run: usize,
     cores: Cores,
     /// What atoms are computed to: all of the support.
     terms: Terms,
@@ -38,12 +43,19 @@ impl<'a> SharedWindows<'a> {
         stencil: &'a Stencil,
         readout: &'a Readout,
     ) -> Self {
-        let longest =
-            (FRONT_TERMS / readout.support.len()).clamp(RUN_LENGTHS.start, RUN_LENGTHS.end);
+        let only_grows = prepared.ends.is_some() && !prepared.rolls();
+        let longest = match only_grows {
+            true => (slab.cuts.len() / GROWING_RUNS).clamp(RUN_LENGTHS.end, LONGEST_GROWING_RUN),
+            false => {
+                (FRONT_TERMS / readout.support.len()).clamp(RUN_LENGTHS.start, RUN_LENGTHS.end)
+            }
+        };
         let runs = runs(&slab.cuts, longest);
         let longest_run = runs.iter().map(|run| run.cuts.len()).max().unwrap_or(0);
+        let most_fronts = if only_grows { 1 } else { longest_run };
         Self {
-            fringes: Fringes { prepared, slab, stencil, readout, longest_run },
+            fringes: Fringes { prepared, slab, stencil, readout, most_fronts },
+            longest_run,
             cores: Cores::new(&slab.series, runs.iter().map(|run| &run.core), usize::MAX),
             runs,
             terms: prepared.terms.of_support(),
@@ -64,7 +76,7 @@ impl<'a> SharedWindows<'a> {
     }
 
     fn fringe_cycles(&self, context: Context) -> f64 {
-        let Fringes { prepared: Prepared { terms, .. }, slab, stencil, longest_run, .. } =
+        let Fringes { prepared: Prepared { terms, .. }, slab, stencil, most_fronts, .. } =
             self.fringes;
         let moved = |run: &Run| {
             slab.cuts[run.cuts.end - 1].points.end
@@ -82,10 +94,10 @@ impl<'a> SharedWindows<'a> {
             + slab.cuts.len() as f64 * window
             + self.runs.len() as f64 * 4.0 * len;
         // Fronts that outgrow the cache take up to twice as long.
-        let total = total * (1.0 + longest_run as f64 * len / FRONT_TERMS as f64 * 2.0).min(2.0);
+        let total = total * (1.0 + most_fronts as f64 * len / FRONT_TERMS as f64 * 2.0).min(2.0);
         // Scalar loops are vectorised in part, and lanes idle while the longest run finishes.
         if self.uses_lanes() {
-            total / width::<f64>(context.level) as f64 + longest_run as f64 * window / 2.0
+            total / width::<f64>(context.level) as f64 + self.longest_run as f64 * window / 2.0
         } else {
             total / 3.0
         }

@@ -10,7 +10,7 @@
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-use super::small::{SMALL_TERMS, for_levels_down, with_constant_shape};
+use super::small::{SMALL_TERMS, for_levels_down, with_constant_channels, with_constant_shape};
 use super::support::Support;
 use crate::base::sealed::Float as _;
 use crate::base::{Lanes, Result, Watch};
@@ -99,10 +99,69 @@ pub(crate) fn concatenate<S: Simd, V: Lanes<S>>(
     for level in (1..=shape.depth).rev() {
         let terms = support.level(level);
         let (lower, out) = first[..terms.end].split_at_mut(terms.start);
+        // Scalars gain more from long lines, which the compiler vectorises, than from fewer passes.
+        if level > 2
+            && level <= support.dense_depth
+            && (V::WIDTH > 1 || shape.channels.is_multiple_of(4))
+        {
+            multiply_level_in_one_pass(simd, support, level, lower, second, out);
+            watch.spend(level * out.len())?;
+            continue;
+        }
         add(out, &second[terms]);
         add_cross_terms(simd, support, level, 1.0, lower, second, out, watch)?;
     }
     Ok(())
+}
+
+/// One level from 3 of [`concatenate`] over all words. A pass for each split would spend its time on
+/// loads and stores, so the splits with a suffix of up to three letters share one.
+#[simd]
+fn multiply_level_in_one_pass<S: Simd, V: Lanes<S>>(
+    simd: S,
+    support: &Support,
+    level: usize,
+    a: &[V],
+    b: &[V],
+    out: &mut [V],
+) {
+    let shape = support.shape;
+    for left in 1..level - 3 {
+        add_outer_product(
+            V::constant(simd, 1.0),
+            &a[support.level(left)],
+            &b[support.level(level - left)],
+            out,
+        );
+    }
+    // At level 3 the longest suffix is the whole word, and its prefix is the empty one.
+    let (one, before) = ([V::constant(simd, 1.0)], |suffix| &a[support.level(level - suffix)]);
+    let (mut a1, mut a2, a3) = (before(1), before(2), if level > 3 { before(3) } else { &one });
+    let (mut out, mut whole) = (out, &b[support.level(level)]);
+    with_constant_channels!(shape => {
+        let d = shape.channels;
+        let (b1, b2, b3) = (&b[..d], &b[d..][..d * d], &b[d + d * d..][..d * d * d]);
+        for &a3 in a3 {
+            for (i, &a2) in take(&mut a2, d).iter().enumerate() {
+                for (j, &a1) in take(&mut a1, d).iter().enumerate() {
+                    let (b2, b3) = (&b2[j * d..][..d], &b3[(i * d + j) * d..][..d]);
+                    let line = out.split_off_mut(..d).expect("each word has a term");
+                    let whole = take(&mut whole, d);
+                    for k in 0..d {
+                        let sum = if level > 3 { line[k] + whole[k] } else { line[k] };
+                        line[k] = a1.mul_add(b1[k], a2.mul_add(b2[k], a3.mul_add(b3[k], sum)));
+                    }
+                }
+            }
+        }
+    });
+}
+
+#[inline(always)]
+fn take<'a, V>(values: &mut &'a [V], count: usize) -> &'a [V] {
+    let taken;
+    (taken, *values) = values.split_at(count);
+    taken
 }
 
 /// One level of [`concatenate`] over all words, from a shape that may be a constant.

@@ -24,6 +24,23 @@ macro_rules! with_constant_shape {
 }
 pub(super) use with_constant_shape;
 
+/// The same for a shape of any depth, with only its channels as a constant if they are few.
+macro_rules! with_constant_channels {
+    ($shape:ident => $body:expr) => {
+        with_constant_channels!($shape => $body; 2 3 4)
+    };
+    ($shape:ident => $body:expr; $($channels:literal)*) => {
+        match $shape.channels {
+            $($channels => {
+                let $shape = $crate::math::Shape { channels: $channels, ..$shape };
+                $body
+            })*
+            _ => $body,
+        }
+    };
+}
+pub(super) use with_constant_channels;
+
 /// Evaluates `$body` for each `$level` from `$depth` down to 2. The lowest are spelled out, since
 /// the compiler will not unroll a loop with loops of growing length inside.
 macro_rules! for_levels_down {

@@ -6,7 +6,7 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::series::concatenate;
-use super::small::{for_levels_down, with_constant_shape};
+use super::small::{SMALL_TERMS, for_levels_down, with_constant_channels, with_constant_shape};
 use super::support::Support;
 use crate::base::sealed::Float as _;
 use crate::base::{Lanes, Result, Watch, without_subnormal};
@@ -56,54 +56,98 @@ impl Stepper<'_> {
             rest.len().checked_sub(letters).and_then(|last| rest.split_off(last..))
         } {
             match end {
-                End::Front => self.step::<S, V, true>(simd, dx, terms, scratch, watch)?,
-                End::Back => self.step::<S, V, false>(simd, dx, terms, scratch, watch)?,
+                End::Front => {
+                    self.step::<S, V, true, false>(simd, dx, (&[], terms), scratch, watch)?
+                }
+                End::Back => {
+                    self.step::<S, V, false, false>(simd, dx, (&[], terms), scratch, watch)?
+                }
             }
         }
         Ok(())
     }
 
-    #[simd]
-    fn step<S: Simd, V: Lanes<S>, const FRONT: bool>(
+    /// Writes `source` with some steps joined to its front, for less than a copy and then the steps.
+    #[inline(always)]
+    pub(crate) fn prepend<S: Simd, V: Lanes<S>>(
         self,
         simd: S,
-        dx: &[V],
+        increments: &[V],
+        source: &[V],
         terms: &mut [V],
         scratch: &mut [V],
         watch: &Watch,
     ) -> Result<()> {
+        let Support { shape, dense_depth, .. } = *self.support;
+        let last =
+            increments.len().checked_sub(shape.channels).filter(|_| dense_depth == shape.depth);
+        match last {
+            Some(last) => self.step::<S, V, true, true>(
+                simd,
+                &increments[last..],
+                (source, terms),
+                scratch,
+                watch,
+            )?,
+            None => terms.copy_from_slice(source),
+        }
+        self.extend(
+            simd,
+            End::Front,
+            &increments[..last.unwrap_or(increments.len())],
+            terms,
+            scratch,
+            watch,
+        )
+    }
+
+    /// Takes one step from `terms`, or if it `COPIES`, from `source`.
+    #[simd]
+    fn step<S: Simd, V: Lanes<S>, const FRONT: bool, const COPIES: bool>(
+        self,
+        simd: S,
+        dx: &[V],
+        (source, terms): (&[V], &mut [V]),
+        scratch: &mut [V],
+        watch: &Watch,
+    ) -> Result<()> {
         let (support, end) = (self.support, if FRONT { End::Front } else { End::Back });
-        if support.dense_depth < support.shape.depth {
+        if !COPIES && support.dense_depth < support.shape.depth {
             return self.extend_listed(simd, end, dx, terms, &mut scratch[..support.len()], watch);
         }
-        let shape = support.shape;
-        with_constant_shape!(shape => {
-            let dx = &dx[..shape.channels];
-            // From the top level down, so that each reads the lower ones unchanged.
-            for_levels_down!(level from shape.depth => {
-                self.horner(simd, shape, level, end, dx, terms, scratch);
+        let (shape, source) = (support.shape, COPIES.then_some(source));
+        // From the top level down, so that each reads the lower ones unchanged.
+        if support.len() <= SMALL_TERMS {
+            with_constant_shape!(shape => {
+                for_levels_down!(level from shape.depth => {
+                    self.horner(simd, shape, level, (end, dx), (source, terms), scratch);
+                });
             });
-            for (term, &dx) in terms[..dx.len()].iter_mut().zip(dx) {
-                *term = *term + dx;
-            }
-        });
+        } else {
+            with_constant_channels!(shape => for level in (2..shape.depth + 1).rev() {
+                self.horner(simd, shape, level, (end, dx), (source, terms), scratch);
+            });
+        }
+        for (at, (term, &dx)) in terms[..dx.len()].iter_mut().zip(dx).enumerate() {
+            *term = source.map_or(*term, |source| source[at]) + dx;
+        }
         watch.spend(2 * terms.len())
     }
 
     /// Updates one level by Horner's rule.
     #[inline(always)]
-    #[expect(clippy::too_many_arguments, reason = "the shape must stay a constant")]
     fn horner<S: Simd, V: Lanes<S>>(
         self,
         simd: S,
         shape: Shape,
         level: usize,
-        end: End,
-        dx: &[V],
-        terms: &mut [V],
+        (end, dx): (End, &[V]),
+        (source, terms): (Option<&[V]>, &mut [V]),
         scratch: &mut [V],
     ) {
-        let (lower, out) = terms[..shape.level(level).end].split_at_mut(shape.level(level).start);
+        let (dx, at_level) = (&dx[..shape.channels], shape.level(level));
+        let (lower, out) = terms[..at_level.end].split_at_mut(at_level.start);
+        let lower = source.unwrap_or(lower);
         let reciprocal = |j: usize| V::splat(simd, V::Scalar::RECIPROCALS[j]);
         let last = &lower[shape.level(level - 1)];
         let (mut row, mut next) = scratch[..2 * last.len()].split_at_mut(last.len());
@@ -113,25 +157,15 @@ impl Stepper<'_> {
             for ((row, &below), &dx) in row.iter_mut().zip(&lower[shape.level(1)]).zip(dx) {
                 *row = dx.mul_add(outermost, below) * scale;
             }
+            let (mut start, mut len) = (dx.len(), dx.len());
             for k in 2..level {
-                let (below, scale) = (&lower[shape.level(k)], reciprocal(level - k));
-                outer(
-                    end,
-                    &row[..shape.level_len(k - 1)],
-                    dx,
-                    #[inline(always)]
-                    |at, a, b| next[at] = a.mul_add(b, below[at]) * scale,
-                );
-                (row, next) = (next, row);
+                let below = Some(&lower[start..][..len * dx.len()]);
+                add_outer(end, &row[..len], dx, below, Some(reciprocal(level - k)), next);
+                (row, next, start, len) = (next, row, start + len * dx.len(), len * dx.len());
             }
         }
-        outer(
-            end,
-            if self.strict { last } else { row },
-            dx,
-            #[inline(always)]
-            |at, a, b| out[at] = a.mul_add(b, out[at]),
-        );
+        let old = source.map(|source| &source[at_level]);
+        add_outer(end, if self.strict { last } else { row }, dx, old, None, out);
     }
 
     /// For chosen words, writes the step's own signature and multiplies by it.
@@ -163,20 +197,26 @@ impl Stepper<'_> {
     }
 }
 
-/// Visits each entry of `row ⊗ dx`, or at the front `dx ⊗ row`, as its index and its two factors.
+/// Sets `out` to `(base + row ⊗ dx) · scale`, or at the front the same with `dx ⊗ row`. Without a
+/// `base`, it adds to what `out` has.
 #[inline(always)]
-fn outer<V: Copy>(end: End, row: &[V], dx: &[V], mut visit: impl FnMut(usize, V, V)) {
-    if end == End::Back {
-        for (i, &a) in row.iter().enumerate() {
-            for (j, &b) in dx.iter().enumerate() {
-                visit(i * dx.len() + j, a, b);
-            }
-        }
-    } else {
-        for (j, &b) in dx.iter().enumerate() {
-            for (i, &a) in row.iter().enumerate() {
-                visit(j * row.len() + i, a, b);
-            }
+fn add_outer<S: Simd, V: Lanes<S>>(
+    end: End,
+    row: &[V],
+    dx: &[V],
+    base: Option<&[V]>,
+    scale: Option<V>,
+    out: &mut [V],
+) {
+    let (factors, line) = if end == End::Back { (row, dx) } else { (dx, row) };
+    let len = factors.len() * line.len();
+    let (mut out, mut base) = (&mut out[..len], base.map(|base| &base[..len]));
+    for &factor in factors {
+        let terms = out.split_off_mut(..line.len()).expect("there is a line for each factor");
+        let base = base.as_mut().map(|base| base.split_off(..line.len()).expect("it is as long"));
+        for (at, (term, &other)) in terms.iter_mut().zip(line).enumerate() {
+            let sum = factor.mul_add(other, base.map_or(*term, |base| base[at]));
+            *term = scale.map_or(sum, |scale| sum * scale);
         }
     }
 }

@@ -3,6 +3,7 @@
 As in `_frameworks`, ``torch.compile`` must be able to trace all of this.
 """
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -134,9 +135,15 @@ def _with_known_rows(options: dict[str, Any], times: Any, length: int, shared: i
     window = options.get("window")
     if not isinstance(window, Chunks) or window.duration is None:
         return options
+    if length == 0:
+        return {**options, "window": Chunks(1)}
+    if framework_of(times) == "jax" and isinstance(times, sys.modules["jax"].core.Tracer):
+        raise ValueError("chunks of time set the result's shape, so give times that are not traced")
     (row, *others), tick = as_timing(np.arange(length) if times is None else detached(times))
-    if others or row.size != length:
+    if others or row.size > row.shape[-1]:
         raise ValueError("for chunks of time, give one row of times, or the series as a list")
+    if row.size != length:
+        raise ValueError(f"there are {row.size} times for {length} points")
     lasts = window._native.last_points(row.reshape(-1), tick)
     starts = [0, *(last + 1 - shared for last in lasts[:-1])]
     return {**options, "window": Intervals(zip(starts, [last + 1 for last in lasts], strict=True))}

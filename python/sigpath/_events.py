@@ -14,7 +14,7 @@ from sigpath._frameworks import framework_of
 from sigpath._options import EventOptions
 from sigpath._times import as_timing
 from sigpath._types import Array, Batch, Int, T
-from sigpath._windows import Fixed, Window
+from sigpath._windows import Chunks, Fixed, Window
 
 
 class _Dense(EventOptions, total=False):
@@ -149,6 +149,12 @@ def compute(
     )
 
 
+def row_count(transform: _core.Transform, window: Window | None, events: int) -> int:
+    """The rows for a sequence of this many events, unless they are chunks of time."""
+    # Chunks count steps, and the path has a point before the first event.
+    return transform.row_count(events + (isinstance(window, Chunks) and events > 0))
+
+
 class Sequences:
     """Sequences laid end to end, and the way that they came."""
 
@@ -207,7 +213,7 @@ class Sequences:
         axes = (len(self.lengths),) if self.axes is None else self.axes
         if window is None:
             return rows.reshape(*axes, rows.shape[1]) if is_dense else rows
-        usual = transform.row_count(self.events if self.axes else 0)
+        usual = row_count(transform, window, self.events if self.axes else 0)
         is_even = counts is None or (self.axes is not None and len(set(counts)) <= 1)
         if is_dense and is_even:
             return rows.reshape(*axes, counts[0] if counts else usual, rows.shape[1])

@@ -65,7 +65,9 @@ def _vjp(function: str, paths: Any, depth: Int, grad: Any, options: dict[str, An
     shapes = [with_channels(array).shape for array in arrays]
     terms, counts = transform.feature_count(shapes[0][-1]), transform.row_counts(plain, timing)
     is_list = isinstance(plain, list) or len(set(counts)) > 1
-    expected = [(terms,) if window is None else (rows, terms) for rows in counts]
+    expected: list[tuple[int, ...]] = [
+        (terms,) if window is None else (rows, terms) for rows in counts
+    ]
     if not is_list:
         rows = counts[:1] or [transform.row_count(shapes[0][-2])]
         expected = [(*shapes[0][:-2], *([] if window is None else rows), terms)]

@@ -23,11 +23,10 @@ import numpy as np
 import sigpath
 from sigpath import _core
 from sigpath._arrays import as_plain, split
-from sigpath._events import Sequences, compute
+from sigpath._events import Sequences, compute, row_count
 from sigpath._kernels import Side, as_side, narrowed
 from sigpath._times import Timing
 from sigpath._types import Array
-from sigpath._windows import Chunks
 
 Shape = tuple[int, ...]
 # Makes an array that the framework can take over, if a result is written straight to it.
@@ -190,10 +189,9 @@ class _OfEvents(Map):
         channels = shapes["embedding"][-1] if "embedding" in shapes else self.n_types
         if channels is None:
             raise ValueError("give n_types or embedding")
-        # Chunks count steps, and the path has a point before the first event.
-        points = int(events) + (isinstance(self.options.get("window"), Chunks) and events > 0)
+        rows = row_count(self.transform, self.options.get("window"), int(events))
         terms = self.transform.event_feature_count(int(channels))
-        return (*self._leading_axes(tuple(axes), self.transform.row_count(points)), terms)
+        return (*self._leading_axes(tuple(axes), rows), terms)
 
     def _compute(self, inputs: dict[str, Array], cotangent: Array | None) -> Any:
         if self.tick is not None:

@@ -15,8 +15,12 @@ from sigpath._times import Duration, as_duration, has_unit
 _END = 2**63 - 1
 
 
+class _SlidingWindow:
+    """A window with more rows for a longer path. Type checkers infer it for a mixed list."""
+
+
 @dataclasses.dataclass(frozen=True, init=False)
-class _OfLength:
+class _OfLength(_SlidingWindow):
     """A window whose length is a number of points or a length of time."""
 
     size: SupportsIndex | None
@@ -95,7 +99,7 @@ class Chunks(_OfLength):
 
 
 @dataclasses.dataclass(frozen=True)
-class Expanding:
+class Expanding(_SlidingWindow):
     """For each point, the points up to it."""
 
     @property
@@ -146,6 +150,6 @@ def _bound(value: SupportsIndex | None, default: int) -> int:
 
 
 # Sliding windows are more for a longer path, so a list of paths gives a list of arrays.
-Sliding: TypeAlias = Rolling | Expanding | Fading | Chunks | Sequence[Rolling | Expanding | Fading]
+Sliding: TypeAlias = Rolling | Expanding | Fading | Chunks | Sequence[_SlidingWindow]
 Fixed: TypeAlias = Dyadic | Intervals | None
 Window: TypeAlias = Sliding | Dyadic | Intervals

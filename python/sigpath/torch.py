@@ -29,10 +29,15 @@ class Signature(torch.nn.Module):  # type: ignore[misc]
         """The features of ``(..., points, channels)``, or of a list of paths."""
         return sigpath.signature(paths, self.depth, times=times, **self.options)
 
-    def out_features(self, channels: int) -> int:
-        """The length of the result's last axis, for the layer after this one."""
-        options: dict[str, Any] = self.options | {"window": None}
-        return len(sigpath.feature_names(channels, self.depth, **options))
+    def out_features(self, channels: int, times: Any = None) -> int:
+        """The length of the result's last axis, for the layer after this one.
+
+        If `forward` will have ``times``, give any here, since more words are then independent.
+        """
+        options = dict(self.options)
+        if isinstance(options.get("window"), sigpath.Dyadic | sigpath.Intervals):
+            options["window"] = None
+        return len(sigpath.feature_names(channels, self.depth, times=times, **options))
 
     def extra_repr(self) -> str:
         """The options."""

@@ -1,6 +1,7 @@
 """Runs each example as a user would, and holds what it prints to the claims in docs/examples.md."""
 
 import re
+import runpy
 import subprocess
 import sys
 from itertools import pairwise
@@ -8,7 +9,10 @@ from math import hypot
 from pathlib import Path
 from pydoc_data.topics import topics
 
+import pandas as pd
 import pytest
+
+from helpers import walks
 
 pytestmark = pytest.mark.slow
 
@@ -56,11 +60,31 @@ def test_the_pipeline_of_morrill_et_al_is_within_one_series_of_their_figures(dat
         assert abs(right - round(published / 100 * cases)) <= 1
 
 
-def test_each_rolling_statistic_needs_its_own_augmentation(data):
+def test_statistics_need_their_own_augmentations_and_forecasts_are_as_documented(data):
     found = run("market_features.py", data / "prices/sp500.csv")
     (average, no_variance), (no_average, variance) = found["cumsum"], found["lead_lag"]
     assert max(average, variance) < 1e-9
     assert min(no_average, no_variance, *found["none"], *found["time"]) > 0.5
+    assert found["HAR"] == pytest.approx([6.86, 4.67], abs=0.02)
+    assert found["HAR with returns"] == pytest.approx([6.68, 4.50, 10, 15], abs=0.02)
+    assert found["signatures"] == pytest.approx([6.82, 4.46, 11, 15], abs=0.02)
+
+
+def test_no_forecast_of_volatility_reads_a_later_price():
+    forecasts = runpy.run_path(str(ROOT / "examples/market_features.py"))["forecasts"]
+    days = pd.bdate_range("2000-01-01", "2005-06-30")
+    prices = pd.Series(walks(len(days), 1)[:, 0], days)
+    # The first day that is forecast, where a target that overlaps it would leak.
+    today = "2005-01-03"
+    (before, _), (after, _) = forecasts(prices), forecasts(prices.where(days <= today, 2 * prices))
+    assert str(before.index[0].date()) == today
+    assert before.iloc[0].tolist() == after.iloc[0].tolist()
+    assert (before.iloc[1] != after.iloc[1]).all()
+
+
+def test_a_neural_rde_gains_from_the_areas_of_its_chunks():
+    found = run("neural_rde.py")
+    assert found["depth 2"][0] < 0.8 * found["depth 1"][0] < 0.15
 
 
 def test_the_kernel_finds_the_autumn_of_2008(data):

@@ -28,6 +28,21 @@ TWICE = {
         lambda x: sp.signature(x, 2, augment=["cumsum", sp.Basepoint([1, 2, 3]), sp.Cumsum(1)]),
         PATHS,
     ),
+    "fading": (
+        lambda x: sp.signature(x, 3, window=sp.Fading(2), augment="invisibility_reset"),
+        PATHS[0, :5, :1],
+    ),
+    "fading totals": (
+        lambda x: sp.logsignature(x, 2, window=sp.Fading(duration=1.5), augment=["cumsum"] * 2),
+        PATHS[0],
+    ),
+    "chunks": (lambda x: sp.logsignature(x, 2, window=sp.Chunks(2)), PATHS),
+    "several": (
+        lambda x: sp.signature(
+            x, 2, window=[sp.Rolling(2, 2), sp.Fading(2)], augment="lead_lag", words="independent"
+        ),
+        PATHS[..., :1],
+    ),
     "lyndon": (lambda x: sp.logsignature(x, 4, window=sp.Dyadic(2)), PATHS[0]),
 }
 ONCE = {
@@ -67,6 +82,16 @@ ONCE = {
     "weights": (
         lambda w: sp.event_signature(CODES, 4, n_types=3, weights=w, window=sp.Rolling(3)),
         PATHS[0, :5, 0],
+    ),
+    "fading events": (
+        lambda w: sp.event_signature(
+            CODES, 2, n_types=3, weights=w, window=[sp.Fading(2), sp.Rolling(2)], augment="time"
+        ),
+        PATHS[0, :5, 0],
+    ),
+    "event chunks": (
+        lambda e: sp.event_signature(CODES, 2, embedding=e, window=sp.Chunks(2)),
+        PATHS[1, :3],
     ),
     "embedding": (
         lambda w, e: sp.event_signature(

@@ -136,7 +136,11 @@ def test_no_bracket_has_a_power_or_an_even_palindrome():
 
 @pytest.mark.parametrize("dtype", ["f8", "f4"])
 @pytest.mark.parametrize(
-    "window", [None, sp.Rolling(50), sp.Rolling(duration=20), sp.Expanding(), sp.Dyadic(4)]
+    "window",
+    [
+        *(None, sp.Rolling(50), sp.Rolling(duration=20), sp.Expanding(), sp.Dyadic(4)),
+        *(sp.Fading(9), sp.Fading(duration=9), sp.Chunks(7)),
+    ],
 )
 @pytest.mark.parametrize(
     ("steps", "options"),

@@ -1,10 +1,12 @@
 import math
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import reference
 import sigpath as sp
 from helpers import assert_close
 
@@ -15,19 +17,27 @@ WINDOWS = [
     sp.Rolling(7, step=3),
     sp.Rolling(duration=3.0),
     sp.Expanding(),
+    sp.Fading(3),
+    sp.Fading(duration=2.0),
+    sp.Chunks(4),
+    sp.Chunks(duration=1.5),
     sp.Dyadic(3),
     sp.Intervals([(0, 5), (-3, None)]),
 ]
 
 
-def by_definition(steps, times, depth, timed, strict):
+def by_definition(steps, times, depth, timed, strict, window=None):
     """The signature of the path of steps, with a step of time between them."""
-    moves = []
+    moves, half_life, shares = [], None, np.ones(len(steps))
+    if isinstance(window, sp.Fading):
+        times = np.arange(len(steps)) if window.size else times
+        half_life = window.size or window.duration
+        shares = 2 ** ((times - times[-1]) / half_life)
     for index, step in enumerate(steps):
         if timed and index:
-            wait = (times[index] - times[index - 1]) / ((times[-1] - times[0]) or 1)
-            moves.append(np.r_[wait, 0 * step])
-        moves.append(np.r_[0.0, step] if timed else step)
+            wait = (times[index] - times[index - 1]) / (half_life or times[-1] - times[0] or 1)
+            moves.append(shares[index] * np.r_[wait, 0 * step])
+        moves.append(shares[index] * (np.r_[0.0, step] if timed else step))
     path = np.cumsum([np.zeros(steps.shape[1] + timed), *moves], axis=0)
     return sp.signature(path, depth, strict=strict)
 
@@ -41,7 +51,12 @@ def slices(window, times):
         return [slice(j * n // count, (j + 1) * n // count) for j, count in parts]
     if isinstance(window, sp.Intervals):
         return [slice(*pair) for pair in window.intervals]
-    if isinstance(window, sp.Expanding):
+    if isinstance(window, sp.Chunks):
+        ages = np.arange(1, n + 1) if window.size else times - times[0]
+        periods = np.maximum(1, np.ceil(ages / (window.size or window.duration)))
+        edges = [*np.unique(periods, return_index=True)[1], n]
+        return [slice(*pair) for pair in pairwise(edges)]
+    if isinstance(window, sp.Expanding | sp.Fading):
         return [slice(0, end + 1) for end in range(n)]
     if window.duration:
         starts = np.searchsorted(times, times - window.duration, side="right")
@@ -73,13 +88,74 @@ def test_each_row_is_the_signature_of_its_steps(
     rows = np.atleast_2d(sp.event_signature(codes, depth, weights=weights, times=times, **options))
     steps = matrix[codes] * weights[:, None]
     expected = [
-        by_definition(steps[s], times[s], depth, timed, strict) for s in slices(window, times)
+        by_definition(steps[s], times[s], depth, timed, strict, window)
+        for s in slices(window, times)
     ]
     assert_close(rows, np.reshape(expected, (-1, rows.shape[1])))
     sparse = sp.event_signature(codes, depth, weights=weights, times=times, sparse=True, **options)
     assert sparse.has_canonical_format
     assert sparse.nnz == np.count_nonzero(rows)
     np.testing.assert_array_equal(sparse.toarray(), rows)
+
+
+@given(
+    windows=reference.window_lists | reference.stepped_lists,
+    events=st.sampled_from([1, 5, 80, 700]),
+    steps=st.sampled_from([[], ["time"], ["lead_lag"]]),
+    words=st.sampled_from([None, "independent", [(1, 0), (1,)]]),
+    embedded=st.booleans(),
+    strict=st.booleans(),
+)
+def test_a_list_of_windows_is_that_of_the_running_totals(
+    windows, events, steps, words, embedded, strict
+):
+    rng = np.random.default_rng(events)
+    codes, weights = rng.integers(0, 3, events), rng.standard_normal(events)
+    matrix = rng.standard_normal((3, 2)) if embedded else np.eye(3)
+    options = {"window": windows, "words": words, "strict": strict}
+    options["times"] = reference.series(0, events, 1)[1]
+    totals = ["cumsum", *steps, *["rectilinear(t)"] * ("time" in steps)]
+    expected = sp.signature(matrix[codes] * weights[:, None], 2, augment=totals, **options)
+    options |= {"embedding": matrix} if embedded else {"n_types": 3}
+    rows = sp.event_signature(codes, 2, weights=weights, augment=steps, **options)
+    assert np.array_equal(np.isnan(rows), np.isnan(expected))
+    assert_close(np.nan_to_num(rows), np.nan_to_num(expected))
+    if not any(getattr(window, "full", False) for window in windows):
+        sparse = sp.event_signature(
+            codes, 2, weights=weights, augment=steps, sparse=True, **options
+        )
+        assert sparse.has_canonical_format
+        assert_close(sparse.toarray(), rows)
+
+
+@pytest.mark.parametrize("window", [sp.Fading(40), sp.Fading(duration=0.05)], ids=repr)
+@pytest.mark.parametrize("types", [3, 30])
+def test_many_fading_events_keep_their_digits_on_any_threads(window, types):
+    codes = np.random.default_rng(0).integers(0, types, 12_000)
+    options = {"window": window, "times": reference.series(0, len(codes), 1)[1]}
+    rows = sp.event_signature(codes, 2, n_types=types, **options)
+    assert np.array_equal(rows, sp.event_signature(codes, 2, n_types=types, threads=1, **options))
+    assert_close(rows, sp.signature(np.eye(types)[codes], 2, augment="cumsum", **options))
+
+
+def test_chunks_of_time_give_each_sequence_its_own_rows():
+    codes, times = np.zeros((2, 4), int), np.array([[0, 1, 2, 3], [0, 1, 5, 9]])
+    rows = sp.event_signature(codes, 1, n_types=1, times=times, window=sp.Chunks(duration=2))
+    assert [part[:, 0].tolist() for part in rows] == [[3, 1], [2, 1, 1]]
+    for window in (sp.Chunks(2), sp.Chunks(duration=2), sp.Fading(2), [sp.Fading(2)]):
+        empty, single = sp.event_signature([[], [0]], 1, n_types=1, window=window)
+        assert (empty.shape, single.tolist()) == ((0, 1), [[1]])
+
+
+@pytest.mark.parametrize(("events", "rows"), [(0, 0), (1, 1), (4, 2), (5, 3)])
+@pytest.mark.parametrize("sequences", [0, 2])
+def test_an_array_has_a_chunk_for_every_so_many_events(sequences, events, rows):
+    codes = np.zeros((sequences, events), int)
+    assert sp.event_signature(codes, 1, n_types=1, window=sp.Chunks(2)).shape == (
+        sequences,
+        rows,
+        1,
+    )
 
 
 def test_counts_are_exact():
@@ -164,6 +240,7 @@ def test_an_outlier_and_the_threads_change_no_bit():
         ([0, 1], {"times": [2, 1]}, "backwards"),
         ([0, 1], {"embedding": [[1.0], [np.inf]]}, "row 1, column 0 of the embedding"),
         ([0, 1], {"embedding": np.eye(3)}, r"\(n_types, channels\)"),
+        ([0, 1], {"window": sp.Rolling(2, full=True), "sparse": True}, "sparse"),
         ([0, 1], {"n_types": 10**7}, "ask for a sparse result"),
         ([0, 1], {"n_types": 10**10, "sparse": True}, "would need|64 bits"),
     ],

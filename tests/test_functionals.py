@@ -70,6 +70,35 @@ def test_the_variance_does_not_cancel_far_from_zero(window):
     np.testing.assert_allclose(f.variance()(values, window=window), expected, rtol=1e-9)
 
 
+@given(reference.fading_windows, st.integers(1, 120), st.sampled_from(["raise", "drop"]))
+def test_a_realised_statistic_is_that_of_the_faded_steps(window, points, missing):
+    values, times = reference.series(points, points, 3)
+    if missing == "drop":
+        values[2::3] = np.nan
+    paths = [
+        reference.faded_path(values, times, last, window, [], missing) for last in range(points)
+    ]
+    for statistic, direct in DIRECT.items():
+        options = {"window": window, "times": times, "missing": missing}
+        if statistic.name.startswith("realised"):
+            with np.errstate(invalid="ignore"):
+                expected = [direct(path, None) for path in paths]
+            np.testing.assert_allclose(statistic(values, **options), expected, 1e-9, 1e-11)
+        else:
+            with pytest.raises(ValueError, match="only realised ones"):
+                statistic(values, **options)
+
+
+@pytest.mark.parametrize("statistic", DIRECT, ids=lambda statistic: statistic.name)
+def test_a_statistic_waits_for_a_full_window_and_takes_no_list(statistic):
+    values = walks(40, 3)
+    found = statistic(values, window=sp.Rolling(5, full=True))
+    assert np.isnan(found[:4]).all()
+    assert_close(found[4:], statistic(values, window=sp.Rolling(5)))
+    with pytest.raises(ValueError, match="not a list"):
+        statistic(values, window=[sp.Rolling(5)])
+
+
 def test_only_the_picked_channels_need_values():
     values = np.array([[np.nan, np.nan], [np.nan, 2], [np.nan, np.nan], [np.nan, 6]])
     with pytest.raises(ValueError, match="point 0, channel 1 is missing"):

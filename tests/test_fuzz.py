@@ -187,6 +187,10 @@ def saved_streams():
         ({"window": sp.Rolling(3), "missing": "drop", "words": [(0, 1)]}, POINTS, None),
         ({"window": sp.Rolling("50d"), "augment": sp.Time("1h"), "strict": True}, POINTS, days),
         ({"window": sp.Rolling(duration=2.5), "missing": "ffill"}, gappy, np.arange(5)),
+        ({"window": sp.Fading(2), "missing": "drop", "augment": "time"}, gappy, None),
+        ({"window": sp.Chunks(duration=1.5), "augment": "lead_lag"}, POINTS, np.arange(5)),
+        ({"window": sp.Chunks(3), "augment": "time", "words": "independent"}, POINTS, None),
+        ({"window": [sp.Rolling("50d", full=True), sp.Fading("9d")]}, POINTS, days),
     ]:
         stream = sp.Stream(["x", "y"], 2, **options)
         for part in (slice(0), slice(3), slice(3, 5)):

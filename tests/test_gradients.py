@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+import reference
 import sigpath as sp
 from helpers import assert_close, run_script, walks
 
@@ -46,7 +49,48 @@ def test_a_windowed_gradient_is_the_sum_of_those_of_its_slices(window):
     )
 
 
-@pytest.mark.parametrize("window", [None, sp.Rolling(500)], ids=repr)
+@settings(max_examples=300)
+@given(
+    reference.fading_step_lists,
+    st.sampled_from(
+        [
+            reference.fading_windows,
+            reference.chunks,
+            reference.window_lists,
+            reference.stepped_lists,
+        ]
+    ).flatmap(lambda kind: kind),
+    st.sampled_from([1, 2, 9, 70, 600]),
+    st.sampled_from(["raise", "drop", "ffill"]),
+    st.sampled_from([{}, {"strict": True}, {"words": "independent"}, {"basis": "lyndon"}]),
+    st.booleans(),
+)
+def test_the_gradient_of_any_window_is_its_slope(steps, window, points, missing, terms, timed):
+    values, times = reference.series(points, points, 2, gaps=missing != "raise")
+    function, vjp = (
+        (sp.logsignature, sp.logsignature_vjp)
+        if "basis" in terms
+        else (sp.signature, sp.signature_vjp)
+    )
+    options = {"augment": steps, "window": window, "missing": missing, **terms}
+    options["times"] = times if timed else None
+    # In proportion, so that values stay positive.
+    direction = np.nan_to_num(values) * like(values, seed=2)
+    ahead, behind = (
+        np.nan_to_num(function(values + step * direction, 2, **options)) for step in (1e-5, -1e-5)
+    )
+    grad = like(ahead)
+    slopes = grad * (ahead - behind) / 2e-5
+    rounding = 1e-8 * np.abs(slopes).sum() + 1e-10 * np.abs(ahead).sum()
+    found = (vjp(values, 2, grad, **options) * direction).sum()
+    assert found == pytest.approx(slopes.sum(), abs=rounding + 1e-12)
+
+
+@pytest.mark.parametrize(
+    "window",
+    [None, sp.Rolling(500), sp.Fading(50), sp.Chunks(70), [sp.Rolling(9), sp.Fading(3000)]],
+    ids=repr,
+)
 def test_threads_change_no_bit_and_float32_stays_close(window):
     paths = walks(3, 40_000, 3).astype(np.float32)
     grad = like(sp.signature(paths, 4, window=window)).astype(np.float32)

@@ -54,6 +54,23 @@ def test_times_keep_their_digits_and_may_be_traced():
     assert spans(jnp.arange(6) * jnp.array([[1], [2]])).tolist() == [[5, 5], [10, 10]]
 
 
+@pytest.mark.usefixtures("wide")
+@WRAPS
+@pytest.mark.parametrize("window", [sp.Chunks("2d"), sp.Rolling("2d", full=True)], ids=repr)
+def test_rows_may_depend_on_times_that_are_not_traced(window, wrap):
+    options = {"window": window, "times": DAYS}
+    rows = sp.signature(PATHS, 2, **options)
+    gradient = wrap(jax.grad(lambda x: jnp.nansum(sp.signature(x, 2, **options) ** 2) / 2))
+    expected = sp.signature_vjp(PATHS, 2, np.nan_to_num(rows), **options)
+    assert_close(np.asarray(gradient(jnp.asarray(PATHS))), expected)
+
+
+def test_chunks_of_time_refuse_traced_times():
+    chunks = jax.jit(lambda x, t: sp.signature(x, 2, window=sp.Chunks(duration=2), times=t))
+    with pytest.raises(ValueError, match="times that are not traced"):
+        chunks(jnp.asarray(PATHS), jnp.arange(6))
+
+
 def test_no_derivative_is_silently_zero():
     x = jnp.asarray(PATHS)
     with pytest.raises(NotImplementedError, match="by times"):

@@ -160,6 +160,24 @@ def test_words_and_the_constant_are_those_of_the_signature():
         SignatureFeatures(2, words=iter([(0,)])).fit(X)
 
 
+@pytest.mark.parametrize(("times", "terms"), [(None, 59), ([0, 1, 3, 4, 8, 9], 63)])
+def test_independent_words_follow_the_times(times, terms):
+    X, options = walks(4, 6, 2), {"augment": ["time", "lead_lag"], "words": "independent"}
+    expected = sp.signature(X, 3, times=times, **options)
+    for fitted, given in [
+        (SignatureFeatures(times=times, **options).fit(X), None),
+        (SignatureFeatures(**options).fit(X, times=times), times),
+    ]:
+        assert_close(fitted.transform(X, given), expected)
+        assert len(fitted.get_feature_names_out()) == terms
+
+
+@pytest.mark.parametrize("window", [sp.Fading(3), sp.Chunks(3), [sp.Rolling(3)]], ids=repr)
+def test_windows_whose_rows_follow_the_series_are_refused(window):
+    with pytest.raises(ValueError, match="Dyadic or Intervals"):
+        SignatureFeatures(window=window).fit(walks(4, 6, 2))
+
+
 SERIES = walks(4, 6, 2)
 TIMES = np.abs(walks(4, 6, 1, seed=1)[..., 0]).cumsum(axis=1)
 STACKED = np.insert(SERIES, 1, TIMES, axis=2)

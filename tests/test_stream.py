@@ -45,6 +45,36 @@ def test_a_stream_equals_the_batch_call_and_restores_exactly(steps, window, size
             assert np.array_equal(restored.signature(), stream.signature())
 
 
+@settings(max_examples=300)
+@given(
+    reference.fading_step_lists,
+    st.one_of(
+        reference.fading_windows, reference.chunks, reference.full_windows, reference.window_lists
+    ),
+    st.lists(st.sampled_from([1, 1, 1, 2, 7, 70]), min_size=1, max_size=12),
+    st.sampled_from(["raise", "drop", "ffill"]),
+    st.booleans(),
+)
+def test_a_stream_reads_the_latest_row_of_any_window(steps, window, sizes, missing, timed):
+    values, times = reference.series(len(sizes), sum(sizes), 2, gaps=missing != "raise")
+    times = times if timed else np.arange(len(values))
+    members = window if isinstance(window, list) else [window]
+    stream = sp.Stream(2, 2, augment=steps, window=window, missing=missing)
+    for end, size in zip(np.cumsum(sizes), sizes, strict=True):
+        restored = sp.Stream.from_bytes(stream.to_bytes())
+        for each in (stream, restored):
+            each.push(values[end - size : end], times[end - size : end] if timed else None)
+        if size == 2:
+            continue
+        reads = (np.split(row, len(members)) for row in (stream.signature(), stream.logsignature()))
+        for member, row, logarithm in zip(members, *reads, strict=True):
+            cuts = reference.slices(member, times[:end]) or [slice(0, end)]
+            path = reference.row_path(values, times, cuts[-1], member, steps, missing)
+            reference.assert_features(row, path, 2)
+            reference.assert_features(logarithm, path, 2, "lyndon")
+        np.testing.assert_array_equal(restored.signature(), stream.signature())
+
+
 @pytest.mark.parametrize("window", [None, sp.Rolling(300)])
 @pytest.mark.parametrize(
     "options", [{"constant": True}, {"strict": True}, {"words": [(3, 1, 0), (2,)]}]
@@ -167,13 +197,24 @@ def test_a_stream_saved_in_format_1_goes_on():
     assert_close(stream.signature(), sp.signature(values[2:], 2, augment=steps, times=days[2:]))
 
 
+def test_a_stream_saved_in_format_2_goes_on():
+    # It too was saved after the first four points, and a read.
+    values = [[1, np.nan], [2, 5], [4, 3], [3, 3], [5, 8]]
+    days = np.datetime64("2024-01-01") + np.array([0, 1, 2, 4, 5], "m8[D]")
+    options = {"augment": ["log(0)", "time", "lead_lag(1)"], "words": "independent"}
+    options |= {"window": [sp.Rolling("3d", full=True), sp.Fading("2d")], "missing": "ffill"}
+    stream = sp.Stream.from_bytes((Path(__file__).parent / "fixtures/stream-v2.json").read_bytes())
+    stream.push(values[-1], days[-1])
+    assert_close(stream.signature(), sp.signature(values, 2, times=days, **options)[-1])
+
+
 @pytest.mark.parametrize(
     ("state", "message"),
     [
         (SAVED[:200], "truncated"),
         (b"", "truncated"),
         (b"\x80\x04 a pickle", "not a stream's"),
-        (SAVED.replace(b'"version":1', b'"version":2'), "newer"),
+        (SAVED.replace(b'"version":1', b'"version":3'), "newer"),
         (SAVED.replace(b'"channels":2', b'"channels":2,"start":0'), "damaged"),
         (SAVED.replace(b'"positions":[', b'"positions":[0,'), "damaged"),
         (SAVED.replace(b'"channels":2', b'"channels":1000000'), "damaged"),

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import sigpath as sp
-from differentiable import CALLS, ONCE, PATHS, TWICE
+from differentiable import CALLS, CODES, DAYS, ONCE, PATHS, TWICE
 from helpers import assert_close, run_script
 from sigpath import _torch
 from sigpath.torch import LogSignature, Signature
@@ -195,6 +195,56 @@ def test_words_can_be_named():
     named, chosen = (sp.signature(path, 2, words=[word]) for word in ("S(x1>x0)", (1, 0)))
     assert torch.equal(named, chosen)
     assert torch.equal(*(torch.autograd.grad(value, path)[0] for value in (named, chosen)))
+
+
+@pytest.mark.parametrize("window", [sp.Chunks("2d"), sp.Fading("2d")], ids=repr)
+def test_lengths_of_time_take_one_row_of_times_or_a_list(window):
+    def features(x):
+        return sp.signature(x, 2, window=window, times=DAYS, augment="time")
+
+    def of_events(w):
+        return sp.event_signature(CODES, 2, n_types=3, weights=w, window=window, times=DAYS[:5])
+
+    for function, array in [(features, PATHS), (of_events, PATHS[0, :5, 0])]:
+        tensor = torch.tensor(array, requires_grad=True)
+        assert_close(function(tensor).detach().numpy(), function(array))
+        assert torch.autograd.gradcheck(function, tensor)
+    options = {"window": window, "times": [DAYS, DAYS[2:]]}
+    paths = [PATHS[0], PATHS[1, 2:]]
+    found = sp.signature([torch.tensor(path) for path in paths], 2, **options)
+    for tensor, rows in zip(found, sp.signature(paths, 2, **options), strict=True):
+        assert_close(tensor.numpy(), rows)
+
+
+def test_chunks_of_time_refuse_a_row_of_times_for_each_path():
+    with pytest.raises(ValueError, match="one row of times, or the series as a list"):
+        sp.signature(
+            torch.tensor(PATHS), 2, window=sp.Chunks(duration=2), times=torch.arange(12).view(2, 6)
+        )
+
+
+def test_a_sequence_of_no_events_has_no_chunks():
+    rows = sp.event_signature([[0, 1], []], 2, embedding=torch.eye(2), window=sp.Chunks(duration=2))
+    assert [tuple(part.shape) for part in rows] == [(1, 6), (0, 6)]
+
+
+def test_rows_that_are_not_full_have_no_gradient():
+    x, found = torch.tensor(PATHS, requires_grad=True), []
+    for full in (False, True):
+        rows = sp.signature(x, 2, window=sp.Rolling(4, full=full))
+        # The square's own gradient is NaN at those rows.
+        (gradient,) = torch.autograd.grad(rows.square().nansum(), x, create_graph=True)
+        found.append([gradient, *torch.autograd.grad(gradient.square().sum(), x)])
+    torch.testing.assert_close(*found)
+
+
+@pytest.mark.parametrize(
+    "window", [None, sp.Dyadic(2), sp.Fading(3), [sp.Rolling(3), sp.Fading(3)]], ids=repr
+)
+@pytest.mark.parametrize("times", [None, torch.arange(6) ** 2])
+def test_a_layer_knows_its_width(window, times):
+    layer = Signature(3, augment=["time", "lead_lag"], window=window, words="independent")
+    assert layer(torch.tensor(PATHS), times).shape[-1] == layer.out_features(3, times=times)
 
 
 def test_gaps_get_no_gradient_and_an_infinite_one_passes_through():

@@ -27,6 +27,13 @@ def program(x: Given, many: list[Given], other: NDArray[np.float64]) -> None:
     assert_type(sp.signature(many, 2), Result)
     assert_type(sp.signature(many, 2, window=sp.Dyadic(2)), Result)
     assert_type(sp.signature(many, 2, window=sp.Rolling(3)), list[Result])
+    assert_type(sp.signature(x, 2, window=sp.Fading("21d"), words="independent"), Result)
+    assert_type(sp.signature(x, 2, window=[sp.Rolling(3, full=True), sp.Fading(5)]), Result)
+    assert_type(sp.signature(many, 2, window=(sp.Expanding(), sp.Fading(5))), list[Result])
+    assert_type(sp.signature(many, 2, window=sp.Fading(duration=2.5)), list[Result])
+    assert_type(sp.signature(x, 3, words=sp.weighted_words([1, 2], 3)), Result)
+    assert_type(sp.logsignature(x, 2, window=sp.Chunks(8)), Result)
+    assert_type(sp.logsignature(many, 2, window=sp.Chunks("1d")), list[Result])
     assert_type(sp.logsignature(x, 2, basis="hall"), Result)
     assert_type(sp.logsignature(many, 2, window=sp.Expanding()), list[Result])
     assert_type(sp.levy_area(x), Result)
@@ -44,6 +51,7 @@ def program(x: Given, many: list[Given], other: NDArray[np.float64]) -> None:
     assert_type(sp.event_signature(other, 2, n_types=3, weights=many), Result)
     assert_type(sp.event_signature([0, 1], 2, embedding=x, window=sp.Dyadic(2)), Result)
     sp.signature(x, 2, basis="hall")  # type: ignore[call-overload]
+    sp.signature(x, 2, window=[sp.Dyadic(2)])  # type: ignore[list-item]
     sp.levy_area(x, words=[(0,)])  # type: ignore[call-overload]
 """
 KINDS = {
@@ -58,6 +66,9 @@ def more(x: Given, unknown: ArrayLike, window: sp.Rolling | None) -> None:
     sp.signature(unknown, 2, window=sp.Rolling(2))
     assert_type(sp.signature_vjp(x, 2, x, window=window), Result)
     assert_type(sp.logsignature_vjp([x], 2, x, basis="hall"), list[Result])
+    several = [sp.Rolling(5), sp.Fading(21)]
+    assert_type(sp.signature(x, 2, window=several), Result)
+    sp.Stream(2, 2, window=several, words="independent")
     assert_type(sp.mmd(x, x), np.floating[Any])
     assert_type(sp.event_signature(x, 2, n_types=3, sparse=True), Any)
 """,

@@ -1,3 +1,5 @@
+import datetime
+import functools
 import sys
 
 import numpy as np
@@ -44,6 +46,8 @@ def test_each_row_is_the_signature_of_its_slice_alone(
         sp.Rolling(33, step=3),
         sp.Rolling(duration=900.0),
         sp.Expanding(),
+        sp.Chunks(37),
+        sp.Chunks(duration=500.0),
         sp.Dyadic(7),
     ],
 )
@@ -96,6 +100,133 @@ def test_expanding_rows_of_running_totals_take_one_pass():
         print(rows[-1].tolist(), sp.signature_vjp(np.ones(300_000), 2, rows * 0, **options).shape)
     """)
     assert printed == "[-1.0, 0.0, 0.5, 300000.0, -300000.0, 0.0] (300000,)\n"
+
+
+@given(
+    reference.step_lists,
+    st.one_of(
+        reference.full_windows,
+        st.builds(sp.Rolling, st.integers(1, 60), step=st.integers(2, 9), full=st.just(True)),
+    ),
+    st.integers(1, 150),
+    st.sampled_from(["raise", "drop", "ffill"]),
+    st.sampled_from([None, "lyndon"]),
+)
+def test_a_row_is_nan_until_its_window_is_full(steps, window, points, missing, basis):
+    values, times = reference.series(points, points, 2, gaps=missing != "raise")
+    function = sp.logsignature if basis else sp.signature
+    rows = function(values, 2, augment=steps, window=window, times=times, missing=missing)
+    for row, cut in zip(rows, reference.slices(window, times), strict=True):
+        path = reference.row_path(values, times, cut, window, steps, missing)
+        reference.assert_features(row, path, 2, basis)
+
+
+def test_a_window_of_time_is_full_once_that_time_has_passed():
+    days = np.datetime64("2024-01-01") + np.array([0, 0, 1, 2, 3], "m8[D]")
+    options = {"window": sp.Rolling("2d", full=True), "times": days, "constant": True}
+    expected = [[np.nan] * 2] * 3 + [[1, 4], [1, 8]]
+    for dtype in ("f8", "f4", "i8"):
+        np.testing.assert_equal(
+            sp.signature(2 ** np.arange(5, dtype=dtype), 1, **options), expected
+        )
+    assert np.isnan(sp.levy_area(walks(5, 2), window=sp.Rolling(9, full=True))).all()
+
+
+@given(st.integers(1, 300), reference.chunks)
+def test_chunks_multiply_to_the_whole_path(points, window):
+    values, times = reference.series(points, points, 2)
+    rows = sp.signature(values, 3, window=window, times=times)
+    whole = functools.reduce(lambda first, second: sp.combine(first, second, 2, 3), rows)
+    reference.assert_features(whole, values, 3)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_a_time_within_rounding_of_a_periods_end_is_in_it(dtype):
+    times = (np.arange(301) * 0.1).astype(dtype)
+    steps = sp.signature(np.arange(301), 1, window=sp.Chunks(duration=0.3), times=times)
+    assert steps[:, 0].tolist() == [3] * 100
+
+
+def test_paths_with_different_numbers_of_chunks_give_a_list():
+    paths, hours = walks(2, 5, 2), np.array([[0, 1, 24, 25, 48], [0, 30, 31, 90, 500]], "m8[h]")
+    options = {"window": sp.Chunks("1d"), "times": np.datetime64("2024-01-01T09") + hours}
+    rows = sp.signature(paths, 2, **options)
+    assert [len(part) for part in rows] == [2, 3]
+    assert_close(rows[1][0], sp.signature(paths[1, :3], 2))
+    gradient = sp.signature_vjp(paths, 2, rows, **options)
+    options["times"] = options["times"][1]
+    assert_close(gradient[1], sp.signature_vjp(paths[1], 2, rows[1], **options))
+    assert sp.signature(paths, 2, **options).shape == (2, 3, 6)
+    assert sp.signature([[1.0, 2.0]], 1, window=sp.Chunks(8)).tolist() == [[0, 0]]
+
+
+@settings(max_examples=200)
+@given(
+    reference.fading_step_lists,
+    reference.window_lists | reference.stepped_lists,
+    st.lists(st.sampled_from([1, 3, 40, 150, 700]), min_size=1, max_size=3),
+    st.sampled_from(["raise", "drop", "ffill"]),
+    st.sampled_from([{}, {"constant": True}, {"words": "independent"}, {"basis": "lyndon"}]),
+    st.sampled_from(["f8", "f4"]),
+)
+def test_a_list_of_windows_puts_their_columns_side_by_side(
+    steps, windows, lengths, missing, terms, dtype
+):
+    each = [reference.series(points, points, 2, gaps=missing != "raise") for points in lengths]
+    paths, times = [values.astype(dtype) for values, _ in each], [times for _, times in each]
+    function = sp.logsignature if "basis" in terms else sp.signature
+    options = {"augment": steps, "missing": missing, "times": times, **terms}
+    alone = [function(paths, 2, window=window, **options) for window in windows]
+    together = function(paths, 2, window=windows, **options)
+    for clock, rows, *parts in zip(times, together, *alone, strict=True):
+        ends = [[cut.stop for cut in reference.slices(window, clock)] for window in windows]
+        shared = functools.reduce(np.intersect1d, ends)
+        expected = np.hstack(
+            [part[np.isin(stops, shared)] for part, stops in zip(parts, ends, strict=True)]
+        )
+        assert rows.dtype == dtype
+        assert np.array_equal(np.isnan(rows), np.isnan(expected))
+        assert_close(np.nan_to_num(rows), np.nan_to_num(expected), 2e-5 if dtype == "f4" else 1e-12)
+    assert sp.feature_names(2, 2, window=windows, **options) == [
+        f"{reference.label(window)}_{name}"
+        for window in windows
+        for name in sp.feature_names(2, 2, window=window, **options)
+    ]
+
+
+@pytest.mark.parametrize(
+    "windows",
+    [
+        [sp.Rolling(5, step=2), sp.Rolling(11, step=3), sp.Fading(7)],
+        [sp.Rolling(duration=30.0, step=4), sp.Rolling(301, step=6, full=True), sp.Expanding()],
+        [sp.Rolling(21), sp.Rolling(700), sp.Fading(duration=90.0)],
+    ],
+)
+def test_a_list_has_rows_where_all_of_its_windows_end(windows):
+    values, times = reference.series(0, 20_000, 2)
+    values, steps = np.log(values), ["time", "lead_lag(0)"]
+    options = {"augment": steps, "window": windows, "times": times}
+    rows = sp.signature(values, 3, **options)
+    np.testing.assert_array_equal(rows, sp.signature(values, 3, threads=1, **options))
+    cuts = [{cut.stop: cut for cut in reference.slices(window, times)} for window in windows]
+    ends = sorted(set.intersection(*map(set, cuts)))
+    for row, end in list(zip(rows, ends, strict=True))[:: len(ends) // 25]:
+        for part, window, cut in zip(np.split(row, 3), windows, cuts, strict=True):
+            path = reference.row_path(values, times, cut[end], window, steps, "raise")
+            reference.assert_features(part, path, 3)
+
+
+def test_a_list_names_each_windows_columns():
+    windows = [sp.Rolling(5), sp.Rolling("30d"), sp.Rolling(duration=2.5), sp.Expanding()]
+    windows += [sp.Fading(63), sp.Fading(datetime.timedelta(days=21))]
+    assert sp.feature_names(["x"], 1, window=windows) == [
+        f"{prefix}_S(x)" for prefix in ("r5", "r30d", "r2.5", "e", "f63", "f21d")
+    ]
+
+
+def test_areas_take_one_window():
+    with pytest.raises(ValueError, match="one window, not a list"):
+        sp.levy_area(walks(9, 2), window=[sp.Rolling(3), sp.Fading(2)])
 
 
 def test_many_overlapping_intervals():
@@ -204,6 +335,20 @@ def test_large_integers_keep_their_increments_in_windows():
         (lambda: sp.Intervals([(3, 3)]), ValueError, r"\(3, 3\) has no points"),
         (lambda: sp.Intervals([(9, 12)]), ValueError, "no points in path 0, which has 9"),
         (lambda: sp.Intervals([0, 5]), TypeError, "pairs of whole numbers"),
+        (lambda: sp.Fading(0), ValueError, "at least 1"),
+        (lambda: sp.Fading(2.5), TypeError, "write duration=2.5"),
+        (lambda: sp.Fading(3, duration=3), TypeError, "give Fading either"),
+        (lambda: sp.Fading(duration=np.nan), ValueError, "must be positive"),
+        (lambda: sp.Fading("21d"), ValueError, "needs date-time times"),
+        (lambda: sp.Chunks(-1), ValueError, "at least 1"),
+        (lambda: sp.Chunks(duration=0), ValueError, "must be positive"),
+        (lambda: sp.Chunks("1d"), ValueError, "needs date-time times"),
+        (lambda: [], ValueError, "list of windows is empty"),
+        (lambda: [5, 21], TypeError, r"sp.Rolling\("),
+        (lambda: [sp.Rolling(3), sp.Chunks(3)], ValueError, "only rolling, expanding and fading"),
+        (lambda: [sp.Dyadic(2)], ValueError, "only rolling, expanding and fading"),
+        (lambda: [sp.Rolling(3), sp.Rolling(3, full=True)], ValueError, "r3 is in the list twice"),
+        (lambda: [sp.Rolling(3, 2), sp.Rolling(4, 2)], ValueError, "never end at the same point"),
         (lambda: 21, TypeError, r"sp.Rolling\(21\)"),
     ],
 )

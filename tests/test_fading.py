@@ -165,13 +165,19 @@ def test_ten_million_points_lose_no_digits(half_life):
     reference.assert_features(stream.signature(), path, 2)
 
 
-def test_a_stream_keeps_one_signature_and_a_few_points():
-    values, stream = walks(5000, 2), sp.Stream(2, 3, window=sp.Fading(1000), augment="lead_lag")
-    for point in values:
-        stream.push(point)
+@pytest.mark.parametrize(
+    "options", [{"constant": True}, {"strict": True}, {"words": [(3, 1, 0), (2,)]}]
+)
+def test_a_stream_keeps_one_signature_and_a_few_points(options):
+    values, times = reference.series(0, 5000, 2)
+    values[:900, 1] = np.nan
+    options = {**options, "window": sp.Fading(duration=3000.0), "missing": "ffill"}
+    options["augment"] = ["time", "cumsum(1)", "lead_lag"]
+    stream = sp.Stream(2, 3, **options)
+    for point, time in zip(values, times, strict=True):
+        stream.push(point, time)
     assert len(json.loads(stream.to_bytes())["positions"]) <= 20
-    rows = sp.signature(values, 3, window=sp.Fading(1000), augment="lead_lag")
-    assert_close(stream.signature(), rows[-1])
+    assert_close(stream.signature(), sp.signature(values, 3, times=times, **options)[-1])
 
 
 @pytest.mark.parametrize("window", [sp.Fading(5), [sp.Rolling(2), sp.Fading(5)]], ids=repr)

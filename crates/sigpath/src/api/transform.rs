@@ -73,9 +73,7 @@ impl Transform {
     ) -> Result<()> {
         let (windows, shape) = self.prepare(paths)?;
         check_rows("the output has room for", out.len(), shape)?;
-        Context::enter(execution, |context| {
-            windows.iter().try_for_each(|one| one.apply(paths, out, context))
-        })
+        Context::enter(execution, |context| Prepared::apply_each(&windows, paths, out, context))
     }
 
     /// Each window, prepared, and the rows and columns of the result.

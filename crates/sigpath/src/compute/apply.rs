@@ -6,6 +6,7 @@ use super::augment::Pipeline;
 use super::checked::CheckedPaths;
 use super::constants::Constants;
 use super::prepared::Prepared;
+use super::slab::Slab;
 use crate::base::sealed::Float as _;
 use crate::base::{Error, Result, Row, Sample, memory};
 use crate::engine::{Batch, Context, Terms, WordSet};
@@ -43,41 +44,67 @@ impl Prepared {
         memory::check_result(bytes, || format!("{rows} rows of {row_len} features")).map(|()| rows)
     }
 
-    /// Fills its columns of `out`, which has room for [`Self::row_count`] rows.
+    /// Fills `out`, which has room for [`Self::row_count`] rows, for a transform of one window.
     pub(crate) fn apply<E: Sample>(
         &self,
         paths: &Paths<E>,
         out: &mut [E::Float],
         context: Context,
     ) -> Result<()> {
+        Self::apply_each(std::slice::from_ref(self), paths, out, context)
+    }
+
+    /// The same for the windows of [`Self::each`].
+    pub(crate) fn apply_each<E: Sample>(
+        windows: &[Self],
+        paths: &Paths<E>,
+        out: &mut [E::Float],
+        context: Context,
+    ) -> Result<()> {
+        // The shortcuts below depend on nothing in which the windows of a list differ.
+        let first = &windows[0];
         let has_gaps =
-            !self.shows_every_value(paths) && self.missing.check(paths, context.watch)?;
-        if !has_gaps && let Some((channels, narrowed)) = self.narrowed() {
+            !first.shows_every_value(paths) && first.missing.check(paths, context.watch)?;
+        if !has_gaps && let Some((channels, terms)) = first.narrowed() {
             let values = paths.pick_channels(&channels);
             let paths = paths.with_values(&values, channels.len());
             let pipeline = Pipeline::get(&[], channels.len(), None)?;
-            return Self { pipeline, terms: narrowed, ..self.clone() }.apply(&paths, out, context);
+            let narrow = |one: &Self| Self {
+                pipeline: pipeline.clone(),
+                terms: terms.clone(),
+                ..one.clone()
+            };
+            return Self::apply_each(
+                &Vec::from_iter(windows.iter().map(narrow)),
+                &paths,
+                out,
+                context,
+            );
         }
         let mut rows = E::Float::erase_row(out);
-        let outcome = if !has_gaps && !paths.is_empty() && self.is_direct(paths) {
-            self.job(paths, &rows)
+        let outcome = if !has_gaps && !paths.is_empty() && first.is_direct(paths) {
+            first
+                .job(paths, &rows)
                 .run(rows.reborrow(), context)
-                .map(|()| self.write_constant_terms(rows))
+                .map(|()| first.write_constant_terms(rows))
         } else {
-            let checked = CheckedPaths::with_gaps(paths, self, has_gaps, context.watch)?;
-            let constants = Constants::get(self, checked.is_timed, checked.window_len(), context)?;
-            checked.for_each_slab(
-                self.columns.row_len,
-                rows,
-                context,
-                &|slab, mut rows, context| {
-                    self.compute(slab, rows.reborrow(), context)?;
-                    constants.write(self, slab, true, rows, context.watch)
-                },
-            )
+            let (mut checked, mut constants) = (Vec::new(), Vec::new());
+            for one in windows {
+                let paths = CheckedPaths::with_gaps(paths, one, has_gaps, context.watch)?;
+                constants.push(Constants::get(one, paths.is_timed, paths.window_len(), context)?);
+                checked.push(paths);
+            }
+            let write = |slabs: &[Slab], mut rows: Row, context: Context| {
+                for ((one, constants), slab) in windows.iter().zip(&constants).zip(slabs) {
+                    one.compute(slab, rows.reborrow(), context)?;
+                    constants.write(one, slab, true, rows.reborrow(), context.watch)?;
+                }
+                Ok(())
+            };
+            CheckedPaths::for_each_slab(&checked, first.columns.row_len, rows, context, &write)
         };
         if let Err(Error::Overflow { float, .. }) = outcome {
-            self.missing.check(paths, context.watch)?;
+            first.missing.check(paths, context.watch)?;
             return Err(overflow(float, paths.iter().flatten()));
         }
         outcome

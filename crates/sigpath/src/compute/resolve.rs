@@ -62,9 +62,8 @@ pub(crate) fn resolve_terms(transform: &Transform, channels: usize) -> Result<Te
         Words::All => Ok(terms),
         // Remembered, since a million words take longer to check than a row takes to compute.
         Words::Chosen(words) => {
-            let key = (terms, words.clone());
-            cache::get(&key, || choosing(key.0.clone(), words.clone()))
-                .map(|terms| Terms::clone(&terms))
+            let key = Terms { words: WordSet::Listed(words.clone()), ..terms };
+            cache::get(&key, || choosing(terms, words.clone())).map(|terms| Terms::clone(&terms))
         }
         Words::Named(names) => choosing(terms, words_named(names, &*pipeline()?)?.into()),
     }

@@ -39,7 +39,7 @@ impl Slab<'_> {
     }
 }
 
-struct Slabs<'a> {
+pub(crate) struct Slabs<'a> {
     checked: &'a CheckedPaths<'a>,
     windows_per_slab: usize,
     /// The current path, and its windows from the next one on.
@@ -51,11 +51,21 @@ impl<'a> Iterator for Slabs<'a> {
     type Item = Slab<'a>;
 
     fn next(&mut self) -> Option<Slab<'a>> {
-        let CheckedPaths { prepared, paths, repairs, unit, clocks, .. } = self.checked;
+        let clocks = &self.checked.clocks;
         let mut slab = Slab { first_path: self.path, clocks, ..Slab::default() };
+        self.fill(&mut slab, None);
+        (!slab.cuts.is_empty()).then_some(slab)
+    }
+}
+
+impl<'a> Slabs<'a> {
+    /// Adds the next windows to the latest slab, until it has `exactly` so many, or else enough.
+    fn fill(&mut self, slab: &mut Slab<'a>, exactly: Option<usize>) {
+        let CheckedPaths { prepared, paths, repairs, unit, clocks, .. } = self.checked;
+        let wanted = exactly.unwrap_or(self.windows_per_slab);
         let window = prepared.window.as_ref();
         let slides = window.is_some_and(|window| window.fixed_count().is_none());
-        while self.path < paths.count() && slab.cuts.len() < self.windows_per_slab {
+        while self.path < paths.count() && slab.cuts.len() < wanted {
             let (given, repair) = (paths.series(self.path), repairs.get(&self.path));
             let original = prepared.fading(given, None, *unit);
             let mut series = repair.map_or(original, |repair| {
@@ -64,19 +74,18 @@ impl<'a> Iterator for Slabs<'a> {
             if !clocks.is_empty() {
                 series.time_scale = Series::time_scale_for(original.remembered(0, given.len() - 1));
             }
-            let (index, mut first_end) = (slab.series.len(), None);
-            slab.series.push(series);
-            slab.cuts.reserve(
-                self.windows_per_slab.min(window.map_or(1, |window| window.count(given.len()))),
-            );
+            let (index, mut first_end) = (self.path - slab.first_path, None);
+            if index == slab.series.len() {
+                slab.series.push(series);
+            }
+            slab.cuts.reserve(wanted.min(window.map_or(1, |window| window.count(given.len()))));
             let cuts = self.cuts.get_or_insert_with(|| prepared.cuts(&given, *unit).peekable());
             while let Some(points) = cuts.peek().cloned() {
                 let moved = points.end.saturating_sub(*first_end.get_or_insert(points.end));
-                if slides
-                    && slab.cuts.len() >= self.windows_per_slab
-                    && moved >= WINDOW_LENGTHS * points.len()
+                if slab.cuts.len() >= wanted
+                    && (exactly.is_some() || (slides && moved >= WINDOW_LENGTHS * points.len()))
                 {
-                    return Some(slab);
+                    return;
                 }
                 cuts.next();
                 let kept = repair.map_or(points.clone(), |repair| repair.locate(points.clone()));
@@ -93,32 +102,39 @@ impl<'a> Iterator for Slabs<'a> {
             }
             (self.path, self.cuts) = (self.path + 1, None);
         }
-        (!slab.cuts.is_empty()).then_some(slab)
     }
 }
 
 impl CheckedPaths<'_> {
-    pub(crate) fn slabs(&self) -> impl Iterator<Item = Slab<'_>> + Send {
+    pub(crate) fn slabs(&self) -> Slabs<'_> {
         // Whole paths need no memory beyond their rows, and a larger slab sorts them better.
         let fewest = if self.prepared.window.is_some() { 32 } else { 512 };
-        let windows_per_slab =
-            (SLAB_TERMS / self.prepared.terms.support_len()).clamp(fewest, MAX_WINDOWS);
+        let terms = self.prepared.terms.support_len().max(self.prepared.columns.row_len);
+        let windows_per_slab = (SLAB_TERMS / terms).clamp(fewest, MAX_WINDOWS);
         Slabs { checked: self, windows_per_slab, path: 0, cuts: None }
     }
 
-    /// Calls `work` on each slab with its rows of `out`. A row has `row_len` places.
+    /// Calls `work` on each stretch of the rows of `out`, which have `row_len` places, with a slab
+    /// for each window of a list. They then all write to a stretch while it is in the cache.
     pub(crate) fn for_each_slab(
-        &self,
+        windows: &[Self],
         row_len: usize,
         mut out: Row,
         context: Context,
-        work: &(dyn Fn(&Slab, Row, Context) -> Result<()> + Sync),
+        work: &(dyn Fn(&[Slab], Row, Context) -> Result<()> + Sync),
     ) -> Result<()> {
-        let mut slabs = self.slabs().peekable();
-        let count = out.len() / row_len / slabs.peek().map_or(1, |slab| slab.cuts.len());
-        let tasks = Queue::new(slabs.map(|slab| {
-            let rows = out.split_off(slab.cuts.len() * row_len);
-            (slab, rows)
+        let mut each = Vec::from_iter(windows.iter().map(Self::slabs));
+        let mut stretches = std::iter::from_fn(|| {
+            let mut slabs = each.iter_mut().map(Slabs::next).collect::<Option<Vec<_>>>()?;
+            let rows = slabs.iter().map(|slab| slab.cuts.len()).max();
+            each.iter_mut().zip(&mut slabs).for_each(|(rest, slab)| rest.fill(slab, rows));
+            Some(slabs)
+        })
+        .peekable();
+        let count = out.len() / row_len / stretches.peek().map_or(1, |slabs| slabs[0].cuts.len());
+        let tasks = Queue::new(stretches.map(|slabs| {
+            let rows = out.split_off(slabs[0].cuts.len() * row_len);
+            (slabs, rows)
         }));
         // The threads share out the slabs if there are enough, and otherwise the work within each.
         let Context { watch, threads, level, planner } = context;
@@ -128,9 +144,9 @@ impl CheckedPaths<'_> {
             (Some(NonZeroUsize::MIN), threads)
         };
         run_workers(watch, outer, f64::INFINITY, &|watch| {
-            while let Some((slab, rows)) = tasks.take() {
-                work(&slab, rows, Context { watch, threads: inner, level, planner })?;
-                watch.spend(16 * slab.cuts.len())?;
+            while let Some((slabs, rows)) = tasks.take() {
+                work(&slabs, rows, Context { watch, threads: inner, level, planner })?;
+                watch.spend(16 * slabs.len() * slabs[0].cuts.len())?;
             }
             Ok(())
         })

@@ -18,7 +18,7 @@ pub(crate) struct Terms {
 }
 
 /// The words that are read out, and how many more are computed on the way.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(crate) enum WordSet {
     All,
     /// So many words that the fastest way is to compute them all, and pick these.
@@ -27,6 +27,21 @@ pub(crate) enum WordSet {
     Listed(Arc<[Word]>),
     /// All the subwords of these, which a later product will read.
     Subwords(Arc<[Word]>),
+}
+
+/// The cache compares its keys at every call, so a list is known by its address where it can be.
+impl PartialEq for WordSet {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::All, Self::All) => true,
+            (Self::Picked(words), Self::Picked(others))
+            | (Self::Listed(words), Self::Listed(others))
+            | (Self::Subwords(words), Self::Subwords(others)) => {
+                Arc::ptr_eq(words, others) || words == others
+            }
+            _ => false,
+        }
+    }
 }
 
 impl Terms {

@@ -207,11 +207,13 @@ impl Statistic {
         memory::check(8.0 * rows as f64, || format!("{rows} rows"))?;
         let (checked, mut out) =
             (CheckedPaths::new(paths, prepared, context.watch)?, vec![E::Float::ZERO; rows]);
-        checked.for_each_slab(
+        CheckedPaths::for_each_slab(
+            &[checked],
             1,
             E::Float::erase_row(&mut out),
             context,
-            &|slab, mut out, context| {
+            &|slabs, mut out, context| {
+                let slab = &slabs[0];
                 let mut terms = vec![0.0; slab.cuts.len() * words.len()];
                 match self {
                     Self::Variance(..) => compute_shifted(prepared, slab, &mut terms, context)?,
@@ -245,12 +247,13 @@ impl Statistic {
                     );
                 }
                 for &(row, factor) in &slab.dilations {
-                // A ratio of two terms of level 2 stays as it is when both fade.
-                let is_ratio = matches!(self, Self::RealisedBeta(..) | Self::RealisedCorrelation(..));
-                let scale = if is_ratio && !factor.is_nan() { 1.0 } else { factor * factor };
-                with_row!(&mut out, out => out[row] = sealed::Float::from_f64(out[row].to_f64() * scale));
-            }
-Ok(())
+                    // A ratio of two terms of level 2 stays as it is when both fade.
+                    let is_ratio =
+                        matches!(self, Self::RealisedBeta(..) | Self::RealisedCorrelation(..));
+                    let scale = if is_ratio && !factor.is_nan() { 1.0 } else { factor * factor };
+                    with_row!(&mut out, out => out[row] = sealed::Float::from_f64(out[row].to_f64() * scale));
+                }
+                Ok(())
             },
         )?;
         let fits = out.iter().all(|value| !value.to_f64().is_infinite());

@@ -1,9 +1,12 @@
-"""Times windows, augmentations and streams against the best that pySigLib can do."""
+"""Times windows, augmentations and streams against the best that the peers can do."""
 
 import argparse
 import functools
 import itertools
+import subprocess
+import sys
 
+import iisignature
 import numpy as np
 import pysiglib
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,6 +16,16 @@ from harness import Call, against_peers, duration, header, race, row, sample, wa
 
 # (points, channels, depth, window)
 ROLLING = [(100_000, 3, 3, 20), (100_000, 4, 4, 250), (20_000, 4, 4, 2000)]
+# (paths, points, channels, depth), each with a result of 100 MB or more
+LARGE = [
+    (1, 100_000, 4, 4),
+    (1, 400_000, 3, 3),
+    (1, 200_000, 2, 6),
+    (1, 50_000, 8, 3),
+    (100, 300, 5, 4),
+    (1, 1_000_000, 2, 3),
+]
+LOOK_BACKS = [sp.Rolling(5), sp.Rolling(21), sp.Rolling(63)]
 USUAL = ["time", "lead_lag", "basepoint"]
 COLUMNS = ("sigpath", "fastest peer", "its time", "ratio")
 # The values in a batch of copied windows: small ones stay in cache, large ones cost fewer calls.
@@ -75,6 +88,91 @@ def window_size(threads: int) -> None:
         )
         short, long = best["short"] / len(call(20)), best["sigpath"] / len(call(2000))
         row(name, f"{short * 1e9:.0f} ns", f"{long * 1e9:.0f} ns", f"{long / short:.2f}x")
+
+
+def fading(threads: int) -> None:
+    """Fading and expanding rows against each other, and against iisignature's expanding rows."""
+    header("Fading", "shape", "expanding", "fading", "by time", "lead, expanding", "lead, fading")
+    for *sizes, depth in LARGE:
+        paths = walks(*sizes)
+        times = np.random.default_rng(1).exponential(size=paths.shape[:2]).cumsum(axis=1)
+        call = functools.partial(sp.signature, paths, depth, threads=threads)
+        best = race(
+            {
+                "expanding": functools.partial(call, window=sp.Expanding()),
+                "sigpath": functools.partial(call, window=sp.Fading(21)),
+                "timed": functools.partial(call, window=sp.Fading(duration=21), times=times),
+                "iisignature": functools.partial(iisignature.sig, paths, depth, 2),
+            }
+        )
+        row(
+            (*sizes, depth),
+            duration(best["expanding"]),
+            *(f"{best[name] / best['expanding']:.2f}x" for name in ("sigpath", "timed")),
+            *(f"{best['iisignature'] / best[name]:.1f}x" for name in ("expanding", "sigpath")),
+        )
+
+
+def over_filling(threads: int) -> None:
+    """A large result's time over that of filling a fresh array of its size."""
+    windows = [sp.Rolling(21), sp.Rolling(250), sp.Expanding(), sp.Fading(21)]
+    header("Time over filling the result", "shape", *map(str, windows))
+    for *sizes, depth in LARGE:
+        call = functools.partial(sp.signature, walks(*sizes), depth, threads=threads)
+        ratios = []
+        for window in windows:
+            fill = functools.partial(np.full, call(window=window).shape, 1.5)
+            best = race({"fill": fill, "sigpath": functools.partial(call, window=window)})
+            ratios.append(f"{best['sigpath'] / best['fill']:.2f}x")
+        row((*sizes, depth), *ratios)
+
+
+def listed(threads: int) -> None:
+    """Three windows in one call against three calls."""
+    header("A list of three windows", "shape", "one call", "over three calls", "and joining them")
+
+    def apart(call: functools.partial[np.ndarray], join: bool) -> object:
+        parts = [call(window=window) for window in LOOK_BACKS]
+        return (
+            np.concatenate([part[:, -parts[-1].shape[1] :] for part in parts], 2) if join else parts
+        )
+
+    for *sizes, depth in [(1, 100, 2, 3), (1, 2500, 3, 3), *LARGE]:
+        call = functools.partial(sp.signature, walks(*sizes), depth, threads=threads)
+        best = race(
+            {
+                "sigpath": functools.partial(call, window=LOOK_BACKS),
+                "apart": functools.partial(apart, call, False),
+                "joined": functools.partial(apart, call, True),
+            }
+        )
+        ratios = (f"{best['sigpath'] / best[name]:.2f}x" for name in ("apart", "joined"))
+        row((*sizes, depth), duration(best["sigpath"]), *ratios)
+
+
+def independent(threads: int) -> None:
+    """Independent words against all, and the time to choose them in a new process."""
+    header("Independent words", "shape", "kept", "choosing", "paths", "rolling", "fading")
+    augment = ["time", "lead_lag"]
+    for channels, depth in [(1, 3), (2, 3), (3, 4), (1, 8), (2, 6), (5, 4), (11, 3)]:
+        choose = f"sp.feature_names({channels}, {depth}, augment={augment}, words='independent')"
+        script = f"import sigpath as sp, timeit; print(timeit.timeit(lambda: {choose}, number=1))"
+        choosing = float(subprocess.check_output([sys.executable, "-c", script]))
+        ratios = []
+        for paths, window in [(64, None), (4, sp.Rolling(21)), (4, sp.Fading(21))]:
+            call = functools.partial(
+                sp.signature,
+                walks(paths, 250, channels),
+                depth,
+                augment=augment,
+                window=window,
+                threads=threads,
+            )
+            calls = {"all": call, "sigpath": functools.partial(call, words="independent")}
+            best = race(calls)
+            ratios.append(f"{best['sigpath'] / best['all']:.2f}x")
+        kept = " of ".join(str(calls[name]().shape[-1]) for name in ("sigpath", "all"))
+        row((channels, depth), kept, duration(choosing), *ratios)
 
 
 def augmented(threads: int) -> None:
@@ -159,7 +257,20 @@ def stream(_: int) -> None:
         row(name, *(f"{seconds / len(points) * 1e6:.2f} µs" for seconds in best))
 
 
-SUITES = {suite.__name__: suite for suite in (rolling, window_size, augmented, fixed, stream)}
+SUITES = {
+    suite.__name__: suite
+    for suite in (
+        rolling,
+        window_size,
+        fading,
+        over_filling,
+        listed,
+        independent,
+        augmented,
+        fixed,
+        stream,
+    )
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -185,9 +185,7 @@ impl Fringes<'_> {
         let (powers, points) = (&self.readout.powers, &cut.points);
         match series.values {
             // The commonest case is spelled out, since a small row takes only nanoseconds.
-            Values::F64(values)
-                if self.stencil.is_identity && series.decay.is_none() && !points.is_empty() =>
-            {
+            Values::F64(values) if self.stencil.is_identity && !points.is_empty() => {
                 let (first, last) = (points.start * series.channels, cut.last() * series.channels);
                 powers.set_chord(simd, terms, lane, |at| {
                     Some(values[last + at] - values[first + at])
@@ -280,7 +278,8 @@ impl Fringes<'_> {
                     };
                     counts.scale(simd, V::from_fn(simd, scale), terms, scratch);
                 }
-                for (index, lane) in lanes.iter().enumerate() {
+                // The ends of a window say nothing of steps that fade.
+                for (index, lane) in lanes.iter().enumerate().filter(|_| decays.is_empty()) {
                     if let Some(cut) = lane.cuts.get(slot) {
                         self.set_chord(simd, lane.series, cut, index, terms);
                     }

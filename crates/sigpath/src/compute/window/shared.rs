@@ -89,7 +89,8 @@ impl<'a> SharedWindows<'a> {
         let step = 12.0 * stencil.letters as f64
             + 20.0 * depth
             + len * if terms.listed().is_some() { depth + 3.0 } else { 2.5 };
-        let window = 200.0 + len * (6.0 + depth) * if terms.is_logarithm() { 1.5 } else { 1.0 };
+        let window =
+            200.0 + len * (3.0 + 0.75 * depth) * if terms.is_logarithm() { 2.0 } else { 1.0 };
         let total = steps as f64 * step
             + slab.cuts.len() as f64 * window
             + self.runs.len() as f64 * 4.0 * len;

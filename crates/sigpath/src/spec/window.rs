@@ -175,13 +175,15 @@ impl Window {
     }
 
     /// The same window, whether or not it waits until it is full.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn eager(&self) -> &Self {
+    pub fn eager(&self) -> &Self {
         if let Self::Full(window) = self { window } else { self }
     }
 
     /// Its length, if that is one of time.
-    pub(crate) fn duration(&self) -> Option<Duration> {
+    #[doc(hidden)]
+    pub fn duration(&self) -> Option<Duration> {
         match *self.eager() {
             Self::Recent { duration, .. }
             | Self::Fading(Length::Time(duration))

@@ -115,6 +115,35 @@ SLICES = sp.Intervals([(-20, None), (0, 10), (5, -1), (None, None)])
         ("features --constant", {"constant": True}),
         ("features --intervals -20:,0:10 --intervals 5:-1,:", {"window": SLICES}),
         ("events --intervals -20:,0:10,5:-1,:", {"window": SLICES}),
+        ("features --fading 5", {"window": sp.Fading(5)}),
+        ("events --fading 36h", {"window": sp.Fading("36h")}),
+        ("features --chunks 1w", {"window": sp.Chunks("1w")}),
+        ("events --chunks 4", {"window": sp.Chunks(4)}),
+        ("features --rolling 9d --full", {"window": sp.Rolling("9d", full=True)}),
+        (
+            "features --fading 3 --rolling 9d --expanding --rolling 4 --fading 2d",
+            {
+                "window": [
+                    sp.Fading(3),
+                    sp.Rolling("9d"),
+                    sp.Expanding(),
+                    sp.Rolling(4),
+                    sp.Fading("2d"),
+                ]
+            },
+        ),
+        (
+            "features --rolling 3 --rolling 5 --step 2",
+            {"window": [sp.Rolling(3, step=2), sp.Rolling(5, step=2)]},
+        ),
+        (
+            "features --augment time --augment lead_lag --words independent",
+            {"augment": ["time", "lead_lag"], "words": "independent"},
+        ),
+        (
+            "events --augment time --words independent --rolling 9 --rolling 2",
+            {"augment": "time", "words": "independent", "window": [sp.Rolling(9), sp.Rolling(2)]},
+        ),
         ("features --words 'S(y>x), S(x)'", {"words": [(1, 0), (0,)]}),
         (
             "features --augment time --augment lead_lag --words 'S(x.lag>y.lead)' --constant",
@@ -127,8 +156,8 @@ SLICES = sp.Intervals([(-20, None), (0, 10), (5, -1), (None, None)])
         ),
     ],
 )
-def test_words_slices_and_the_constant_last_in_a_recipe(tmp_path, flags, options):
-    table = pl.from_pandas(sample())
+def test_words_windows_and_the_constant_last_in_a_recipe(tmp_path, flags, options):
+    table = pl.from_pandas(sample()).with_columns(pl.col("at").dt.date())
     table.write_parquet(tmp_path / "in.parquet")
     if (command := flags.split()[0]) == "features":
         flags, recipe = f"{flags} --channels x,y", sp.Recipe(2, channels=["x", "y"], **options)
@@ -136,7 +165,8 @@ def test_words_slices_and_the_constant_last_in_a_recipe(tmp_path, flags, options
         flags, recipe = f"{flags} --event kind", sp.EventRecipe(2, event="kind", **options)
     expected = dataclasses.replace(recipe, by="id", time="at").apply(table)
     written = run(f"{flags} in.parquet --depth 2 --by id --time at --save-recipe r.json", tmp_path)
-    assert pl.read_csv(written).equals(expected)
+    assert pl.read_csv(written, schema=expected.schema).equals(expected)
+    assert written.decode().splitlines()[0].split(",") == expected.columns
     assert run(f"{command} in.parquet --recipe r.json", tmp_path) == written
     assert type(recipe).load(tmp_path / "r.json").apply(table).equals(expected)
 
@@ -156,6 +186,35 @@ def test_a_long_series_streams_to_the_same_numbers(tmp_path, flags, window):
     run(f"features in.parquet --depth 3 --channels all {flags} -o out.arrow", tmp_path)
     expected = sp.logsignature(values, 3, augment="time", missing="ffill", window=window)
     assert_close(read(tmp_path / "out.arrow").to_numpy().ravel(), expected.ravel(), 1e-11)
+
+
+@pytest.mark.parametrize(
+    ("flags", "window"),
+    [
+        ("--fading-duration 40.5", sp.Fading(duration=40.5)),
+        ("--chunks-duration 2.5", sp.Chunks(duration=2.5)),
+        (
+            "--duration 30 --fading 7 --rolling 50 --full",
+            [sp.Rolling(duration=30, full=True), sp.Fading(7), sp.Rolling(50)],
+        ),
+    ],
+)
+@pytest.mark.parametrize("missing", ["drop", "ffill"])
+def test_a_long_series_in_pieces_equals_python(tmp_path, flags, window, missing):
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((90_000, 2))
+    values[rng.random(values.shape) < 0.3] = np.nan
+    table = pl.DataFrame(values, ["x", "y"]).with_columns(t=rng.random(len(values)).cumsum())
+    table.write_parquet(tmp_path / "in.parquet")
+    flags += f" --augment time --missing {missing} --words independent"
+    run(f"features in.parquet --depth 3 --channels x,y --time t {flags} -o out.arrow", tmp_path)
+    options = {"augment": "time", "missing": missing, "words": "independent", "window": window}
+    expected = sp.features(table, 3, channels=["x", "y"], time="t", **options)
+    result = read(tmp_path / "out.arrow")
+    assert result["t"].equals(expected["t"])
+    assert result.select(pl.all().is_null()).equals(expected.select(pl.all().is_null()))
+    for name in expected.columns:
+        assert_close(result[name].fill_null(0).to_numpy(), expected[name].fill_null(0), 1e-11)
 
 
 def test_files_may_store_an_id_in_different_numbers(tmp_path):

@@ -13,6 +13,7 @@ from pyspark.sql import functions as sql
 import sigpath as sp
 import sigpath.spark
 from sigpath.spark._batches import whole_groups
+from sigpath.spark._tasks import aliases
 
 PATHS = sp.Recipe(3, channels=["x", "y"], by="id", time="at")
 EVENTS = sp.EventRecipe(3, event="kind", by="id", time="at")
@@ -74,7 +75,7 @@ def assert_same(actual, expected):
         values = np.array([table[name].to_numpy() for name in numbers], float).T
         values = values.reshape(len(table), len(numbers))
         # Rows with the same keys are told apart by a sum that rounding hardly moves.
-        order = np.lexsort([np.log1p(np.abs(values)).sum(axis=1), *cells])
+        order = np.lexsort([np.nansum(np.log1p(np.abs(values)), axis=1), *cells])
         return [[column[row] for row in order] for column in cells], values[order]
 
     (actual_keys, actual_values), (expected_keys, values) = ordered(actual), ordered(expected)
@@ -103,6 +104,26 @@ CASES = {
         channels=["x", "gappy"],
         missing="drop",
     ),
+    "fading": replace(PATHS, window=sp.Fading(1), augment=["time", "invisibility_reset"]),
+    "fading in time": replace(PATHS, window=sp.Fading("2s"), augment=["cumsum", "time"]),
+    "fading over gaps": replace(
+        PATHS, channels=["x", "gappy"], missing="drop", window=sp.Fading("500ms")
+    ),
+    "fading from the start": replace(PATHS, time="seconds", window=sp.Fading(duration=1e3)),
+    "full": replace(PATHS, window=sp.Rolling("10m", full=True)),
+    "list": replace(
+        PATHS,
+        window=[sp.Rolling(30), sp.Fading("1s"), sp.Rolling("5m", full=True)],
+        augment=["time"],
+        words="independent",
+    ),
+    "list with steps": replace(
+        PATHS, depth=2, window=[sp.Rolling(8, step=3), sp.Rolling("1m", step=2), sp.Fading(1)]
+    ),
+    "unsplit: chunks": replace(PATHS, window=sp.Chunks("1m")),
+    "unsplit: fading totals": replace(
+        PATHS, window=sp.Fading("1s"), augment=["cumsum", "invisibility_reset"]
+    ),
     "unsplit: filled": replace(PATHS, channels=["gappy"], missing="ffill", window=sp.Rolling(5)),
     "unsplit: dyadic": replace(PATHS, window=sp.Dyadic(3)),
     "unsplit: expanding": replace(PATHS, window=sp.Expanding()),
@@ -115,6 +136,18 @@ CASES = {
     "named words": replace(PATHS, augment=["time"], words=["S(t>x)", "S(x>t>x)"]),
     "named events": replace(EVENTS, augment=["time"], words=["S(b>t>a)", "S(rare)"]),
     "rolling events": replace(EVENTS, depth=2, vocabulary=["rare", "a"], window=sp.Rolling(40)),
+    "a list of events": replace(
+        EVENTS,
+        depth=2,
+        min_count=3,
+        augment=["time"],
+        words="independent",
+        window=[sp.Rolling(40), sp.Fading("1s")],
+    ),
+    "full events": replace(
+        EVENTS, depth=1, time="serial", long=True, window=sp.Rolling(duration=50, full=True)
+    ),
+    "unsplit: chunks of events": replace(EVENTS, depth=2, window=sp.Chunks(7)),
     "recent events": replace(
         EVENTS, depth=1, time="serial", long=True, window=sp.Rolling(duration=9, step=2)
     ),
@@ -127,20 +160,42 @@ def test_long_groups_in_pieces_equal_the_local_result(load, log, case):
     assert_same(result.toArrow(), CASES[case].apply(log))
 
 
-def test_a_long_group_is_shared_by_both_executors(load, log, monkeypatch):
+@pytest.mark.parametrize(
+    ("window", "total", "largest"),
+    [
+        (sp.Rolling(2), 3600, 2 * 160),
+        (sp.Fading("200ms"), 6000, 1000),
+        ([sp.Fading("200ms"), sp.Rolling(2)], 6000, 1000),
+    ],
+    ids=repr,
+)
+def test_a_long_group_is_shared_by_both_executors(load, log, monkeypatch, window, total, largest):
+    sizes, executors = pieces_of(load(log[:3000]), window, monkeypatch)
+    assert 3000 < sizes.sum() < total
+    assert sizes.max() < largest
+    assert len(set(executors)) == 2
+
+
+def test_windows_that_reach_far_back_repeat_few_rows(load, log, monkeypatch):
+    df = load(log[:3000])
+    assert pieces_of(df, sp.Fading("1d"), monkeypatch)[0].tolist() == [3000]
+    assert 3000 < pieces_of(df, sp.Fading(1), monkeypatch)[0].sum() < 2 * 3000 + 1200
+
+
+def pieces_of(df, window, monkeypatch):
+    """The rows that each piece is given, and the process that it is given to."""
+
     def report(self, batches):
         for table in whole_groups(batches, [*self.by, "piece"]):
             cells = [table["c0"][0], table["c1"][0], float(len(table)), float(os.getppid())]
-            yield pa.record_batch([pa.array([cell]) for cell in cells], ["c0", "c1", "c2", "c3"])
+            cells += [0.0] * (columns - len(cells))
+            yield pa.record_batch([pa.array([cell]) for cell in cells], aliases(columns))
 
     monkeypatch.setattr(sp.spark._tasks.Tasks, "overlapping_pieces", report)
-    recipe = replace(PATHS, depth=1, window=sp.Rolling(2))
-    df = load(log[:3000])
+    columns = 2 + len(sp.feature_names(2, 1, window=window))
+    recipe = replace(PATHS, depth=1, window=window)
     query = sp.spark.features(df, recipe, tiebreak="serial", piece_rows=160)
-    _, _, sizes, executors = (column.to_numpy() for column in query.toArrow().columns)
-    assert 3000 < sizes.sum() < 3600
-    assert sizes.max() < 2 * 160
-    assert len(set(executors)) == 2
+    return [column.to_numpy() for column in query.toArrow().columns[2:4]]
 
 
 @pytest.mark.parametrize("case", ["augmented", "rolling", "events in time"])
@@ -222,7 +277,8 @@ def test_a_piece_with_a_far_date_shares_its_clock_with_the_others(load, log, rec
 
 def test_no_rows_give_the_local_columns(load, log):
     df = load(log).where("x < 0")
-    for recipe in (PATHS, EVENTS, replace(EVENTS, long=True)):
+    long, independent = replace(EVENTS, long=True), replace(EVENTS, words="independent")
+    for recipe in (PATHS, EVENTS, long, independent):
         assert_same(distributed(df, recipe).toArrow(), recipe.apply(log[:0]))
 
 

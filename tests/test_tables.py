@@ -431,6 +431,24 @@ RECIPES = {
     "recipe-events-v2.json": sp.EventRecipe(
         2, event="kind", by="id", time=["at", "clock"], decimal=".", ties="reversed"
     ),
+    "recipe-features-windows-v2.json": sp.Recipe(
+        2,
+        channels=["x", "y"],
+        by="id",
+        time="at",
+        augment="time",
+        window=[
+            sp.Rolling(5, full=True),
+            sp.Rolling("30d", full=True),
+            sp.Fading(63),
+            sp.Fading("1d12h"),
+            sp.Expanding(),
+        ],
+        words="independent",
+    ),
+    "recipe-events-chunks-v2.json": sp.EventRecipe(
+        2, event="kind", by="id", time="x", window=sp.Chunks(duration=0.5), words="independent"
+    ),
 }
 
 

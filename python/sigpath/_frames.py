@@ -4,7 +4,7 @@ None of these packages is imported first here: a table of its kind means that it
 """
 
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -29,6 +29,8 @@ class Result(NamedTuple):
     # Each key column's position in the table, and its name.
     keys: list[tuple[int, str]]
     names: list[str]
+    # The columns of each window of a list, or else of them all, which are null in the same rows.
+    widths: list[int]
     # Whether each row stands for a row of the table, and not for a group.
     is_sliding: bool
     # The table's row that each row takes its keys from.
@@ -37,6 +39,15 @@ class Result(NamedTuple):
     values: Array
     # A long result's words, as positions in a list of names and in one of columns.
     words: tuple[Array, list[str], Array] | None
+
+    def columns(self) -> Iterator[tuple[Array, Array | None]]:
+        """Each column of a wide result, and where it is null unless it never is."""
+        start = 0
+        for width in self.widths:
+            nulls = np.isnan(self.values[start])
+            mask = nulls if nulls.any() else None
+            yield from ((values, mask) for values in self.values[start : start + width])
+            start += width
 
 
 class Pandas:
@@ -146,10 +157,9 @@ class Polars:
             self.table.to_series(at).gather(result.rows).alias(name) for at, name in result.keys
         ]
         if result.words is None:
-            has_nulls = bool(np.isnan(result.values[:1]).any())
             columns += (
-                series(name, values, nan_to_null=has_nulls)
-                for name, values in zip(result.names, result.values, strict=True)
+                series(name, values, nan_to_null=nulls is not None)
+                for name, (values, nulls) in zip(result.names, result.columns(), strict=True)
             )
         else:
             words = series(result.names[0], result.words[1], self.polars.String)
@@ -173,9 +183,7 @@ class Arrow:
         array = self.arrow.array
         columns = [_arrow_take(self.table.column(at), result.rows) for at, _ in result.keys]
         if result.words is None:
-            nulls = np.isnan(result.values[:1]).any(axis=0)
-            mask = nulls if nulls.any() else None
-            columns += (array(values, mask=mask) for values in result.values)
+            columns += (array(values, mask=nulls) for values, nulls in result.columns())
         else:
             words = array(result.words[1], self.arrow.large_string()).take(result.words[0])
             columns += [words, array(result.values)]

@@ -5,13 +5,13 @@ can change a result's type, so overloads spell it out.
 """
 
 from collections.abc import Iterable
-from typing import Any, SupportsIndex, TypeAlias, TypedDict
+from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
 
 from sigpath._augmentations import Augment
 from sigpath._types import Basis, Missing, Word
 from sigpath._windows import Window
 
-Words: TypeAlias = Iterable[Word] | Iterable[str] | None
+Words: TypeAlias = Iterable[Word] | Iterable[str] | Literal["independent"] | None
 
 
 class _Terms(TypedDict, total=False):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from sigpath import _augmentations as steps
-from sigpath._windows import Dyadic, Expanding, Intervals, Rolling, Window
+from sigpath._windows import Chunks, Dyadic, Expanding, Fading, Intervals, Rolling
 
 _ON_CHANNELS = {
     step._name: step
@@ -64,11 +64,18 @@ def _step(name: str, value: Any) -> steps.Step:
     return _ON_CHANNELS[name](value) if name in _ON_CHANNELS and value else name
 
 
-def _window(name: str, value: Any) -> Window:
+def _window(name: str, value: Any, full: bool = False) -> Any:
+    if name == "several":
+        return [_window(*_variant(window)) for window in value]
+    if name == "full":
+        return _window(*_variant(value), full=True)
     if name == "rolling":
-        return Rolling(value["points"], value["step"])
+        return Rolling(value["points"], value["step"], full=full)
     if name == "recent":
-        return Rolling(duration=_duration(value["duration"]), step=value["step"])
+        return Rolling(duration=_duration(value["duration"]), step=value["step"], full=full)
+    if name in ("fading", "chunks"):
+        kind = Fading if name == "fading" else Chunks
+        return kind(duration=_duration(value["time"])) if "time" in value else kind(value["points"])
     if name == "expanding":
         return Expanding()
     return Dyadic(value) if name == "dyadic" else Intervals(value)

@@ -46,10 +46,11 @@ def features(
 
     Returns:
         A table of the same kind. It has a row for each series, in order of first appearance: the
-        ``by`` columns, then the features. With a rolling or expanding window, it has a row for each
-        row, in the table's order and with a pandas index kept: ``by``, ``time``, then the features
-        of the window that ends there, null until it is full. With a step above 1, it has only the
-        rows where a window ends. The features are float32 if every channel is.
+        ``by`` columns, then the features. With a rolling, expanding or fading window, or a list of
+        them, it has a row for each row, in the table's order and with a pandas index kept: ``by``,
+        ``time``, then the features of each window that ends there, null until it is full. With a
+        step above 1, or with chunks, it has only the rows where they end. The features are float32
+        if every channel is.
 
     Examples:
         >>> import pandas as pd
@@ -111,8 +112,8 @@ def event_features(
         ties: As for `features`.
         threads: As for `signature`.
         **options: Those of `event_signature`. ``augment`` takes only ``"time"``, which adds a first
-            channel ``t``. ``words`` are names such as ``"S(home>pay)"``, unless a ``vocabulary``
-            numbers their letters.
+            channel ``t``. ``words`` are ``"independent"``, or names such as ``"S(home>pay)"``,
+            unless a ``vocabulary`` numbers their letters.
 
     Returns:
         A table of the same kind, with the rows that `features` gives.

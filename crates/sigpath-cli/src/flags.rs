@@ -5,13 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use sigpath::{
-    Augmentation, Basis, Duration, Execution, Missing, Transform, Window, Words, Workers,
-};
+use sigpath::{Augmentation, Basis, Duration, Execution, Missing, Transform, Words, Workers};
 use sigpath_table::{AnyRecipe, Channels, EventRecipe, Grouping, Recipe};
 
 use crate::format::Format;
 use crate::input::ReadingFlags;
+use crate::windows::WindowChoice;
 
 /// Computes named signature features for each series in a table
 #[derive(Args)]
@@ -20,6 +19,8 @@ Examples:
   sigpath features strokes.csv --depth 3 --channels x,y --by stroke
   sigpath features prices.csv --depth 2 --time Date --channels Close,Volume \\
       --augment 'log(Close)' --augment time --rolling 21 -o features.parquet
+  sigpath features prices.csv --depth 2 --time Date --channels Close --augment lead_lag \\
+      --words independent --rolling 5 --rolling 30d --fading 63
   sigpath features stays/*.psv --per-file --depth 2 --channels HR,Temp --missing ffill --expanding
   sigpath features new.parquet --recipe recipe.json")]
 pub(crate) struct FeatureFlags {
@@ -40,6 +41,8 @@ pub(crate) struct FeatureFlags {
     missing: Missing,
     #[command(flatten)]
     shared: RecipeFlags,
+    #[command(flatten)]
+    window: WindowChoice,
     #[command(flatten)]
     pub files: FileFlags,
 }
@@ -76,6 +79,8 @@ pub(crate) struct EventFlags {
     #[command(flatten)]
     shared: RecipeFlags,
     #[command(flatten)]
+    window: WindowChoice,
+    #[command(flatten)]
     pub files: FileFlags,
 }
 
@@ -100,36 +105,13 @@ struct RecipeFlags {
     /// Measures the time step in this unit, such as 1d or 2.5 [default: from 0 to 1 in each window]
     #[arg(long, value_name = "LENGTH", value_parser = duration)]
     time_unit: Option<Duration>,
-    /// Computes only the features with these names, in this order, as in 'S(x),S(x>y)'
+    /// Computes only the features with these names, in this order, as in 'S(x),S(x>y)'. With
+    /// "independent", only those that are no linear combination of earlier ones
     #[arg(long, value_name = "NAMES", value_parser = list)]
     words: Vec<NameList>,
     /// Sums over strictly increasing steps, so that no step pairs with itself
     #[arg(long)]
     strict: bool,
-    /// A row for each row, from the last N rows or from a length of time such as 30d
-    #[arg(
-        long,
-        value_name = "N|LENGTH",
-        help_heading = "Windows",
-        group = "window",
-        group = "rolls"
-    )]
-    rolling: Option<String>,
-    /// As --rolling, by a length of numeric time such as 2.5
-    #[arg(long, value_name = "LENGTH", value_parser = duration, help_heading = "Windows", group = "window", group = "rolls")]
-    duration: Option<Duration>,
-    /// Keeps every Nth rolling window
-    #[arg(long, value_name = "N", help_heading = "Windows", requires = "rolls")]
-    step: Option<usize>,
-    /// A row for each row, from all the rows up to it
-    #[arg(long, help_heading = "Windows", group = "window")]
-    expanding: bool,
-    /// Features of the whole series, its halves, its quarters and so on
-    #[arg(long, value_name = "LEVELS", help_heading = "Windows", group = "window")]
-    dyadic: Option<usize>,
-    /// Features of slices of each series' rows, written as in Python: 0:10,5:,-20:
-    #[arg(long, value_name = "SLICES", value_parser = slice, value_delimiter = ',', allow_hyphen_values = true, help_heading = "Windows", group = "window")]
-    intervals: Vec<(i64, i64)>,
 }
 
 /// What is read and written.
@@ -186,7 +168,8 @@ impl FeatureFlags {
             Some(saved) => return Ok(saved),
             None => {}
         }
-        let mut transform = self.shared.transform()?.constant(self.constant).missing(self.missing);
+        let mut transform =
+            self.shared.transform(&self.window)?.constant(self.constant).missing(self.missing);
         transform.output = self.basis.into();
         let (channels, exclude) = (channels(&self.channels), names(&self.exclude));
         let grouping = grouping(&self.shared.by, &self.shared.time)?;
@@ -207,7 +190,7 @@ impl EventFlags {
                 min_count: self.min_count.get(),
                 long: self.long,
                 vocabulary: (!self.vocabulary.is_empty()).then(|| names(&self.vocabulary)),
-                transform: self.shared.transform()?,
+                transform: self.shared.transform(&self.window)?,
                 grouping: grouping(&self.shared.by, &self.shared.time)?,
             },
         }))
@@ -215,11 +198,15 @@ impl EventFlags {
 }
 
 impl RecipeFlags {
-    fn transform(&self) -> Result<Transform> {
+    fn transform(&self, window: &WindowChoice) -> Result<Transform> {
         let names = names(&self.words);
-        let words = if names.is_empty() { Words::All } else { Words::Named(names.into()) };
+        let words = match &names[..] {
+            [] => Words::All,
+            [only] if only == "independent" => Words::Independent,
+            _ => Words::Named(names.into()),
+        };
         let transform = Transform::signature(self.depth.unwrap_or_default()).strict(self.strict);
-        Ok(transform.words(words).augment(self.augment()?).window(self.window()?))
+        Ok(transform.words(words).augment(self.augment()?).window(window.0.clone()))
     }
 
     fn augment(&self) -> Result<Vec<Augmentation>> {
@@ -232,25 +219,6 @@ impl RecipeFlags {
             if *step == timeless { Augmentation::Time(self.time_unit) } else { step.clone() }
         };
         Ok(self.augment.iter().map(with_unit).collect())
-    }
-
-    fn window(&self) -> Result<Option<Window>> {
-        let step = self.step.unwrap_or(1);
-        let Some(size) = &self.rolling else {
-            let recent = self.duration.map(|duration| Window::Recent { duration, step });
-            let intervals = (!self.intervals.is_empty()).then(|| self.intervals.clone());
-            return Ok(recent
-                .or(intervals.map(Window::Intervals))
-                .or(self.dyadic.map(Window::Dyadic))
-                .or(self.expanding.then_some(Window::Expanding)));
-        };
-        Ok(Some(match (size.parse(), duration(size)?) {
-            (Ok(points), _) => Window::Rolling { points, step },
-            (_, Duration::Number(_)) => {
-                bail!("a number of rows is whole; for a time, write --duration {size}")
-            }
-            (_, duration) => Window::Recent { duration, step },
-        }))
     }
 }
 
@@ -288,14 +256,6 @@ pub(crate) fn names(lists: &[NameList]) -> Vec<String> {
     lists.iter().flat_map(|list| list.0.clone()).collect()
 }
 
-/// A slice such as `5:` or `-20:-10`.
-fn slice(text: &str) -> Result<(i64, i64)> {
-    let bound = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
-    let bounds = text.trim().split_once(':');
-    let bounds = bounds.and_then(|(start, stop)| bound(start, 0).zip(bound(stop, i64::MAX)));
-    bounds.context("a slice is START:STOP in whole numbers, either of which may be left out")
-}
-
-fn duration(text: &str) -> Result<Duration, sigpath::Error> {
+pub(crate) fn duration(text: &str) -> Result<Duration, sigpath::Error> {
     text.parse().map(Duration::Number).or_else(|_| text.parse())
 }

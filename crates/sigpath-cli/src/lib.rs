@@ -8,6 +8,7 @@ mod output;
 mod reconstruct;
 mod tables;
 mod temporary;
+mod windows;
 
 use std::ffi::OsString;
 use std::io::{self, Write};

@@ -6,7 +6,7 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use common::{CLEAN, FEATURES, folder, run, run_in, start};
+use common::{CLEAN, FEATURES, assert_fails, folder, run, run_in, start};
 
 #[test]
 fn each_group_gets_a_row_of_named_features() {
@@ -49,6 +49,40 @@ fn events_are_ordered_by_time_and_then_as_they_come() {
         "id,word,value\nNA,S(NA),1.0\nNA,S(a),1.0\nNA,S(b),1.0\n\
          NA,S(NA>a),1.0\nNA,S(NA>b),1.0\nNA,S(b>a),1.0\n"
     );
+}
+
+#[test]
+fn windows_stand_side_by_side_in_the_order_of_their_flags() {
+    let run = |flags| run(&format!("--depth 1 --channels x {flags}"), "x\n1\n3\n2\n5\n").unwrap();
+    assert_eq!(
+        run("--rolling 3 --fading 1 --rolling 2"),
+        "r3_S(x),f1_S(x),r2_S(x)\n,0.0,\n,2.0,2.0\n1.0,0.0,-1.0\n2.0,3.0,3.0\n"
+    );
+    assert_eq!(run("--chunks 2"), "S(x)\n1.0\n3.0\n");
+}
+
+#[test]
+fn a_bad_window_names_its_flag() {
+    for (flags, message) in [
+        ("--fading 0", "'--fading <N|LENGTH>': a number of rows is at least 1"),
+        ("--fading 2.5", "write --fading-duration 2.5"),
+        ("--chunks 2.5", "write --chunks-duration 2.5"),
+        ("--rolling 2.5", "write --duration 2.5"),
+        ("--chunks 1mo", "'--chunks <N|LENGTH>': \"1mo\" is not a length of time"),
+        ("--fading-duration 0", "'--fading-duration <LENGTH>': a length of time must be positive"),
+        ("--fading 1d", "name their column with --time"),
+        ("--chunks 1d --time y", "--time-format"),
+        ("--fading 3 --full", "--rolling"),
+        ("--chunks 3 --fading 3", "'--chunks <N|LENGTH>' cannot be used with"),
+        ("--chunks 3 --dyadic 3", "'--chunks <N|LENGTH>' cannot be used with"),
+        ("--chunks 3 --chunks 4", "'--chunks <N|LENGTH>' cannot be used multiple times"),
+        ("--fading 3 --fading 3", "f3 is in the list twice"),
+        ("--rolling 2 --rolling 3 --step 2", "never end at the same point"),
+        ("--fading 3 --augment basepoint", "invisibility_reset"),
+    ] {
+        assert_fails(run(&format!("--depth 1 --channels x {flags}"), CLEAN), message);
+    }
+    assert_fails(run("--recipe r.json --fading 3", CLEAN), "cannot be used with");
 }
 
 #[test]

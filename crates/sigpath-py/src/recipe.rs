@@ -4,9 +4,9 @@ use numpy::{Element, IntoPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use sigpath::{Events, Float};
+use sigpath::{Duration, Events, Float};
 use sigpath_table::{
-    AnyRecipe, Channels, EventRecipe, Features, Grouping, Narrow, Reading, Settings,
+    AnyRecipe, Channels, EventRecipe, Features, Grouping, Narrow, Reach, Reading, Settings,
 };
 
 use crate::arrays::{Plain, filled};
@@ -84,6 +84,19 @@ impl Recipe {
 
     fn columns_in(&self, names: Vec<String>) -> PyResult<Vec<usize>> {
         columns::positions(names, &self.0)
+    }
+
+    /// The fields of Python's `spark._pieces.Reach`, in order.
+    fn reach<'py>(&self, py: Python<'py>) -> PyResult<Option<Object<'py>>> {
+        let length = |duration| match duration {
+            Duration::Number(number) => number.into_bound_py_any(py),
+            with_unit => with_unit.to_string().into_bound_py_any(py),
+        };
+        let fields = |Reach { rows, durations, bridges_gaps, step }| {
+            let durations = durations.into_iter().map(length).collect::<PyResult<Vec<_>>>()?;
+            (rows, durations, bridges_gaps, step).into_bound_py_any(py)
+        };
+        self.0.reach().or_raise()?.map(fields).transpose()
     }
 
     fn census(&self) -> PyResult<Self> {
@@ -191,7 +204,8 @@ pub(crate) fn result<'py>(
         (rows, values, None)
     };
     let keys: Vec<_> = features.keys().collect();
-    (keys, features.names(), features.is_sliding(), rows.into_pyarray(py), values, words)
+    let (names, widths) = (features.names(), features.widths());
+    (keys, names, widths, features.is_sliding(), rows.into_pyarray(py), values, words)
         .into_bound_py_any(py)
 }
 
@@ -200,7 +214,8 @@ fn wide<'py, T: Element + Float + Narrow>(
     features: &Features,
     threads: Option<&Object>,
 ) -> PyResult<(Vec<usize>, Object<'py>)> {
-    let ((count, columns), mut rows) = (features.shape().or_raise()?, Vec::new());
+    let (count, columns) = detached(py, threads, |execution| features.shape(execution))?;
+    let mut rows = Vec::new();
     let values = filled(py, &[columns, count], |out: &mut [T]| {
         rows = detached(py, threads, |execution| features.fill(out, execution))?;
         Ok(())

@@ -36,6 +36,11 @@ impl Shard {
         self.features(py, None)?.can_join().or_raise()
     }
 
+    fn kept_rows<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<bool>>> {
+        let features = self.features(py, None)?;
+        Ok(detached(py, None, |_| features.kept_rows())?.into_pyarray(py))
+    }
+
     fn stretch(&self, threads: &Object) -> PyResult<([usize; 2], String)> {
         let features = self.features(threads.py(), Some(threads))?;
         detached(threads.py(), Some(threads), |execution| features.stretch(execution))

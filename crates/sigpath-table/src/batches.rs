@@ -39,7 +39,7 @@ impl Features<'_> {
     }
 
     /// Hands over the result in order. Each batch comes with the last row of the table that it has
-    /// keys from. Only rolling or expanding windows of a table out of order are all held at once.
+    /// keys from. Only [sliding](Self::is_sliding) rows of a table out of order are all held at once.
     pub fn for_each_batch<E: From<Error>>(
         &self,
         execution: &Execution,
@@ -65,7 +65,7 @@ impl Features<'_> {
             return self.run(&Workers::new(execution), &mut |block| {
                 if self.is_long() {
                     let mut entries = Entries::default();
-                    self.append(&mut entries, &mut HashMap::default(), block);
+                    self.append(&mut entries, &mut HashMap::default(), block)?;
                     return each(&entries.rows, long_columns(&entries, 0..entries.rows.len()));
                 }
                 let (count, values) = (block.rows.len(), ScalarBuffer::from(block.values));
@@ -84,7 +84,7 @@ impl Features<'_> {
                 each(&entries.rows[part.clone()], long_columns(&entries, part))
             });
         }
-        let (count, columns) = self.shape()?;
+        let (count, columns) = self.shape(execution)?;
         let mut memory = large_buffer(8.0 * count as f64 * columns as f64, || {
             format!("putting {count} rows of {columns} features back in order")
         })?;
@@ -97,24 +97,35 @@ impl Features<'_> {
         })
     }
 
-    fn wide_columns(&self, columns: impl Iterator<Item = ScalarBuffer<f64>>) -> Result<Batch> {
-        let mut shared = None;
-        let column = |values: ScalarBuffer<f64>| -> Result<ArrayRef> {
-            // A row is null in every column or in none.
-            let nulls: &Option<_> = shared.get_or_insert_with(|| {
-                let is_valid =
-                    BooleanBuffer::collect_bool(values.len(), |row| !values[row].is_nan());
-                Some(NullBuffer::new(is_valid)).filter(|nulls| nulls.null_count() > 0)
-            });
-            if !self.is_single() {
-                return Ok(Arc::new(Float64Array::new(values, nulls.clone())));
+    fn wide_columns(&self, mut columns: impl Iterator<Item = ScalarBuffer<f64>>) -> Result<Batch> {
+        let mut batch = Batch::new();
+        for &width in self.widths() {
+            let mut shared = None;
+            for values in columns.by_ref().take(width) {
+                let nulls = shared.get_or_insert_with(|| nulls_of(&values)).clone();
+                batch.push(self.wide_column(values, nulls)?);
             }
-            let mut narrow = vec![0.0; values.len()];
-            f32::narrow(&values, &mut narrow)?;
-            Ok(Arc::new(Float32Array::new(narrow.into(), nulls.clone())))
-        };
-        columns.map(column).collect()
+        }
+        Ok(batch)
     }
+
+    fn wide_column(
+        &self,
+        values: ScalarBuffer<f64>,
+        nulls: Option<NullBuffer>,
+    ) -> Result<ArrayRef> {
+        if !self.is_single() {
+            return Ok(Arc::new(Float64Array::new(values, nulls)));
+        }
+        let mut narrow = vec![0.0; values.len()];
+        f32::narrow(&values, &mut narrow)?;
+        Ok(Arc::new(Float32Array::new(narrow.into(), nulls)))
+    }
+}
+
+fn nulls_of(values: &[f64]) -> Option<NullBuffer> {
+    let is_valid = BooleanBuffer::collect_bool(values.len(), |row| !values[row].is_nan());
+    Some(NullBuffer::new(is_valid)).filter(|nulls| nulls.null_count() > 0)
 }
 
 fn long_columns(entries: &Entries, part: std::ops::Range<usize>) -> Batch {

@@ -5,6 +5,7 @@ use sigpath::Execution;
 
 use crate::columns::{Column, listed};
 use crate::error::refuse;
+use crate::recipe::for_table;
 use crate::{Features, Recipe, Result, Settings, Source, find_column};
 
 /// The columns that make up a path. There is no default, or a label could slip into the features.
@@ -36,7 +37,8 @@ impl Recipe {
             return Ok(fitted.fit_and_prepare(source, Settings::default(), execution)?.0);
         }
         fitted.check()?;
-        fitted.transform.feature_names_with(fitted.channels.named(), execution)?;
+        let transform = for_table(&fitted.transform, &fitted.grouping);
+        transform.feature_names_with(fitted.channels.named(), execution)?;
         Ok(fitted)
     }
 

@@ -1,32 +1,60 @@
-//! Refuses a table of which dropping the rows with gaps would leave nothing.
+//! Finds the rows that dropping those with gaps would leave, and refuses a table that has none.
 
 use std::cmp::Reverse;
 
 use sigpath::Workers;
 
-use crate::Result;
 use crate::columns::quoted;
 use crate::error::refuse;
 use crate::groups::Groups;
+use crate::read::Numbers;
+use crate::text::Marks;
+use crate::{Batch, Result, Scan};
 
 /// The most channels that the error names.
 const NAMED: usize = 5;
+
+/// For each row of the table, whether it has every channel.
+pub(crate) fn kept_rows(groups: &Groups) -> Result<Vec<bool>> {
+    let (channels, marks) = (&groups.parser.numbers, &mut groups.parser.marks());
+    let (mut gaps, mut kept) = (vec![0; channels.len()], Vec::new());
+    for batch in scan_channels(groups)? {
+        kept.extend(whole_rows(channels, &batch?, kept.len(), marks, &mut gaps)?);
+    }
+    Ok(kept)
+}
+
+fn scan_channels<'a>(groups: &Groups<'a>) -> Result<Scan<'a>> {
+    let columns = groups.parser.numbers.iter().map(|channel| channel.column.index);
+    groups.source.scan(&Vec::from_iter(columns))
+}
+
+/// Whether each row of a batch has every channel. It adds to each channel's count of `gaps`.
+fn whole_rows(
+    channels: &[Numbers],
+    batch: &Batch,
+    first_row: usize,
+    marks: &mut Marks,
+    gaps: &mut [usize],
+) -> Result<Vec<bool>> {
+    let mut is_whole = vec![true; batch[0].len()];
+    for ((channel, array), gaps) in channels.iter().zip(batch).zip(gaps) {
+        for (is_whole, value) in is_whole.iter_mut().zip(&channel.read(array, first_row, marks)?.0)
+        {
+            *is_whole &= !value.is_nan();
+            *gaps += usize::from(value.is_nan());
+        }
+    }
+    Ok(is_whole)
+}
 
 /// Reads only as far as the first row that has every channel.
 pub(crate) fn check_some_row_is_kept(groups: &Groups, workers: &Workers) -> Result<()> {
     let (channels, marks) = (&groups.parser.numbers, &mut groups.parser.marks());
     let (mut gaps, mut rows) = (vec![0; channels.len()], 0);
-    let columns: Vec<_> = channels.iter().map(|channel| channel.column.index).collect();
-    for batch in groups.source.scan(&columns)? {
+    for batch in scan_channels(groups)? {
         workers.alone()?;
-        let batch = batch?;
-        let mut is_whole = vec![true; batch[0].len()];
-        for ((channel, array), gaps) in channels.iter().zip(&batch).zip(&mut gaps) {
-            for (is_whole, value) in is_whole.iter_mut().zip(&channel.read(array, rows, marks)?.0) {
-                *is_whole &= !value.is_nan();
-                *gaps += usize::from(value.is_nan());
-            }
-        }
+        let is_whole = whole_rows(channels, &batch?, rows, marks, &mut gaps)?;
         if is_whole.contains(&true) {
             return Ok(());
         }

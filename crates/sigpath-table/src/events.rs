@@ -1,12 +1,18 @@
 //! Features of groups whose rows are events.
 
-use sigpath::{EventTransform, Events, Execution, Stretch};
+use std::iter::{Enumerate, Peekable};
+use std::ops::Range;
+use std::vec;
+
+use sigpath::{EventTransform, Events, Execution, Stretch, Window};
 
 use crate::columns::Column;
 use crate::features::{Naming, check_columns};
 use crate::groups::Groups;
+use crate::layout::ResultLayout;
 use crate::read::{Gaps, Numbers, ParsedRows, Stamps};
-use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, ResultLayout, ResultRow};
+use crate::recipe::widths;
+use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock};
 use crate::vocabulary::{check_near_misses, places};
 use crate::{EventRecipe, Features, Result, Settings, Source};
 
@@ -67,11 +73,14 @@ impl EventRecipe {
         let (featurizer, vocabulary) = (EventFeaturizer::new(self, &groups)?, self.types());
         let naming = match () {
             () if featurizer.columns == 0 && self.long => Naming::Long(None),
-            () if featurizer.columns == 0 => Naming::Wide(Vec::new()),
+            () if featurizer.columns == 0 => Naming::Wide(Vec::new(), Vec::new()),
             () if self.long => Naming::Long(Some(featurizer.transform.word_names(vocabulary)?)),
             () => {
                 check_columns(featurizer.columns, self.transform.window.as_ref())?;
-                Naming::Wide(featurizer.transform.feature_names(vocabulary)?)
+                let names = featurizer.transform.feature_names(vocabulary)?;
+                let count = |one| EventTransform::of(one, vocabulary.len()).feature_count();
+                let widths = widths(&self.lettered_transform(), names.len(), count)?;
+                Naming::Wide(names, widths)
             }
         };
         Features::new(groups, keys, Box::new(featurizer), naming, false)
@@ -84,28 +93,32 @@ pub(crate) struct EventFeaturizer {
     places: Vec<Option<usize>>,
     layout: ResultLayout,
     depth: usize,
-    /// The features of one window, and the windows in one row.
+    /// The features of one window or of a list, and how many of a fixed number make up one row.
     columns: usize,
     windows: usize,
+    /// The windows in a list, or else 1.
+    members: usize,
     is_weighted: bool,
     is_long: bool,
 }
 
 impl EventFeaturizer {
     pub(crate) fn new(recipe: &EventRecipe, groups: &Groups) -> Result<Self> {
-        let (vocabulary, window) = (recipe.types(), recipe.transform.window.as_ref());
+        let (vocabulary, transform) = (recipe.types(), recipe.lettered_transform());
+        let window = transform.window.as_ref();
         let places = places(vocabulary, groups);
         if groups.source.is_whole() {
             check_near_misses(vocabulary, &places, groups)?;
         }
         Ok(Self {
             columns: recipe.word_count()?,
-            windows: window.and_then(|window| window.fixed_count()).unwrap_or(1),
-            layout: ResultLayout::new(window),
+            windows: window.and_then(Window::fixed_count).unwrap_or(1),
+            members: window.map_or(1, |window| window.members().len()),
+            layout: ResultLayout::of_events(window),
             depth: recipe.transform.depth,
             is_weighted: recipe.weight.is_some(),
             is_long: recipe.long,
-            transform: recipe.event_transform(),
+            transform: EventTransform::of(transform, vocabulary.len()),
             places,
         })
     }
@@ -147,6 +160,7 @@ impl Featurizer for EventFeaturizer {
 
     fn size(&self, len: usize) -> usize {
         let words = (len.min(self.places.len()) + 1).saturating_pow(self.depth as u32);
+        let words = words.saturating_mul(self.members);
         // An entry of a long result takes four values.
         let row =
             if self.is_long { self.columns.min(words).saturating_mul(4) } else { self.columns };
@@ -163,11 +177,11 @@ impl Featurizer for EventFeaturizer {
         execution: &Execution,
         emit: Emit,
     ) -> Result<()> {
-        let rows = std::mem::take(&mut points.rows);
-        let mut writer = BlockWriter::new(self, self.layout.of_groups(sizes, &rows), emit);
+        let mut writer = BlockWriter::new(self, self.layout.keys(groups, &points, sizes)?, emit);
         if self.columns > 0 {
             let mut windows = (0..self.windows).cycle();
             self.with_events(groups, &mut points, sizes, |events| {
+                writer.leave_null(self.transform.unfilled(events)?);
                 self.transform.for_each_row(events, execution, |columns, values| {
                     writer.write(windows.next().unwrap_or(0), columns, values)
                 })
@@ -203,74 +217,97 @@ impl Featurizer for EventFeaturizer {
         let (columns, values) = self.with_events(groups, &mut ends, sizes, |ends| {
             Ok(self.transform.join(ends, stretches, execution)?)
         })?;
-        let mut writer = BlockWriter::new(self, self.layout.of_groups(sizes, &ends.rows), emit);
+        let mut writer = BlockWriter::new(self, self.layout.keys(groups, &ends, sizes)?, emit);
         writer.write(0, &columns, &values)?;
         writer.finish()
     }
 }
 
 /// Gathers the entries of consecutive rows into blocks.
-struct BlockWriter<'a, I> {
+struct BlockWriter<'a> {
     featurizer: &'a EventFeaturizer,
-    /// The rows still to come.
-    result_rows: I,
-    rows: Vec<ResultRow>,
+    /// The number of each row still to come, and the table's row that it gets its keys from.
+    keys: Enumerate<vec::IntoIter<usize>>,
+    /// The columns of each window that may be null, and the rows still to come in which it is.
+    unfilled: Vec<(Range<usize>, Peekable<vec::IntoIter<usize>>)>,
+    rows: Vec<usize>,
     /// Each has its place in `rows`, its window and column, and its value.
     entries: Vec<(usize, (usize, usize), f64)>,
+    /// Each has its place in `rows`, and its columns.
+    nulls: Vec<(usize, Range<usize>)>,
     emit: Emit<'a>,
 }
 
-impl<'a, I: Iterator<Item = ResultRow>> BlockWriter<'a, I> {
-    fn new(featurizer: &'a EventFeaturizer, result_rows: I, emit: Emit<'a>) -> Self {
-        Self { featurizer, result_rows, rows: Vec::new(), entries: Vec::new(), emit }
+impl<'a> BlockWriter<'a> {
+    fn new(featurizer: &'a EventFeaturizer, keys: Vec<usize>, emit: Emit<'a>) -> Self {
+        let (unfilled, rows, entries, nulls) = Default::default();
+        Self {
+            featurizer,
+            keys: keys.into_iter().enumerate(),
+            unfilled,
+            rows,
+            entries,
+            nulls,
+            emit,
+        }
+    }
+
+    fn leave_null(&mut self, unfilled: Vec<(Range<usize>, Vec<usize>)>) {
+        let queue = |(columns, rows): (_, Vec<_>)| (columns, rows.into_iter().peekable());
+        self.unfilled = unfilled.into_iter().map(queue).collect();
     }
 
     fn finish(mut self) -> Result<()> {
-        while self.next_row()?.is_some() {}
+        while self.next_row()? {}
         self.flush()
     }
 
     fn write(&mut self, window: usize, columns: &[usize], values: &[f64]) -> Result<()> {
-        while window == 0 && self.next_row()? == Some(true) {}
+        if window == 0 {
+            self.next_row()?;
+        }
         let row = self.rows.len() - 1;
-        self.entries.extend(
-            columns.iter().zip(values).map(|(&column, &value)| (row, (window, column), value)),
-        );
+        let nulls = &self.nulls[self.nulls.partition_point(|&(place, _)| place < row)..];
+        let is_full = |column: &usize| !nulls.iter().any(|(_, columns)| columns.contains(column));
+        let full = columns.iter().zip(values).filter(|(column, _)| is_full(column));
+        self.entries.extend(full.map(|(&column, &value)| (row, (window, column), value)));
         Ok(())
     }
 
-    /// Starts a row, and says whether it is null.
-    fn next_row(&mut self) -> Result<Option<bool>> {
-        let cells = if self.featurizer.is_long {
-            1
-        } else {
-            self.featurizer.columns * self.featurizer.windows
-        };
+    /// Starts a row, if one is left.
+    fn next_row(&mut self) -> Result<bool> {
+        let EventFeaturizer { columns, windows, is_long, .. } = *self.featurizer;
+        let cells = if is_long { 1 } else { columns * windows };
         if (4 * self.entries.len()).max(self.rows.len() * cells) > LARGE_TASK {
             self.flush()?;
         }
-        let row = self.result_rows.next();
-        self.rows.extend(row);
-        Ok(row.map(|row| row.is_null))
+        let Some((number, key)) = self.keys.next() else { return Ok(false) };
+        for (columns, rows) in &mut self.unfilled {
+            self.nulls.extend(rows.next_if_eq(&number).map(|_| (self.rows.len(), columns.clone())));
+        }
+        self.rows.push(key);
+        Ok(true)
     }
 
     fn flush(&mut self) -> Result<()> {
         let (EventFeaturizer { columns, windows, .. }, count) = (self.featurizer, self.rows.len());
         let mut block = ResultBlock::default();
         if self.featurizer.is_long {
-            block.rows = self.entries.iter().map(|&(row, ..)| self.rows[row].key).collect();
+            block.rows = self.entries.iter().map(|&(row, ..)| self.rows[row]).collect();
             (block.words, block.values) =
                 self.entries.iter().map(|&(_, word, value)| (word, value)).unzip();
         } else {
-            let blank = |row: &ResultRow| if row.is_null { f64::NAN } else { 0.0 };
-            block.rows = self.rows.iter().map(|row| row.key).collect();
-            block.values = Vec::from_iter(self.rows.iter().map(blank)).repeat(columns * windows);
+            (block.rows, block.values) = (self.rows.clone(), vec![0.0; count * columns * windows]);
             for &(row, (window, column), value) in &self.entries {
                 block.values[(window * columns + column) * count + row] = value;
+            }
+            for (row, columns) in &self.nulls {
+                columns.clone().for_each(|column| block.values[column * count + row] = f64::NAN);
             }
         }
         self.rows.clear();
         self.entries.clear();
+        self.nulls.clear();
         (self.emit)(block)
     }
 }

@@ -1,5 +1,7 @@
 //! A recipe that has been checked against a table, and the ways to collect its result.
 
+use std::sync::OnceLock;
+
 use foldhash::{HashMap, HashSet};
 use sigpath::{Execution, Float, Stretch, Window, WordNames, Workers};
 
@@ -16,7 +18,8 @@ pub(crate) fn check_columns(per_window: usize, window: Option<&Window>) -> Resul
 }
 
 pub(crate) enum Naming {
-    Wide(Vec<String>),
+    /// With the [widths](Features::widths) of its windows.
+    Wide(Vec<String>, Vec<usize>),
     /// `None` if the result has no words.
     Long(Option<WordNames>),
 }
@@ -30,6 +33,8 @@ pub struct Features<'a> {
     pub(crate) is_single: bool,
     /// Present if the rows are only the ends of these pieces of one group.
     pub(crate) stretches: Option<Vec<Stretch>>,
+    /// The rows of a wide result, once they have been counted.
+    pub(crate) row_count: OnceLock<usize>,
 }
 
 /// A long result: the features that are not zero.
@@ -43,7 +48,7 @@ pub struct Entries {
     pub values: Vec<f64>,
     /// The names of the features that occur.
     pub names: Vec<String>,
-    /// For each of `names`, its column within a window of the wide result.
+    /// For each of `names`, its column in the wide result, or within one of a fixed number of windows.
     pub columns: Vec<usize>,
 }
 
@@ -55,7 +60,8 @@ impl<'a> Features<'a> {
         naming: Naming,
         is_single: bool,
     ) -> Result<Self> {
-        let features = Self { groups, keys, featurizer, naming, is_single, stretches: None };
+        let (stretches, row_count) = Default::default();
+        let features = Self { groups, keys, featurizer, naming, is_single, stretches, row_count };
         let keys: HashSet<_> = features.keys.iter().map(|key| key.name.as_str()).collect();
         if let Some(name) = features.names().iter().find(|name| keys.contains(**name)) {
             refuse!("the result has a column {name:?} of its own; rename that column of the table");
@@ -71,9 +77,15 @@ impl<'a> Features<'a> {
     /// The names of the columns after the keys.
     pub fn names(&self) -> Vec<&str> {
         match &self.naming {
-            Naming::Wide(names) => names.iter().map(String::as_str).collect(),
+            Naming::Wide(names, _) => names.iter().map(String::as_str).collect(),
             Naming::Long(_) => vec!["word", "value"],
         }
+    }
+
+    /// The number of columns of each window of a list, or else of them all. In any row of a wide
+    /// result, those of one window are all null or none is.
+    pub fn widths(&self) -> &[usize] {
+        if let Naming::Wide(_, widths) = &self.naming { widths } else { &[] }
     }
 
     /// Whether the result has a row for each feature that is not zero.
@@ -83,7 +95,7 @@ impl<'a> Features<'a> {
 
     /// Whether the rows stand for rows of the table, and not for groups.
     pub fn is_sliding(&self) -> bool {
-        self.featurizer.layout().sliding.is_some()
+        self.featurizer.layout().slides()
     }
 
     /// Whether the features are float32, as they are if every channel is.
@@ -92,9 +104,10 @@ impl<'a> Features<'a> {
     }
 
     /// The rows and feature columns of a wide result, after checking that it fits in memory.
-    pub fn shape(&self) -> Result<(usize, usize)> {
-        let rows =
-            self.groups.survey.sizes.iter().map(|&len| self.featurizer.layout().count(len)).sum();
+    pub fn shape(&self, execution: &Execution) -> Result<(usize, usize)> {
+        let count = || tasks::count_rows(&*self.featurizer, &self.groups, &Workers::new(execution));
+        let rows = self.row_count.get().copied().map_or_else(count, Ok)?;
+        self.row_count.get_or_init(|| rows);
         let columns = self.names().len();
         let bytes = rows as f64 * columns as f64 * if self.is_single { 4.0 } else { 8.0 };
         match sigpath::check_result(bytes, || format!("{rows} rows of {columns} features")) {
@@ -115,12 +128,15 @@ impl<'a> Features<'a> {
         out: &mut [T],
         execution: &Execution,
     ) -> Result<Vec<usize>> {
-        let ((count, columns), workers) = (self.shape()?, &Workers::new(execution));
+        let ((count, columns), workers) = (self.shape(execution)?, &Workers::new(execution));
         if self.is_long() || out.len() != count * columns {
             refuse!("this needs a wide result, and room for {count} rows of {columns} features");
         }
         let mut rows = Vec::with_capacity(count);
         self.run(workers, &mut |block| {
+            if rows.len() + block.rows.len() > count {
+                return Err(Error::changed());
+            }
             let new = block.values.chunks_exact(block.rows.len());
             for (column, new) in out.chunks_exact_mut(count).zip(new) {
                 T::narrow(new, &mut column[rows.len()..][..new.len()])?;
@@ -128,6 +144,9 @@ impl<'a> Features<'a> {
             rows.extend(block.rows);
             Ok(())
         })?;
+        if rows.len() < count {
+            return Err(Error::changed());
+        }
         if let Some(order) = sorting(&rows) {
             workers.map(out.chunks_exact_mut(count).collect(), |column, _| {
                 rearrange(column, &order)
@@ -143,8 +162,7 @@ impl<'a> Features<'a> {
         self.run(&Workers::new(execution), &mut |block| {
             let count = all.rows.len() + block.rows.len();
             sigpath::check_memory(count as f64 * 64.0, || format!("{count} or more entries"))?;
-            self.append(&mut all, &mut places, block);
-            Ok(())
+            self.append(&mut all, &mut places, block)
         })?;
         if let Some(order) = sorting(&all.rows) {
             rearrange(&mut all.rows, &order);
@@ -160,17 +178,20 @@ impl<'a> Features<'a> {
         all: &mut Entries,
         places: &mut HashMap<(usize, usize), usize>,
         block: ResultBlock,
-    ) {
-        let Naming::Long(Some(names)) = &self.naming else { return };
-        all.words.extend(block.words.into_iter().map(|word| {
-            *places.entry(word).or_insert_with(|| {
-                all.names.push(names.get(word.0, word.1).expect("the column is of this transform"));
-                all.columns.push(word.1);
-                all.names.len() - 1
-            })
-        }));
+    ) -> Result<()> {
+        let Naming::Long(Some(names)) = &self.naming else { return Ok(()) };
+        all.words.reserve(block.words.len());
+        for (window, column) in block.words {
+            let place = *places.entry((window, column)).or_insert(all.names.len());
+            if place == all.names.len() {
+                all.names.push(names.get(window, column)?);
+                all.columns.push(column);
+            }
+            all.words.push(place);
+        }
         all.rows.extend(block.rows);
         all.values.extend(block.values);
+        Ok(())
     }
 
     /// Hands over blocks that are not empty, group by group.

@@ -6,8 +6,8 @@ use sigpath::{Augmentation, Duration, Execution, TimeUnit, Transform, Window, Wo
 use crate::columns::Column;
 use crate::error::refuse;
 use crate::groups::Groups;
+use crate::layout::ResultLayout;
 use crate::read::{Labels, Numbers, RowParser, TimeReader};
-use crate::tasks::ResultLayout;
 use crate::{Reading, Result, Settings, Source};
 
 /// How the rows of a table make up ordered groups. By default they are one, in the table's order.
@@ -67,7 +67,7 @@ impl Grouping {
         check_durations(transform, source, time.as_ref())?;
 
         let window = transform.window.as_ref();
-        let keeps_times = matches!(window, Some(Window::Recent { .. }))
+        let keeps_times = window_durations(transform).next().is_some()
             || transform.augment.iter().any(|step| matches!(step, Augmentation::Time(_)));
         if keeps_times && !source.is_whole() {
             time.iter().try_for_each(TimeReader::check_not_guessed)?;
@@ -78,7 +78,7 @@ impl Grouping {
         let parser = RowParser { time, event, numbers, day_order, decimal, ties };
         let (by, workers) = (&keys[..self.by.len()], &Workers::new(execution));
         let groups = Groups::new(source, by, parser, keeps_times, settings, workers)?;
-        if ResultLayout::new(window).sliding.is_none() {
+        if !ResultLayout::of_paths(window).slides() {
             keys.truncate(self.by.len());
         }
         if let Some(window) = window {
@@ -95,6 +95,10 @@ impl Grouping {
     }
 }
 
+fn window_durations(transform: &Transform) -> impl Iterator<Item = Duration> {
+    transform.window.iter().flat_map(Window::members).filter_map(Window::duration)
+}
+
 /// The transform would refuse these too, but could not name the options that mend them.
 fn check_durations(
     transform: &Transform,
@@ -104,7 +108,7 @@ fn check_durations(
     let has_unit = |length: &Duration| matches!(length, Duration::Nanoseconds(_));
     let is_dated = |step: &_| matches!(step, Augmentation::Time(Some(unit)) if has_unit(unit));
     let needs_dates = transform.augment.iter().any(is_dated)
-        || matches!(&transform.window, Some(Window::Recent { duration, .. }) if has_unit(duration));
+        || window_durations(transform).any(|length| has_unit(&length));
     match time {
         None if needs_dates => {
             refuse!(

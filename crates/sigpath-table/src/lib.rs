@@ -38,8 +38,10 @@ mod features;
 mod grouping;
 mod groups;
 mod header;
+mod layout;
 mod order;
 mod paths;
+mod reach;
 mod read;
 mod reading;
 mod recipe;
@@ -63,4 +65,6 @@ pub use shard::Shard;
 pub use source::{Batch, Scan, Settings, Source, Table};
 pub use text::Decimal;
 #[doc(hidden)]
-pub use {columns::find_column, header::join_levels, read::decimal_mark, text::is_number};
+pub use {
+    columns::find_column, header::join_levels, reach::Reach, read::decimal_mark, text::is_number,
+};

@@ -11,9 +11,10 @@ use crate::columns::Column;
 use crate::emptiness::check_some_row_is_kept;
 use crate::features::{Naming, check_columns};
 use crate::groups::{Cursor, Groups};
+use crate::layout::{ResultLayout, keys_at};
 use crate::read::{Gaps, Numbers, ParsedRows, RowNumbers, Stamps};
-use crate::recipe::check_options;
-use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, ResultLayout, ResultRow, spans};
+use crate::recipe::{check_options, for_table, widths};
+use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, spans};
 use crate::{Error, Features, Recipe, Result, Settings, Source};
 
 /// The rows that are turned into columns together, so that each cache line is written whole.
@@ -29,20 +30,21 @@ impl Recipe {
     ) -> Result<Features<'a>> {
         check_options(&self.transform, &self.grouping)?;
         let channels = self.channels_in(source)?;
-        let transform = self.transform.clone().channel_names(channels.clone());
+        let transform = for_table(&self.transform, &self.grouping).channel_names(channels.clone());
         check_columns(transform.feature_count(channels.len())?, transform.window.as_ref())?;
         let names = transform.feature_names_with(&channels, execution)?;
+        let widths = widths(&transform, names.len(), |one| one.feature_count(channels.len()))?;
         let (groups, keys) = self.groups(source, &channels, settings, execution)?;
         let is_float32 = |numbers: &Numbers| numbers.column.data_type() == DataType::Float32;
         let is_single = groups.parser.numbers.iter().all(is_float32);
         let featurizer = PathFeaturizer {
-            layout: ResultLayout::new(transform.window.as_ref()),
+            layout: ResultLayout::of_paths(transform.window.as_ref()),
             shiftable: transform.ignores_offsets(channels.len())?,
             features: names.len(),
             saves_memory: settings.saves_memory,
             transform,
         };
-        Features::new(groups, keys, Box::new(featurizer), Naming::Wide(names), is_single)
+        Features::new(groups, keys, Box::new(featurizer), Naming::Wide(names, widths), is_single)
     }
 
     /// Fails if the options do not fit together, as far as that shows without a table.
@@ -53,7 +55,7 @@ impl Recipe {
             [] => (Transform::signature(*depth).window(window.clone()), 1),
             names => (self.transform.clone().channel_names(names.into()), names.len()),
         };
-        transform.feature_count(channels)?;
+        for_table(&transform, &self.grouping).feature_count(channels)?;
         Ok(())
     }
 
@@ -127,13 +129,13 @@ impl Featurizer for PathFeaturizer {
         emit: Emit,
     ) -> Result<()> {
         self.keep_increments(&mut points, sizes);
+        let keys = self.layout.keys(groups, &points, sizes)?;
         let features = with_paths(groups, &mut points, sizes, |paths| {
             let (rows, columns) = self.transform.output_shape(paths)?;
             let mut features = vec![0.0; rows * columns];
             self.transform.apply_into(paths, &mut features, execution).map(|()| features)
         })?;
-        let rows: Vec<_> = self.layout.of_groups(sizes, &points.rows).collect();
-        emit(self.block(&rows, &features))
+        emit(self.block(keys, &features))
     }
 
     fn can_join(&self) -> Result<bool> {
@@ -165,7 +167,7 @@ impl Featurizer for PathFeaturizer {
         let features = with_paths(groups, &mut ends, sizes, |ends| {
             self.transform.join(ends, stretches, execution)
         })?;
-        emit(self.block(&Vec::from_iter(self.layout.of_groups(sizes, &ends.rows)), &features))
+        emit(self.block(self.layout.keys(groups, &ends, sizes)?, &features))
     }
 
     fn compute_large(
@@ -176,10 +178,8 @@ impl Featurizer for PathFeaturizer {
         workers: &Workers,
         emit: Emit,
     ) -> Result<()> {
-        let rolls =
-            matches!(self.layout.sliding, Some(Window::Rolling { .. } | Window::Recent { .. }));
         let pieces = self.size(len) / LARGE_TASK;
-        if !(rolls || self.saves_memory) || len < pieces {
+        if !self.goes_in_pieces() || len < pieces {
             let points = cursor.take(len)?.read(&groups.parser)?;
             return self.compute(groups, points, &[len], workers.alone()?, emit);
         }
@@ -192,20 +192,31 @@ impl Featurizer for PathFeaturizer {
             shift(&mut points, 0..count, origins);
             let features =
                 with_paths(groups, &mut points, &[count], |piece| series.push(piece, execution))?;
-            let mut rows: Vec<_> =
-                self.layout.of_piece(start..start + count, &points.rows, 0).collect();
-            if self.layout.sliding.is_none() {
-                first_row = first_row.min(rows[0].key);
-                rows[0].key = first_row;
-                rows.retain(|_| start + count == len);
-            }
-            emit(self.block(&rows, &features))?;
+            let keys = if let ResultLayout::Ends(ends) = self.layout {
+                keys_at(ends, start..start + count, &points.rows, 0).collect()
+            } else {
+                first_row = first_row.min(points.rows.least(0..count));
+                Vec::from_iter((start + count == len).then_some(first_row))
+            };
+            emit(self.block(keys, &features))?;
         }
         Ok(())
     }
 }
 
 impl PathFeaturizer {
+    /// Whether a long group is read a piece at a time, which only rolling windows lose no speed by.
+    fn goes_in_pieces(&self) -> bool {
+        let rolls = |window: &Window| {
+            matches!(window.eager(), Window::Rolling { .. } | Window::Recent { .. })
+        };
+        match &self.transform.window {
+            Some(Window::Chunks(_)) => false,
+            Some(window) if window.members().iter().all(rolls) => true,
+            _ => self.saves_memory,
+        }
+    }
+
     /// Shifts each group by its [`Self::origins`].
     fn keep_increments(&self, points: &mut ParsedRows, sizes: &[usize]) {
         if !points.remainders.is_empty() {
@@ -228,25 +239,19 @@ impl PathFeaturizer {
         (0..width).map(origin).collect()
     }
 
-    /// Transposes `features`, which has a row for each of `rows` that is not null.
-    fn block(&self, rows: &[ResultRow], features: &[f64]) -> ResultBlock {
-        let (nulls, mut full) =
-            (vec![f64::NAN; self.features], features.chunks_exact(self.features));
+    /// Transposes `features`, which has a row for each of `rows`.
+    fn block(&self, rows: Vec<usize>, features: &[f64]) -> ResultBlock {
         let mut values = vec![0.0; rows.len() * self.features];
-        let mut sources = Vec::with_capacity(TILE_ROWS);
-        for (tile, first) in rows.chunks(TILE_ROWS).zip((0..).step_by(TILE_ROWS)) {
-            sources.clear();
-            sources.extend(
-                tile.iter()
-                    .map(|row| (!row.is_null).then(|| full.next()).flatten().unwrap_or(&nulls)),
-            );
+        let tiles = features.chunks(TILE_ROWS * self.features);
+        for (tile, first) in tiles.zip((0..).step_by(TILE_ROWS)) {
             for (feature, column) in values.chunks_exact_mut(rows.len()).enumerate() {
-                for (value, source) in column[first..].iter_mut().zip(&sources) {
-                    *value = source[feature];
+                for (value, row) in column[first..].iter_mut().zip(tile.chunks_exact(self.features))
+                {
+                    *value = row[feature];
                 }
             }
         }
-        ResultBlock { rows: rows.iter().map(|row| row.key).collect(), values, words: Vec::new() }
+        ResultBlock { rows, values, words: Vec::new() }
     }
 }
 

@@ -3,7 +3,7 @@
 //! The names and meanings of the fields here, and of the types in them, are the stored format.
 
 use serde::Serialize;
-use sigpath::{Augmentation, Execution, Output, Transform};
+use sigpath::{Augmentation, Execution, Output, Transform, Window};
 
 use crate::error::refuse;
 use crate::{Channels, Features, Grouping, Result, Settings, Source, find_column};
@@ -65,6 +65,9 @@ pub(crate) fn check_options(transform: &Transform, grouping: &Grouping) -> Resul
     if transform.names.is_some() {
         refuse!("a recipe takes the names of its channels from the table");
     }
+    if transform.timed {
+        refuse!("a recipe is timed by its time column, and not by its transform");
+    }
     if transform.output == Output::LevyArea {
         refuse!("a recipe gives no matrix of areas; the log-signature at depth 2 holds them");
     }
@@ -72,6 +75,31 @@ pub(crate) fn check_options(transform: &Transform, grouping: &Grouping) -> Resul
         refuse!("a time of day needs a column of dates");
     }
     Ok(transform.augment.iter().try_for_each(Augmentation::check)?)
+}
+
+/// A recipe's transform as it is run on a table.
+pub(crate) fn for_table(transform: &Transform, grouping: &Grouping) -> Transform {
+    let window = transform.window.as_ref().map(with_null_rows);
+    transform.clone().window(window).timed(grouping.time.is_some())
+}
+
+/// The same window, with null rows until it is full. A step above 1 leaves those out.
+fn with_null_rows(window: &Window) -> Window {
+    match window {
+        Window::Rolling { step: 1, .. } => Window::Full(window.clone().into()),
+        Window::Several(windows) => Window::Several(windows.iter().map(with_null_rows).collect()),
+        _ => window.clone(),
+    }
+}
+
+/// The number of columns of each window of a list, or else just the `total`.
+pub(crate) fn widths(
+    transform: &Transform,
+    total: usize,
+    count: impl Fn(Transform) -> sigpath::Result<usize>,
+) -> Result<Vec<usize>> {
+    let Some(Window::Several(windows)) = &transform.window else { return Ok(vec![total]) };
+    windows.iter().map(|window| Ok(count(transform.clone().window(window.clone()))?)).collect()
 }
 
 /// A recipe of either kind, as it is saved.

@@ -8,6 +8,7 @@ use arrow_schema::DataType;
 use sigpath::{Execution, Stretch, Workers};
 
 use crate::columns::{Column, quoted};
+use crate::emptiness::kept_rows;
 use crate::error::refuse;
 use crate::groups::Slicer;
 use crate::read::{ParsedRows, TimeReader};
@@ -104,6 +105,11 @@ impl Features<'_> {
     /// Whether a long group can be cut into pieces for [`Self::stretch`] and [`Self::joining`].
     pub fn can_join(&self) -> Result<bool> {
         self.featurizer.can_join()
+    }
+
+    /// For each row of a table of paths, whether it has no gap.
+    pub fn kept_rows(&self) -> Result<Vec<bool>> {
+        kept_rows(&self.groups)
     }
 
     /// For a table that is one piece of one group: the rows of the piece's two end points, and the

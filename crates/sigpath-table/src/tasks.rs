@@ -5,11 +5,12 @@
 
 use std::ops::Range;
 
-use sigpath::{Execution, Stretch, Window, Workers};
+use sigpath::{Execution, Stretch, Workers};
 
 use crate::Result;
 use crate::groups::{Cursor, Groups, UnreadRows};
-use crate::read::{ParsedRows, RowNumbers};
+use crate::layout::ResultLayout;
+use crate::read::ParsedRows;
 
 /// A task's usual size, in values read and written: small enough for the caches.
 const SMALL_TASK: usize = 1 << 17;
@@ -125,6 +126,27 @@ pub(crate) fn run(
     cursor.finish()
 }
 
+/// The rows of a wide result. Where they depend on the times, that takes a pass over the table.
+pub(crate) fn count_rows(
+    featurizer: &dyn Featurizer,
+    groups: &Groups,
+    workers: &Workers,
+) -> Result<usize> {
+    let (layout, mut rest) = (featurizer.layout(), &groups.survey.sizes[..]);
+    if !layout.depends_on_times() {
+        return Ok(rest.iter().map(|&len| layout.count(len)).sum());
+    }
+    let (mut cursor, mut count) = (groups.cursor()?, 0);
+    while !rest.is_empty() {
+        workers.alone()?;
+        let (sizes, later) = rest.split_at(next_task(featurizer, rest).0);
+        let points = cursor.take(sizes.iter().sum())?.read(&groups.parser)?;
+        count += layout.keys(groups, &points, sizes)?.len();
+        rest = later;
+    }
+    Ok(count)
+}
+
 /// The number of groups in the next task, and its size.
 fn next_task(featurizer: &dyn Featurizer, sizes: &[usize]) -> (usize, usize) {
     let (mut count, mut total) = (1, featurizer.size(sizes[0]));
@@ -141,69 +163,4 @@ fn next_task(featurizer: &dyn Featurizer, sizes: &[usize]) -> (usize, usize) {
 /// The points of each of some groups that are stored end to end.
 pub(crate) fn spans(sizes: &[usize]) -> impl Iterator<Item = Range<usize>> {
     sizes.iter().scan(0, |end, len| Some(std::mem::replace(end, *end + len)..*end))
-}
-
-/// A row of the result.
-#[derive(Clone, Copy)]
-pub(crate) struct ResultRow {
-    /// The table's row that it gets its keys from.
-    pub key: usize,
-    pub is_null: bool,
-}
-
-/// Which rows a result has for a group.
-pub(crate) struct ResultLayout {
-    /// The window, if it rolls or expands. Any other gives one row for the group.
-    pub sliding: Option<Window>,
-}
-
-impl ResultLayout {
-    pub(crate) fn new(window: Option<&Window>) -> Self {
-        Self { sliding: window.filter(|window| window.fixed_count().is_none()).cloned() }
-    }
-
-    /// The number of rows for the first `len` points of a group.
-    pub(crate) fn count(&self, len: usize) -> usize {
-        self.nulls(len) + self.sliding.as_ref().map_or(1, |window| window.count(len))
-    }
-
-    /// The result's rows for groups of these sizes, whose points are these rows of the table.
-    pub(crate) fn of_groups(
-        &self,
-        sizes: &[usize],
-        rows: &RowNumbers,
-    ) -> impl Iterator<Item = ResultRow> {
-        spans(sizes).flat_map(move |span| self.of_piece(0..span.len(), rows, span.start))
-    }
-
-    /// The result's rows for some points of a group, which are in `rows` from the place `start`.
-    pub(crate) fn of_piece(
-        &self,
-        points: Range<usize>,
-        rows: &RowNumbers,
-        start: usize,
-    ) -> impl Iterator<Item = ResultRow> {
-        let nulls = self.nulls(usize::MAX);
-        let first = if self.sliding.is_some() { self.count(points.start) } else { 0 };
-        (first..self.count(points.end)).map(move |index| {
-            let of_point = |point: usize| rows.get(start + point - points.start);
-            let key = match (&self.sliding, index.checked_sub(nulls)) {
-                (Some(window), Some(index)) => {
-                    of_point(window.ends().map_or(0, |ends| ends.last_point(index)))
-                }
-                (Some(_), None) => of_point(index),
-                // Where the group first appears, which need not be its earliest time.
-                (None, _) => rows.least(start..start + points.len()),
-            };
-            ResultRow { key, is_null: index < nulls }
-        })
-    }
-
-    /// The number of null rows before the first window is full. A step above 1 leaves them out.
-    fn nulls(&self, len: usize) -> usize {
-        match self.sliding {
-            Some(Window::Rolling { points, step: 1 }) => len.min(points - 1),
-            _ => 0,
-        }
-    }
 }

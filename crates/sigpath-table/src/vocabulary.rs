@@ -1,13 +1,13 @@
 //! Which event types and words of a table become columns.
 
 use foldhash::{HashMap, HashSet};
-use sigpath::{EventTransform, Execution, Words, Workers, folded};
+use sigpath::{EventTransform, Execution, Transform, Words, Workers, folded};
 
 use crate::columns::quoted;
 use crate::error::refuse;
 use crate::events::EventFeaturizer;
 use crate::groups::Groups;
-use crate::recipe::check_options;
+use crate::recipe::{check_options, for_table};
 use crate::tasks;
 use crate::{EventRecipe, Result};
 
@@ -27,10 +27,12 @@ impl EventRecipe {
             (_, Words::Named(_)) if self.min_count > 1 => {
                 refuse!("words that are named all get columns, so they take no minimum count")
             }
-            (Some(_), Words::All) if self.min_count > 1 => {
+            (Some(_), Words::All | Words::Independent) if self.min_count > 1 => {
                 refuse!("a vocabulary gives every word over it, so it takes no minimum count")
             }
-            (Some(types), Words::All) if types.is_empty() => refuse!("the vocabulary is empty"),
+            (Some(types), Words::All | Words::Independent) if types.is_empty() => {
+                refuse!("the vocabulary is empty")
+            }
             _ => {}
         }
         let mut seen = HashSet::default();
@@ -48,13 +50,18 @@ impl EventRecipe {
 
     /// Its transform, for events that are coded by their places in the vocabulary.
     pub fn event_transform(&self) -> EventTransform<'static> {
-        let mut transform = self.transform.clone();
-        // Only words that are named need the names, of which there may be millions.
-        transform.names = matches!(transform.words, Words::Named(_)).then(|| self.types().into());
-        EventTransform::of(transform, self.types().len())
+        EventTransform::of(self.lettered_transform(), self.types().len())
     }
 
-    /// The features of one window. A recipe that was fitted to few events may have none.
+    /// Its transform as it is run on a table, with the vocabulary for the names of its letters.
+    pub(crate) fn lettered_transform(&self) -> Transform {
+        let mut transform = for_table(&self.transform, &self.grouping);
+        // Only words that are named need the names, of which there may be millions.
+        transform.names = matches!(transform.words, Words::Named(_)).then(|| self.types().into());
+        transform
+    }
+
+    /// The features of one window or of a list. A recipe that was fitted to few events may have none.
     #[doc(hidden)]
     pub fn word_count(&self) -> Result<usize> {
         let has_none = matches!(&self.transform.words, Words::Chosen(words) if words.is_empty());
@@ -79,7 +86,7 @@ impl EventRecipe {
         // Whole numbers are sorted by value, whether or not the source holds them as text.
         vocabulary.sort_by_cached_key(|name| (name.parse::<i128>().map_err(drop), name.clone()));
         let fitted = Self { vocabulary: Some(vocabulary), ..self.clone() };
-        if !counts_words || self.transform.words != Words::All {
+        if !counts_words || !matches!(self.transform.words, Words::All | Words::Independent) {
             return Ok(fitted);
         }
         fitted.keeping(fitted.common_columns(groups, execution)?)
@@ -89,18 +96,26 @@ impl EventRecipe {
     #[doc(hidden)]
     pub fn census(&self) -> Self {
         // Without weights nothing cancels, and a window has no word that its whole group lacks.
-        let transform = self.transform.clone().window(None);
+        let transform = self.transform.clone().window(None).words(Words::All);
         Self { transform, weight: None, long: true, min_count: 1, ..self.clone() }
     }
 
-    /// This recipe with only the words at some of its columns.
+    /// This recipe with only the words at some columns of its [census](Self::census). If it asks for
+    /// independent words, each must also be so in at least one of its windows.
     #[doc(hidden)]
     pub fn keeping(&self, mut columns: Vec<usize>) -> Result<Self> {
-        let transform = self.event_transform();
         columns.sort_unstable();
-        let words = transform.words_at(&columns)?;
-        let transform = self.transform.clone().words(words);
-        Ok(Self { transform, ..self.clone() })
+        let mut words = Vec::new();
+        if !columns.is_empty() {
+            words = self.census().event_transform().words_at(&columns)?;
+            // Without time every word is independent, and there may be too many to list.
+            if self.transform.words == Words::Independent && !self.transform.augment.is_empty() {
+                let all = Vec::from_iter(0..self.word_count()?);
+                let independent = HashSet::from_iter(self.event_transform().words_at(&all)?);
+                words.retain(|word| independent.contains(word));
+            }
+        }
+        Ok(Self { transform: self.transform.clone().words(words), ..self.clone() })
     }
 
     /// The columns of the words that occur in at least `min_count` groups.

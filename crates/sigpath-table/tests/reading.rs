@@ -21,7 +21,7 @@ fn table(columns: &[(&str, &str)]) -> Table {
 fn terms(recipe: AnyRecipe, table: &Table) -> Result<Vec<f64>> {
     let execution = Execution::default();
     let features = recipe.prepare(table, Settings::default(), &execution)?;
-    let (rows, columns) = features.shape()?;
+    let (rows, columns) = features.shape(&Execution::default())?;
     let mut values = vec![0.0; rows * columns];
     features.fill(&mut values, &execution)?;
     Ok(values)

@@ -18,6 +18,7 @@ fn options_that_a_kind_of_recipe_cannot_use_are_refused() {
     for (recipe, cause) in [
         (of_paths(Transform::levy_area()), "no matrix of areas"),
         (of_paths(plain().channel_names(vec!["x".into()])), "from the table"),
+        (of_paths(plain().timed(true)), "by its time column"),
         (of_events(Transform::logsignature(2, Basis::Lyndon)), "basis"),
         (of_events(plain().constant(true)), "constant"),
         (of_events(plain().missing(Missing::Drop)), "missing"),

@@ -31,7 +31,7 @@ def features(
         tiebreak: The columns that order rows of one group with the same time. Rows that are still
             tied are an error.
         piece_rows: About how many rows of one group a task takes. By default a million, or fewer
-            for rolling windows with many features.
+            for rolling or fading windows with many features.
         decimal: The decimal mark of numbers held as text, in place of the recipe's. By default, the
             one that the first rows show.
     """

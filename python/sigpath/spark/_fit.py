@@ -39,23 +39,27 @@ def fit_decimal(df: DataFrame, recipe: AnyRecipe, decimal: Decimal) -> AnyRecipe
 
 
 def fit_vocabulary(df: DataFrame, recipe: EventRecipe, options: Options) -> EventRecipe:
-    """The recipe with the event types that occur. Unless it names its words, it has every one."""
+    """The recipe with the event types that occur, whether or not its words over them do."""
     plan = Plan(df, recipe, options)
     types = plan.rows.select(plan.alias(recipe.event)).distinct()
     # A missing type is refused later, by a task that can name its group.
     table = types.dropna().toArrow().rename_columns(["type"])
     vocabulary = list(EventRecipe(1, event="type").fit(table).vocabulary or [])
-    words = recipe.words or (None if vocabulary else [])
+    words = recipe.words if vocabulary or _names_words(recipe) else []
     return dataclasses.replace(recipe, vocabulary=vocabulary, words=words, min_count=1)
 
 
 def fit_words(df: DataFrame, recipe: EventRecipe, options: Options) -> EventRecipe:
     """The recipe with the words that occur in at least ``min_count`` groups."""
     typed = fit_vocabulary(df, recipe, options)
-    if recipe.words is not None:
+    if _names_words(recipe):
         return typed
     counts = Plan(df, EventRecipe._of(typed._native.census()), options).word_counts()
     totals = counts.groupBy("column").agg(sql.sum("groups").alias("groups"))
     common = totals.where(sql.col("groups") >= int(recipe.min_count)).select("column").toArrow()
     vocabulary = [str(name) for name in typed.vocabulary or []]
     return EventRecipe._of(recipe._native.keeping(vocabulary, common["column"].to_pylist()))
+
+
+def _names_words(recipe: EventRecipe) -> bool:
+    return not isinstance(recipe.words, str | None)

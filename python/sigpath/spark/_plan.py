@@ -11,7 +11,6 @@ from pyspark.sql import functions as sql
 from sigpath import _core
 from sigpath._frames import Result
 from sigpath._recipes import Columns, EventRecipe, Recipe, as_names
-from sigpath._windows import Rolling
 from sigpath.spark import _checks, _pieces
 from sigpath.spark._tasks import Batches, Tasks, aliases
 
@@ -49,6 +48,8 @@ class Plan:
         # No rows are enough to check the types, and to learn the result's columns.
         shard = self.tasks.shard(native, self.rows.limit(0).toArrow())
         self.empty, self.can_join = Result(*shard.apply(None, 1)), shard.can_join()
+        reach = native.reach()
+        self.reach = _pieces.Reach(*reach) if reach else None
 
         self.time = [self.alias(name) for name in as_names(recipe.time)]
         order = [self._sortable_time(), *map(self._sortable, tiebreak)]
@@ -65,7 +66,7 @@ class Plan:
 
     def features(self) -> DataFrame:
         """The result of the recipe."""
-        keys, names, _, _, values, words = self.empty
+        keys, names, *_, values, words = self.empty
         number = types.FloatType() if values.itemsize == 4 else types.DoubleType()
         kinds = [self.rows.schema[position].dataType for position, _ in keys]
         kinds += [types.StringType(), number] if words else [number] * len(names)
@@ -81,13 +82,13 @@ class Plan:
         return self._run(tasks, "column long, groups long")
 
     def _run(self, tasks: Tasks, schema: types.StructType | str) -> DataFrame:
-        by, order, window = tasks.by, tasks.order, tasks.recipe.window
-        rolls = isinstance(window, Rolling) and getattr(tasks.recipe, "missing", None) != "ffill"
-        if not (rolls or self.can_join):
+        by, order = tasks.by, tasks.order
+        if not (self.reach or self.can_join):
             return _map_sorted(self.rows, by, order, tasks.groups, schema)
         short, long = _pieces.split(self.rows, tasks, self._piece_rows())
-        if isinstance(window, Rolling):
-            pieces = _pieces.overlapping(long, tasks, self.time, window)
+        if self.reach:
+            tasks = dataclasses.replace(tasks, step=self.reach.step)
+            pieces = _pieces.overlapping(long, tasks, self.time, self.reach)
             long = _map_sorted(pieces, [*by, "piece"], order, tasks.overlapping_pieces, schema)
         else:
             pieces = _pieces.apart(long)
@@ -97,12 +98,11 @@ class Plan:
         return _map_sorted(short, by, order, tasks.groups, schema).union(long)
 
     def _piece_rows(self) -> int:
-        window = self.tasks.recipe.window
-        if not isinstance(window, Rolling):
+        if not self.reach:
             return self.piece_rows or _PIECE_ROWS
         # Each row has features of its own. Even so, the overlap should be a small part of a piece.
-        usual = max(self.tasks.call_rows, 4 * int(window.size or 1))
-        return max(self.piece_rows or usual, int(window.step))
+        usual = max(self.tasks.call_rows, 4 * self.reach.rows)
+        return max(self.piece_rows or usual, self.reach.step)
 
     def _sortable_time(self) -> str:
         kind, pattern = self.rows.schema[self.time[0]].dataType, self.tasks.recipe.time_format or ""

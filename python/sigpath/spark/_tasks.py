@@ -29,6 +29,8 @@ class Tasks:
     order: list[str]
     # About how many rows go into one call.
     call_rows: int = 1
+    # Windows end at the same rows in a piece that starts a multiple of this into its group.
+    step: int = 1
     # Whether to give the number of groups that have each word, in place of the features.
     counts_words: bool = False
 
@@ -39,6 +41,13 @@ class Tasks:
             moments = self.shard(native, pa.table(batch)).moments()
             yield pa.record_batch([*batch.columns, moments], [*batch.schema.names, "moment"])
 
+    def add_kept(self, batches: Batches) -> Iterator[pa.RecordBatch]:
+        """Adds a column that says whether a row has no gap."""
+        native = self.recipe._native
+        for batch in filter(len, batches):
+            kept = self.shard(native, pa.table(batch)).kept_rows()
+            yield pa.record_batch([*batch.columns, kept], [*batch.schema.names, "kept"])
+
     def groups(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         """The features of whole groups."""
         native = self.recipe._native
@@ -48,17 +57,17 @@ class Tasks:
             yield from self._finish(table, result)
 
     def overlapping_pieces(self, batches: Batches) -> Iterator[pa.RecordBatch]:
-        """The rolling features of the pieces of long groups.
+        """The rolling or fading features of the pieces of long groups.
 
         A piece's own rows start at the position ``piece`` in its group. The rows before those, from
         ``start``, are there for its first windows.
         """
-        native, step = self.recipe._native, int(getattr(self.recipe.window, "step", 1))
+        native = self.recipe._native
         for table in whole_groups(batches, [*self.by, "piece"]):
             piece, start = table["piece"][0].as_py(), table["start"][0].as_py()
             # Copies of the first row make the windows end where those of the whole group do. No
             # window that is kept reaches them.
-            padding = start % step
+            padding = start % self.step
             padded = pa.concat_tables([table.take(np.zeros(padding, int)), table])
             result = Result(*self.shard(native, padded).apply(None, _threads()))
             self._refuse_ties(native, table)

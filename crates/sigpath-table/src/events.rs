@@ -11,7 +11,7 @@ use crate::features::{Naming, check_columns};
 use crate::groups::Groups;
 use crate::layout::ResultLayout;
 use crate::read::{Gaps, Numbers, ParsedRows, Stamps};
-use crate::recipe::widths;
+use crate::recipe::{widths, without_null_rows};
 use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock};
 use crate::vocabulary::{check_near_misses, places};
 use crate::{EventRecipe, Features, Result, Settings, Source};
@@ -89,6 +89,8 @@ impl EventRecipe {
 
 pub(crate) struct EventFeaturizer {
     transform: EventTransform<'static>,
+    /// The same less its null rows, if it can leave them out.
+    shortened: Option<EventTransform<'static>>,
     /// For each type in the table, its place in the vocabulary.
     places: Vec<Option<usize>>,
     layout: ResultLayout,
@@ -106,6 +108,7 @@ impl EventFeaturizer {
     pub(crate) fn new(recipe: &EventRecipe, groups: &Groups) -> Result<Self> {
         let (vocabulary, transform) = (recipe.types(), recipe.lettered_transform());
         let window = transform.window.as_ref();
+        let (shortened, null_rows) = without_null_rows(&transform);
         let places = places(vocabulary, groups);
         if groups.source.is_whole() {
             check_near_misses(vocabulary, &places, groups)?;
@@ -118,6 +121,7 @@ impl EventFeaturizer {
             depth: recipe.transform.depth,
             is_weighted: recipe.weight.is_some(),
             is_long: recipe.long,
+            shortened: (null_rows > 0).then(|| EventTransform::of(shortened, vocabulary.len())),
             transform: EventTransform::of(transform, vocabulary.len()),
             places,
         })
@@ -182,7 +186,8 @@ impl Featurizer for EventFeaturizer {
             let mut windows = (0..self.windows).cycle();
             self.with_events(groups, &mut points, sizes, |events| {
                 writer.leave_null(self.transform.unfilled(events)?);
-                self.transform.for_each_row(events, execution, |columns, values| {
+                let transform = self.shortened.as_ref().unwrap_or(&self.transform);
+                transform.for_each_row(events, execution, |columns, values| {
                     writer.write(windows.next().unwrap_or(0), columns, values)
                 })
             })?;
@@ -264,14 +269,20 @@ impl<'a> BlockWriter<'a> {
 
     fn write(&mut self, window: usize, columns: &[usize], values: &[f64]) -> Result<()> {
         if window == 0 {
-            self.next_row()?;
+            let skips_nulls = self.featurizer.shortened.is_some();
+            while self.next_row()? && skips_nulls && !self.latest_nulls().is_empty() {}
         }
-        let row = self.rows.len() - 1;
-        let nulls = &self.nulls[self.nulls.partition_point(|&(place, _)| place < row)..];
+        let (row, nulls) = (self.rows.len() - 1, &self.nulls[self.latest_nulls()]);
         let is_full = |column: &usize| !nulls.iter().any(|(_, columns)| columns.contains(column));
         let full = columns.iter().zip(values).filter(|(column, _)| is_full(column));
         self.entries.extend(full.map(|(&column, &value)| (row, (window, column), value)));
         Ok(())
+    }
+
+    /// The places in `nulls` of those of the latest row.
+    fn latest_nulls(&self) -> Range<usize> {
+        let latest = self.nulls.iter().rev().take_while(|(row, _)| row + 1 == self.rows.len());
+        self.nulls.len() - latest.count()..self.nulls.len()
     }
 
     /// Starts a row, if one is left.

@@ -1,5 +1,6 @@
 //! Features of groups whose rows are the points of a path.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use arrow_schema::DataType;
@@ -13,7 +14,7 @@ use crate::features::{Naming, check_columns};
 use crate::groups::{Cursor, Groups};
 use crate::layout::{ResultLayout, keys_at};
 use crate::read::{Gaps, Numbers, ParsedRows, RowNumbers, Stamps};
-use crate::recipe::{check_options, for_table, widths};
+use crate::recipe::{check_options, for_table, widths, without_null_rows};
 use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, spans};
 use crate::{Error, Features, Recipe, Result, Settings, Source};
 
@@ -130,12 +131,20 @@ impl Featurizer for PathFeaturizer {
     ) -> Result<()> {
         self.keep_increments(&mut points, sizes);
         let keys = self.layout.keys(groups, &points, sizes)?;
+        let (transform, null_rows) = without_null_rows(&self.transform);
         let features = with_paths(groups, &mut points, sizes, |paths| {
-            let (rows, columns) = self.transform.output_shape(paths)?;
+            let (rows, columns) = transform.output_shape(paths)?;
             let mut features = vec![0.0; rows * columns];
-            self.transform.apply_into(paths, &mut features, execution).map(|()| features)
+            transform.apply_into(paths, &mut features, execution).map(|()| features)
         })?;
-        emit(self.block(keys, &features))
+        let (nulls, mut computed) = (vec![f64::NAN; self.features], self.rows(&features));
+        let mut rows = Vec::with_capacity(keys.len());
+        for &len in sizes.iter().filter(|_| null_rows > 0) {
+            rows.extend(repeat_n(&nulls[..], len.min(null_rows)));
+            rows.extend(computed.by_ref().take(len.saturating_sub(null_rows)));
+        }
+        rows.extend(computed);
+        emit(self.block(keys, &rows))
     }
 
     fn can_join(&self) -> Result<bool> {
@@ -167,7 +176,12 @@ impl Featurizer for PathFeaturizer {
         let features = with_paths(groups, &mut ends, sizes, |ends| {
             self.transform.join(ends, stretches, execution)
         })?;
-        emit(self.block(self.layout.keys(groups, &ends, sizes)?, &features))
+        emit(
+            self.block(
+                self.layout.keys(groups, &ends, sizes)?,
+                &Vec::from_iter(self.rows(&features)),
+            ),
+        )
     }
 
     fn compute_large(
@@ -198,7 +212,7 @@ impl Featurizer for PathFeaturizer {
                 first_row = first_row.min(points.rows.least(0..count));
                 Vec::from_iter((start + count == len).then_some(first_row))
             };
-            emit(self.block(keys, &features))?;
+            emit(self.block(keys, &Vec::from_iter(self.rows(&features))))?;
         }
         Ok(())
     }
@@ -239,19 +253,22 @@ impl PathFeaturizer {
         (0..width).map(origin).collect()
     }
 
-    /// Transposes `features`, which has a row for each of `rows`.
-    fn block(&self, rows: Vec<usize>, features: &[f64]) -> ResultBlock {
+    /// The features of each row of the result.
+    fn rows<'a>(&self, features: &'a [f64]) -> impl Iterator<Item = &'a [f64]> + use<'a> {
+        features.chunks_exact(self.features)
+    }
+
+    /// Transposes the rows that have these keys.
+    fn block(&self, keys: Vec<usize>, rows: &[&[f64]]) -> ResultBlock {
         let mut values = vec![0.0; rows.len() * self.features];
-        let tiles = features.chunks(TILE_ROWS * self.features);
-        for (tile, first) in tiles.zip((0..).step_by(TILE_ROWS)) {
+        for (tile, first) in rows.chunks(TILE_ROWS).zip((0..).step_by(TILE_ROWS)) {
             for (feature, column) in values.chunks_exact_mut(rows.len()).enumerate() {
-                for (value, row) in column[first..].iter_mut().zip(tile.chunks_exact(self.features))
-                {
+                for (value, row) in column[first..].iter_mut().zip(tile) {
                     *value = row[feature];
                 }
             }
         }
-        ResultBlock { rows, values, words: Vec::new() }
+        ResultBlock { rows: keys, values, words: Vec::new() }
     }
 }
 

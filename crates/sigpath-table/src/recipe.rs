@@ -92,6 +92,17 @@ fn with_null_rows(window: &Window) -> Window {
     }
 }
 
+/// The same transform less the first rows of each group, if those are wholly null, and their number.
+/// In short groups they are most of the rows, and are faster to fill in than to compute.
+pub(crate) fn without_null_rows(transform: &Transform) -> (Transform, usize) {
+    match transform.window.as_ref().map(Window::eager) {
+        Some(window @ &Window::Rolling { points, step: 1 }) => {
+            (transform.clone().window(window.clone()), points.saturating_sub(1))
+        }
+        _ => (transform.clone(), 0),
+    }
+}
+
 /// The number of columns of each window of a list, or else just the `total`.
 pub(crate) fn widths(
     transform: &Transform,

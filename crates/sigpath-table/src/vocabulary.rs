@@ -96,7 +96,11 @@ impl EventRecipe {
     #[doc(hidden)]
     pub fn census(&self) -> Self {
         // Without weights nothing cancels, and a window has no word that its whole group lacks.
-        let transform = self.transform.clone().window(None).words(Words::All);
+        let mut transform = self.transform.clone().window(None);
+        // Which words are independent depends on the window, so `keeping` settles that.
+        if transform.words == Words::Independent {
+            transform.words = Words::All;
+        }
         Self { transform, weight: None, long: true, min_count: 1, ..self.clone() }
     }
 

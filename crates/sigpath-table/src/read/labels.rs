@@ -118,6 +118,20 @@ fn encode(
     if data_type.is_nested() {
         return Err(column.wrong_type("ids or labels"));
     }
+    // Each text of a small dictionary is looked up once, and not for every cell.
+    if let Some(dictionary) = array.as_any_dictionary_opt()
+        && data_type.is_string()
+        && (1..array.len()).contains(&dictionary.values().len())
+        && array.logical_null_count() == 0
+    {
+        let texts = arrow_cast::cast(dictionary.values(), &DataType::Utf8View)?;
+        let (texts, mut known) = (texts.as_string_view(), vec![None; texts.len()]);
+        for (code, key) in codes.iter_mut().zip(dictionary.normalized_keys()) {
+            *code = known[key].map_or_else(|| code_of(Label::Text(texts.value(key))), Ok)?;
+            known[key] = Some(*code);
+        }
+        return Ok(codes);
+    }
     if !(data_type.is_integer() || data_type.is_temporal()) {
         let is_binary = data_type.is_binary() || matches!(data_type, DataType::FixedSizeBinary(_));
         let hexadecimal = is_binary.then(|| as_hexadecimal(array)).transpose()?;

@@ -15,11 +15,17 @@ use crate::groups::{Cursor, Groups};
 use crate::layout::{ResultLayout, keys_at};
 use crate::read::{Gaps, Numbers, ParsedRows, RowNumbers, Stamps};
 use crate::recipe::{check_options, for_table, widths, without_null_rows};
+use crate::records::large_buffer;
 use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, spans};
 use crate::{Error, Features, Recipe, Result, Settings, Source};
 
 /// The rows that are turned into columns together, so that each cache line is written whole.
 const TILE_ROWS: usize = 16;
+/// A large group's result is turned into columns a block at a time, so that it is not held twice.
+/// A block costs something for each column, which this many rows repay.
+const LEAST_BLOCK_ROWS: usize = 256;
+/// From this many features on, fewer page faults repay a mapping of their own.
+const HUGE_PAGE_VALUES: usize = 1 << 19;
 
 impl Recipe {
     /// Checks a table and finds its groups.
@@ -42,6 +48,7 @@ impl Recipe {
             layout: ResultLayout::of_paths(transform.window.as_ref()),
             shiftable: transform.ignores_offsets(channels.len())?,
             features: names.len(),
+            parts: ColumnSet::each(&transform, &widths),
             saves_memory: settings.saves_memory,
             transform,
         };
@@ -104,6 +111,7 @@ impl Recipe {
 
 struct PathFeaturizer {
     transform: Transform,
+    parts: Vec<ColumnSet>,
     layout: ResultLayout,
     /// For each channel, whether its offset changes no feature.
     shiftable: Vec<bool>,
@@ -131,20 +139,31 @@ impl Featurizer for PathFeaturizer {
     ) -> Result<()> {
         self.keep_increments(&mut points, sizes);
         let keys = self.layout.keys(groups, &points, sizes)?;
-        let (transform, null_rows) = without_null_rows(&self.transform);
-        let features = with_paths(groups, &mut points, sizes, |paths| {
-            let (rows, columns) = transform.output_shape(paths)?;
-            let mut features = vec![0.0; rows * columns];
-            transform.apply_into(paths, &mut features, execution).map(|()| features)
+        let (mut small, mut large) = (Vec::new(), None);
+        let (features, lens) = with_paths(groups, &mut points, sizes, |paths| {
+            let len = |part: &ColumnSet| {
+                part.transform.output_shape(paths).map(|(rows, columns)| rows * columns)
+            };
+            let lens = self.parts.iter().map(len).collect::<sigpath::Result<Vec<_>>>()?;
+            let total: usize = lens.iter().sum();
+            if total >= HUGE_PAGE_VALUES {
+                large = large_buffer(8.0 * total as f64, String::new).ok();
+            }
+            small.resize(if large.is_some() { 0 } else { total }, 0.0);
+            let features = large.as_deref_mut().map_or(&mut small[..], bytemuck::cast_slice_mut);
+            for (part, span) in self.parts.iter().zip(spans(&lens)) {
+                part.transform.apply_into(paths, &mut features[span], execution)?;
+            }
+            Ok((&*features, lens))
         })?;
-        let (nulls, mut computed) = (vec![f64::NAN; self.features], self.rows(&features));
-        let mut rows = Vec::with_capacity(keys.len());
-        for &len in sizes.iter().filter(|_| null_rows > 0) {
-            rows.extend(repeat_n(&nulls[..], len.min(null_rows)));
-            rows.extend(computed.by_ref().take(len.saturating_sub(null_rows)));
-        }
-        rows.extend(computed);
-        emit(self.block(keys, &rows))
+        let nulls = vec![f64::NAN; self.features];
+        let rows_of = |(part, span): (&ColumnSet, _)| part.rows(&features[span], sizes, &nulls);
+        let parts = Vec::from_iter(self.parts.iter().zip(spans(&lens)).map(rows_of));
+        let step = (2 * LARGE_TASK / self.features).max(LEAST_BLOCK_ROWS);
+        keys.chunks(step).zip((0..).step_by(step)).try_for_each(|(keys, first)| {
+            let parts = parts.iter().map(|rows| &rows[first..][..keys.len()]);
+            emit(self.block(keys.into(), parts))
+        })
     }
 
     fn can_join(&self) -> Result<bool> {
@@ -176,12 +195,7 @@ impl Featurizer for PathFeaturizer {
         let features = with_paths(groups, &mut ends, sizes, |ends| {
             self.transform.join(ends, stretches, execution)
         })?;
-        emit(
-            self.block(
-                self.layout.keys(groups, &ends, sizes)?,
-                &Vec::from_iter(self.rows(&features)),
-            ),
-        )
+        emit(self.block(self.layout.keys(groups, &ends, sizes)?, [&[&features[..]][..]]))
     }
 
     fn compute_large(
@@ -212,7 +226,7 @@ impl Featurizer for PathFeaturizer {
                 first_row = first_row.min(points.rows.least(0..count));
                 Vec::from_iter((start + count == len).then_some(first_row))
             };
-            emit(self.block(keys, &Vec::from_iter(self.rows(&features))))?;
+            emit(self.block(keys, [&Vec::from_iter(features.chunks_exact(self.features))[..]]))?;
         }
         Ok(())
     }
@@ -253,22 +267,66 @@ impl PathFeaturizer {
         (0..width).map(origin).collect()
     }
 
-    /// The features of each row of the result.
-    fn rows<'a>(&self, features: &'a [f64]) -> impl Iterator<Item = &'a [f64]> + use<'a> {
-        features.chunks_exact(self.features)
-    }
-
-    /// Transposes the rows that have these keys.
-    fn block(&self, keys: Vec<usize>, rows: &[&[f64]]) -> ResultBlock {
-        let mut values = vec![0.0; rows.len() * self.features];
-        for (tile, first) in rows.chunks(TILE_ROWS).zip((0..).step_by(TILE_ROWS)) {
-            for (feature, column) in values.chunks_exact_mut(rows.len()).enumerate() {
-                for (value, row) in column[first..].iter_mut().zip(tile) {
-                    *value = row[feature];
+    /// Transposes the rows that have these keys, which come in `parts` that stand side by side.
+    fn block<'a>(
+        &self,
+        keys: Vec<usize>,
+        parts: impl IntoIterator<Item = &'a [&'a [f64]]>,
+    ) -> ResultBlock {
+        let (count, mut start) = (keys.len(), 0);
+        let mut values = vec![0.0; count * self.features];
+        for rows in parts {
+            let len = count * rows.first().map_or(0, |row| row.len());
+            let columns = &mut values[start..][..len];
+            for (tile, first) in rows.chunks(TILE_ROWS).zip((0..).step_by(TILE_ROWS)) {
+                for (feature, column) in columns.chunks_exact_mut(count).enumerate() {
+                    for (value, row) in column[first..].iter_mut().zip(tile) {
+                        *value = row[feature];
+                    }
                 }
             }
+            start += len;
         }
         ResultBlock { rows: keys, values, words: Vec::new() }
+    }
+}
+
+/// Columns that are computed together.
+struct ColumnSet {
+    transform: Transform,
+    width: usize,
+    /// The rows at the start of each group that the transform leaves out.
+    null_rows: usize,
+}
+
+impl ColumnSet {
+    /// The windows of a list go one by one, so that each leaves out its own null rows. Those with
+    /// steps go together, since only the list knows where they all end.
+    fn each(transform: &Transform, widths: &[usize]) -> Vec<Self> {
+        let new = |transform: &Transform, width| {
+            let (transform, null_rows) = without_null_rows(transform);
+            Self { transform, width, null_rows }
+        };
+        let Some(list) = transform
+            .window
+            .as_ref()
+            .filter(|window| window.ends().is_some_and(|ends| ends.step == 1))
+        else {
+            return vec![new(transform, widths.iter().sum())];
+        };
+        let alone = list.members().iter().map(|window| transform.clone().window(window.clone()));
+        alone.zip(widths).map(|(one, &width)| new(&one, width)).collect()
+    }
+
+    /// Its part of each row for groups of these sizes, given what its transform computed.
+    fn rows<'a>(&self, features: &'a [f64], sizes: &[usize], nulls: &'a [f64]) -> Vec<&'a [f64]> {
+        let (mut computed, mut rows) = (features.chunks_exact(self.width), Vec::new());
+        for &len in sizes.iter().filter(|_| self.null_rows > 0) {
+            rows.extend(repeat_n(&nulls[..self.width], len.min(self.null_rows)));
+            rows.extend(computed.by_ref().take(len.saturating_sub(self.null_rows)));
+        }
+        rows.extend(computed);
+        rows
     }
 }
 

@@ -1,5 +1,6 @@
 //! Features of groups whose rows are the points of a path.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use arrow_schema::DataType;
@@ -11,13 +12,20 @@ use crate::columns::Column;
 use crate::emptiness::check_some_row_is_kept;
 use crate::features::{Naming, check_columns};
 use crate::groups::{Cursor, Groups};
+use crate::layout::{ResultLayout, keys_at};
 use crate::read::{Gaps, Numbers, ParsedRows, RowNumbers, Stamps};
-use crate::recipe::check_options;
-use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, ResultLayout, ResultRow, spans};
+use crate::recipe::{check_options, for_table, widths, without_null_rows};
+use crate::records::large_buffer;
+use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, spans};
 use crate::{Error, Features, Recipe, Result, Settings, Source};
 
 /// The rows that are turned into columns together, so that each cache line is written whole.
 const TILE_ROWS: usize = 16;
+/// A large group's result is turned into columns a block at a time, so that it is not held twice.
+/// A block costs something for each column, which this many rows repay.
+const LEAST_BLOCK_ROWS: usize = 256;
+/// From this many features on, fewer page faults repay a mapping of their own.
+const HUGE_PAGE_VALUES: usize = 1 << 19;
 
 impl Recipe {
     /// Checks a table and finds its groups.
@@ -29,20 +37,22 @@ impl Recipe {
     ) -> Result<Features<'a>> {
         check_options(&self.transform, &self.grouping)?;
         let channels = self.channels_in(source)?;
-        let transform = self.transform.clone().channel_names(channels.clone());
+        let transform = for_table(&self.transform, &self.grouping).channel_names(channels.clone());
         check_columns(transform.feature_count(channels.len())?, transform.window.as_ref())?;
         let names = transform.feature_names_with(&channels, execution)?;
+        let widths = widths(&transform, names.len(), |one| one.feature_count(channels.len()))?;
         let (groups, keys) = self.groups(source, &channels, settings, execution)?;
         let is_float32 = |numbers: &Numbers| numbers.column.data_type() == DataType::Float32;
         let is_single = groups.parser.numbers.iter().all(is_float32);
         let featurizer = PathFeaturizer {
-            layout: ResultLayout::new(transform.window.as_ref()),
+            layout: ResultLayout::of_paths(transform.window.as_ref()),
             shiftable: transform.ignores_offsets(channels.len())?,
             features: names.len(),
+            parts: ColumnSet::each(&transform, &widths),
             saves_memory: settings.saves_memory,
             transform,
         };
-        Features::new(groups, keys, Box::new(featurizer), Naming::Wide(names), is_single)
+        Features::new(groups, keys, Box::new(featurizer), Naming::Wide(names, widths), is_single)
     }
 
     /// Fails if the options do not fit together, as far as that shows without a table.
@@ -53,7 +63,7 @@ impl Recipe {
             [] => (Transform::signature(*depth).window(window.clone()), 1),
             names => (self.transform.clone().channel_names(names.into()), names.len()),
         };
-        transform.feature_count(channels)?;
+        for_table(&transform, &self.grouping).feature_count(channels)?;
         Ok(())
     }
 
@@ -101,6 +111,7 @@ impl Recipe {
 
 struct PathFeaturizer {
     transform: Transform,
+    parts: Vec<ColumnSet>,
     layout: ResultLayout,
     /// For each channel, whether its offset changes no feature.
     shiftable: Vec<bool>,
@@ -127,13 +138,32 @@ impl Featurizer for PathFeaturizer {
         emit: Emit,
     ) -> Result<()> {
         self.keep_increments(&mut points, sizes);
-        let features = with_paths(groups, &mut points, sizes, |paths| {
-            let (rows, columns) = self.transform.output_shape(paths)?;
-            let mut features = vec![0.0; rows * columns];
-            self.transform.apply_into(paths, &mut features, execution).map(|()| features)
+        let keys = self.layout.keys(groups, &points, sizes)?;
+        let (mut small, mut large) = (Vec::new(), None);
+        let (features, lens) = with_paths(groups, &mut points, sizes, |paths| {
+            let len = |part: &ColumnSet| {
+                part.transform.output_shape(paths).map(|(rows, columns)| rows * columns)
+            };
+            let lens = self.parts.iter().map(len).collect::<sigpath::Result<Vec<_>>>()?;
+            let total: usize = lens.iter().sum();
+            if total >= HUGE_PAGE_VALUES {
+                large = large_buffer(8.0 * total as f64, String::new).ok();
+            }
+            small.resize(if large.is_some() { 0 } else { total }, 0.0);
+            let features = large.as_deref_mut().map_or(&mut small[..], bytemuck::cast_slice_mut);
+            for (part, span) in self.parts.iter().zip(spans(&lens)) {
+                part.transform.apply_into(paths, &mut features[span], execution)?;
+            }
+            Ok((&*features, lens))
         })?;
-        let rows: Vec<_> = self.layout.of_groups(sizes, &points.rows).collect();
-        emit(self.block(&rows, &features))
+        let nulls = vec![f64::NAN; self.features];
+        let rows_of = |(part, span): (&ColumnSet, _)| part.rows(&features[span], sizes, &nulls);
+        let parts = Vec::from_iter(self.parts.iter().zip(spans(&lens)).map(rows_of));
+        let step = (2 * LARGE_TASK / self.features).max(LEAST_BLOCK_ROWS);
+        keys.chunks(step).zip((0..).step_by(step)).try_for_each(|(keys, first)| {
+            let parts = parts.iter().map(|rows| &rows[first..][..keys.len()]);
+            emit(self.block(keys.into(), parts))
+        })
     }
 
     fn can_join(&self) -> Result<bool> {
@@ -165,7 +195,7 @@ impl Featurizer for PathFeaturizer {
         let features = with_paths(groups, &mut ends, sizes, |ends| {
             self.transform.join(ends, stretches, execution)
         })?;
-        emit(self.block(&Vec::from_iter(self.layout.of_groups(sizes, &ends.rows)), &features))
+        emit(self.block(self.layout.keys(groups, &ends, sizes)?, [&[&features[..]][..]]))
     }
 
     fn compute_large(
@@ -176,10 +206,8 @@ impl Featurizer for PathFeaturizer {
         workers: &Workers,
         emit: Emit,
     ) -> Result<()> {
-        let rolls =
-            matches!(self.layout.sliding, Some(Window::Rolling { .. } | Window::Recent { .. }));
         let pieces = self.size(len) / LARGE_TASK;
-        if !(rolls || self.saves_memory) || len < pieces {
+        if !self.goes_in_pieces() || len < pieces {
             let points = cursor.take(len)?.read(&groups.parser)?;
             return self.compute(groups, points, &[len], workers.alone()?, emit);
         }
@@ -192,20 +220,31 @@ impl Featurizer for PathFeaturizer {
             shift(&mut points, 0..count, origins);
             let features =
                 with_paths(groups, &mut points, &[count], |piece| series.push(piece, execution))?;
-            let mut rows: Vec<_> =
-                self.layout.of_piece(start..start + count, &points.rows, 0).collect();
-            if self.layout.sliding.is_none() {
-                first_row = first_row.min(rows[0].key);
-                rows[0].key = first_row;
-                rows.retain(|_| start + count == len);
-            }
-            emit(self.block(&rows, &features))?;
+            let keys = if let ResultLayout::Ends(ends) = self.layout {
+                keys_at(ends, start..start + count, &points.rows, 0).collect()
+            } else {
+                first_row = first_row.min(points.rows.least(0..count));
+                Vec::from_iter((start + count == len).then_some(first_row))
+            };
+            emit(self.block(keys, [&Vec::from_iter(features.chunks_exact(self.features))[..]]))?;
         }
         Ok(())
     }
 }
 
 impl PathFeaturizer {
+    /// Whether a long group is read a piece at a time, which only rolling windows lose no speed by.
+    fn goes_in_pieces(&self) -> bool {
+        let rolls = |window: &Window| {
+            matches!(window.eager(), Window::Rolling { .. } | Window::Recent { .. })
+        };
+        match &self.transform.window {
+            Some(Window::Chunks(_)) => false,
+            Some(window) if window.members().iter().all(rolls) => true,
+            _ => self.saves_memory,
+        }
+    }
+
     /// Shifts each group by its [`Self::origins`].
     fn keep_increments(&self, points: &mut ParsedRows, sizes: &[usize]) {
         if !points.remainders.is_empty() {
@@ -228,25 +267,66 @@ impl PathFeaturizer {
         (0..width).map(origin).collect()
     }
 
-    /// Transposes `features`, which has a row for each of `rows` that is not null.
-    fn block(&self, rows: &[ResultRow], features: &[f64]) -> ResultBlock {
-        let (nulls, mut full) =
-            (vec![f64::NAN; self.features], features.chunks_exact(self.features));
-        let mut values = vec![0.0; rows.len() * self.features];
-        let mut sources = Vec::with_capacity(TILE_ROWS);
-        for (tile, first) in rows.chunks(TILE_ROWS).zip((0..).step_by(TILE_ROWS)) {
-            sources.clear();
-            sources.extend(
-                tile.iter()
-                    .map(|row| (!row.is_null).then(|| full.next()).flatten().unwrap_or(&nulls)),
-            );
-            for (feature, column) in values.chunks_exact_mut(rows.len()).enumerate() {
-                for (value, source) in column[first..].iter_mut().zip(&sources) {
-                    *value = source[feature];
+    /// Transposes the rows that have these keys, which come in `parts` that stand side by side.
+    fn block<'a>(
+        &self,
+        keys: Vec<usize>,
+        parts: impl IntoIterator<Item = &'a [&'a [f64]]>,
+    ) -> ResultBlock {
+        let (count, mut start) = (keys.len(), 0);
+        let mut values = vec![0.0; count * self.features];
+        for rows in parts {
+            let len = count * rows.first().map_or(0, |row| row.len());
+            let columns = &mut values[start..][..len];
+            for (tile, first) in rows.chunks(TILE_ROWS).zip((0..).step_by(TILE_ROWS)) {
+                for (feature, column) in columns.chunks_exact_mut(count).enumerate() {
+                    for (value, row) in column[first..].iter_mut().zip(tile) {
+                        *value = row[feature];
+                    }
                 }
             }
+            start += len;
         }
-        ResultBlock { rows: rows.iter().map(|row| row.key).collect(), values, words: Vec::new() }
+        ResultBlock { rows: keys, values, words: Vec::new() }
+    }
+}
+
+/// Columns that are computed together.
+struct ColumnSet {
+    transform: Transform,
+    width: usize,
+    /// The rows at the start of each group that the transform leaves out.
+    null_rows: usize,
+}
+
+impl ColumnSet {
+    /// The windows of a list go one by one, so that each leaves out its own null rows. Those with
+    /// steps go together, since only the list knows where they all end.
+    fn each(transform: &Transform, widths: &[usize]) -> Vec<Self> {
+        let new = |transform: &Transform, width| {
+            let (transform, null_rows) = without_null_rows(transform);
+            Self { transform, width, null_rows }
+        };
+        let Some(list) = transform
+            .window
+            .as_ref()
+            .filter(|window| window.ends().is_some_and(|ends| ends.step == 1))
+        else {
+            return vec![new(transform, widths.iter().sum())];
+        };
+        let alone = list.members().iter().map(|window| transform.clone().window(window.clone()));
+        alone.zip(widths).map(|(one, &width)| new(&one, width)).collect()
+    }
+
+    /// Its part of each row for groups of these sizes, given what its transform computed.
+    fn rows<'a>(&self, features: &'a [f64], sizes: &[usize], nulls: &'a [f64]) -> Vec<&'a [f64]> {
+        let (mut computed, mut rows) = (features.chunks_exact(self.width), Vec::new());
+        for &len in sizes.iter().filter(|_| self.null_rows > 0) {
+            rows.extend(repeat_n(&nulls[..self.width], len.min(self.null_rows)));
+            rows.extend(computed.by_ref().take(len.saturating_sub(self.null_rows)));
+        }
+        rows.extend(computed);
+        rows
     }
 }
 

@@ -114,8 +114,8 @@ impl CheckedPaths<'_> {
         Slabs { checked: self, windows_per_slab, path: 0, cuts: None }
     }
 
-    /// Calls `work` on each stretch of the rows of `out`, which have `row_len` places, with a slab
-    /// for each window of a list. They then all write to a stretch while it is in the cache.
+    /// Calls `work` on some rows of `out` at a time, with a slab for each window of a list, so that
+    /// they all write to those rows while they are in the cache. A row has `row_len` places.
     pub(crate) fn for_each_slab(
         windows: &[Self],
         row_len: usize,
@@ -124,15 +124,15 @@ impl CheckedPaths<'_> {
         work: &(dyn Fn(&[Slab], Row, Context) -> Result<()> + Sync),
     ) -> Result<()> {
         let mut each = Vec::from_iter(windows.iter().map(Self::slabs));
-        let mut stretches = std::iter::from_fn(|| {
+        let mut aligned = std::iter::from_fn(|| {
             let mut slabs = each.iter_mut().map(Slabs::next).collect::<Option<Vec<_>>>()?;
             let rows = slabs.iter().map(|slab| slab.cuts.len()).max();
             each.iter_mut().zip(&mut slabs).for_each(|(rest, slab)| rest.fill(slab, rows));
             Some(slabs)
         })
         .peekable();
-        let count = out.len() / row_len / stretches.peek().map_or(1, |slabs| slabs[0].cuts.len());
-        let tasks = Queue::new(stretches.map(|slabs| {
+        let count = out.len() / row_len / aligned.peek().map_or(1, |slabs| slabs[0].cuts.len());
+        let tasks = Queue::new(aligned.map(|slabs| {
             let rows = out.split_off(slabs[0].cuts.len() * row_len);
             (slabs, rows)
         }));

@@ -9,6 +9,7 @@ mod general;
 mod input;
 mod join;
 mod listing;
+mod lists;
 mod product;
 mod rows;
 mod runs;
@@ -269,26 +270,18 @@ impl<'a> EventTransform<'a> {
         SparsePlan::new(&self.each_window(events.times.is_some())?, events, execution)
     }
 
-    /// Hands over each row's non-zero columns, in increasing order, and their values. Unless there
-    /// is a list of windows, only one row is held at a time, and only the calling thread is used.
+    /// Hands over each row's non-zero columns, in increasing order, and their values, on the calling
+    /// thread. One row is held at a time, and for a list, some rows of all its windows but one.
     pub fn for_each_row<E: From<Error>>(
         &self,
         events: &Events,
         execution: &Execution,
-        mut each: impl FnMut(&[usize], &[f64]) -> Result<(), E>,
+        each: impl FnMut(&[usize], &[f64]) -> Result<(), E>,
     ) -> Result<(), E> {
         let windows = self.each_window(events.times.is_some())?;
-        if let [only] = &windows[..] {
-            return Context::enter(execution, |context| {
-                AxisJob::new(only, events)?.for_each_row(context, each)
-            });
-        }
-        let plan = SparsePlan::new(&windows, events, execution)?;
-        let (mut columns, mut values) = (vec![0; plan.capacity()], vec![0.0; plan.capacity()]);
-        let starts = plan.write(&mut columns, &mut values, execution)?;
-        starts
-            .windows(2)
-            .try_for_each(|row| each(&columns[row[0]..row[1]], &values[row[0]..row[1]]))
+        let jobs =
+            windows.iter().map(|one| AxisJob::new(one, events)).collect::<Result<Vec<_>>>()?;
+        Context::enter(execution, |context| lists::for_each_row(&jobs, context, each))
     }
 
     /// One for each window of a list, for events that may turn out to have times.

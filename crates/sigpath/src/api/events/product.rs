@@ -16,6 +16,13 @@ pub(super) struct SparseRow {
     pub values: Vec<f64>,
 }
 
+impl SparseRow {
+    pub(super) fn clear(&mut self) {
+        self.columns.clear();
+        self.values.clear();
+    }
+}
+
 /// A way to store the terms. All give the same bits.
 pub(super) trait Product: Clone {
     /// Adds `factor` times each term of the level `from` to the word of the level `to` that has

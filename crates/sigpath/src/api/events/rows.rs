@@ -193,8 +193,7 @@ impl<'a> AxisJob<'a> {
     ) -> Result<(), E> {
         let Multiplier { track, context, .. } = multiplier;
         multiplier.for_each(run, empty, &mut |cut, product| {
-            entries.columns.clear();
-            entries.values.clear();
+            entries.clear();
             let readout = self.readout(track, cut);
             dispatch!(context.level, _ => product.list(&readout, entries));
             context.watch.spend(16 * entries.columns.len())?;

@@ -11,6 +11,9 @@ use crate::math::{Shape, Word};
 pub(super) struct ChosenColumns {
     /// Each chosen word's position among all words, in increasing order, with its column.
     words: Vec<(usize, usize)>,
+    /// Where the words start whose positions, shifted right by `shift`, are each number.
+    buckets: Vec<usize>,
+    shift: u32,
     letters: Vec<usize>,
     /// The most times that one word is chosen.
     repeats: usize,
@@ -29,7 +32,14 @@ impl ChosenColumns {
         let mut words: Vec<_> = words.iter().map(|word| shape.position(word)).zip(0..).collect();
         words.sort_unstable();
         let repeats = words.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).max().unwrap_or(1);
-        Ok(Self { words, letters: Vec::from_iter(letters), repeats })
+        let last = words.last().map_or(0, |word| word.0);
+        let shift = (last / words.len()).checked_ilog2().unwrap_or(0);
+        let mut buckets = Vec::new();
+        for (index, &(position, _)) in words.iter().enumerate() {
+            buckets.resize((position >> shift) + 1, index);
+        }
+        buckets.push(words.len());
+        Ok(Self { words, buckets, shift, letters: Vec::from_iter(letters), repeats })
     }
 
     pub(super) fn has_letter(&self, letter: usize) -> bool {
@@ -43,24 +53,24 @@ impl ChosenColumns {
 
     /// Keeps the entries of chosen words, in their columns.
     pub(super) fn apply(&self, entries: &mut SparseRow) {
-        let (mut rest, mut kept) = (&self.words[..], Vec::with_capacity(entries.columns.len()));
+        let mut kept = Vec::with_capacity(entries.columns.len());
         for (&position, &value) in entries.columns.iter().zip(&entries.values) {
-            // Both lists increase, so the next word is usually near.
-            let mut reach = 1;
-            while rest.get(reach).is_some_and(|word| word.0 < position) {
-                reach *= 2;
-            }
-            rest = &rest[rest[..reach.min(rest.len())].partition_point(|word| word.0 < position)..];
-            let same = rest.iter().take_while(|word| word.0 == position);
+            let Some(&[start, end, ..]) = self.buckets.get(position >> self.shift..) else { break };
+            let near = &self.words[start..end];
+            let same = near[near.partition_point(|word| word.0 < position)..]
+                .iter()
+                .take_while(|word| word.0 == position);
             kept.extend(same.map(|&(_, column)| (column, value)));
         }
         kept.sort_unstable_by_key(|&(column, _)| column);
-        (entries.columns, entries.values) = kept.into_iter().unzip();
+        entries.clear();
+        entries.columns.extend(kept.iter().map(|&(column, _)| column));
+        entries.values.extend(kept.iter().map(|&(_, value)| value));
     }
 }
 
 impl Cached for ChosenColumns {
     fn bytes(&self) -> usize {
-        size_of_val(self.words.as_slice()) + size_of_val(self.letters.as_slice())
+        size_of_val(&*self.words) + size_of_val(&*self.buckets) + size_of_val(&*self.letters)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::EventTransform;
 use super::input::Events;
+use super::lists::column_count;
 use super::product::SparseRow;
 use super::rows::AxisJob;
 use super::runs::runs;
@@ -41,6 +42,7 @@ sparse_index!(i32, i64, usize);
 pub struct SparsePlan<'a> {
     /// One for each window of a list.
     windows: Vec<WindowPlan<'a>>,
+    row_len: usize,
 }
 
 impl<'a> SparsePlan<'a> {
@@ -55,16 +57,13 @@ impl<'a> SparsePlan<'a> {
             })
         };
         let windows: Vec<_> = windows.iter().map(plan).collect::<Result<_>>()?;
-        let columns = windows
-            .iter()
-            .try_fold(0_i64, |sum, one| sum.checked_add_unsigned(one.job.columns as u64));
-        require!(columns.is_some(), "these windows have too many columns to number in 64 bits");
-        Ok(Self { windows })
+        let row_len = column_count(windows.iter().map(|one| &one.job))?;
+        Ok(Self { windows, row_len })
     }
 
     /// The number of rows and of columns.
     pub fn shape(&self) -> (usize, usize) {
-        (self.windows[0].job.cuts.len(), self.windows.iter().map(|one| one.job.columns).sum())
+        (self.windows[0].job.cuts.len(), self.row_len)
     }
 
     /// At least the number of non-zero entries. It is exact for all the words of whole sequences,

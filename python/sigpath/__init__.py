@@ -16,6 +16,7 @@ from sigpath._augmentations import (
     InvisibilityReset,
     LeadLag,
     Log,
+    Observed,
     Rectilinear,
     Time,
 )
@@ -24,6 +25,7 @@ from sigpath._events import event_signature
 from sigpath._functional import Functional
 from sigpath._gradients import logsignature_vjp, signature_vjp
 from sigpath._kernels import RBF, MMDTest, mmd, mmd_test, signature_kernel
+from sigpath._live import Live
 from sigpath._recipes import EventRecipe, Recipe
 from sigpath._reconstruct import Reconstruction, reconstruct
 from sigpath._stream import Stream
@@ -55,8 +57,10 @@ __all__ = [
     "Intervals",
     "InvisibilityReset",
     "LeadLag",
+    "Live",
     "Log",
     "MMDTest",
+    "Observed",
     "Recipe",
     "Reconstruction",
     "Rectilinear",

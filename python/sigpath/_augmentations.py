@@ -120,5 +120,11 @@ class Log(_OnChannels):
     _name = "log"
 
 
+class Observed(_OnChannels):
+    """For tables: a last channel such as ``HR.seen`` for each, which counts its values so far."""
+
+    _name = "observed"
+
+
 Step: TypeAlias = str | Time | Count | _OnChannels
 Augment: TypeAlias = Step | Iterable[Step]

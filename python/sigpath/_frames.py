@@ -53,6 +53,8 @@ class Result(NamedTuple):
 class Pandas:
     """A pandas frame, whose index levels serve as columns where they are asked for."""
 
+    package = "pandas"
+
     def __init__(self, table: Any, wanted: Collection[str]) -> None:
         self.pandas, self.table = sys.modules["pandas"], table
         self.names = frame_names(table, wanted) or []
@@ -78,10 +80,7 @@ class Pandas:
             series = series.dt.to_timestamp()
         dtype = series.dtype
         if dtype.kind in "mM":
-            times = without_zone(series)
-            unit = np.datetime_data(times.dtype)[0].replace("us", "µs")
-            kind = f"{'Timestamp' if dtype.kind == 'M' else 'Duration'}({unit})"
-            return array_parts(times.view(np.int64), np.isnat(times), kind)
+            return time_parts(without_zone(series), getattr(dtype, "tz", None) is not None)
         if dtype.kind in "biuf" and isinstance(dtype, np.dtype):
             return array_parts(series.to_numpy())
         if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
@@ -127,6 +126,8 @@ class Pandas:
 class Polars:
     """A polars frame."""
 
+    package = "polars"
+
     def __init__(self, table: Any, _: Collection[str]) -> None:
         self.polars, self.table, self.names = sys.modules["polars"], table, table.columns
 
@@ -170,6 +171,8 @@ class Polars:
 class Arrow:
     """A pyarrow table or record batch."""
 
+    package = "pyarrow"
+
     def __init__(self, table: Any, _: Collection[str]) -> None:
         self.arrow, self.table, self.names = sys.modules["pyarrow"], table, table.column_names
 
@@ -192,20 +195,27 @@ class Arrow:
         )
 
 
-def adapt(table: Any, wanted: Collection[str]) -> Pandas | Polars | Arrow:
-    """The adapter for a table, of which these columns are wanted by name."""
-    adapters: list[tuple[str, str, type[Pandas | Polars | Arrow]]] = [
-        ("pandas", "DataFrame", Pandas),
-        ("polars", "DataFrame", Polars),
-        ("pyarrow", "Table", Arrow),
-        ("pyarrow", "RecordBatch", Arrow),
+def adapter_of(table: object) -> type[Pandas | Polars | Arrow] | None:
+    """The class that reads a table in memory."""
+    adapters: list[tuple[str, type[Pandas | Polars | Arrow]]] = [
+        ("DataFrame", Pandas),
+        ("DataFrame", Polars),
+        ("Table", Arrow),
+        ("RecordBatch", Arrow),
     ]
-    for package, kind, adapter in adapters:
-        if isinstance(table, getattr(sys.modules.get(package), kind, ())):
-            return adapter(table, wanted)
-    advice = "; collect() it first" if hasattr(table, "collect") else ""
+    for kind, adapter in adapters:
+        if isinstance(table, getattr(sys.modules.get(adapter.package), kind, ())):
+            return adapter
+    return None
+
+
+def adapt(table: Any, wanted: Collection[str], name: str = "table") -> Pandas | Polars | Arrow:
+    """The adapter for a table, of which these columns are wanted by name."""
+    if adapter := adapter_of(table):
+        return adapter(table, wanted)
     raise TypeError(
-        f"table must be a pandas, polars or pyarrow table, not {type(table).__name__}{advice}"
+        f"{name} must be a pandas, polars or pyarrow table, or have an Arrow stream, not "
+        f"{type(table).__name__}"
     )
 
 
@@ -256,6 +266,13 @@ def _arrow_take(column: Any, rows: Array) -> Any:
     except pa.ArrowNotImplementedError:
         # Before version 18, pyarrow cannot cast views either.
         return pa.array([column[row].as_py() for row in rows.tolist()], column.type)
+
+
+def time_parts(times: Array, is_zoned: bool) -> object:
+    """`array_parts` for date-times, which are in UTC if they had a zone, or for lengths of time."""
+    unit = np.datetime_data(times.dtype)[0].replace("us", "µs") + ', "UTC"' * is_zoned
+    kind = f"{'Timestamp' if times.dtype.kind == 'M' else 'Duration'}({unit})"
+    return array_parts(times.view(np.int64), np.isnat(times), kind)
 
 
 def array_parts(

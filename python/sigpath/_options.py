@@ -4,7 +4,7 @@ Only ``_core.Transform`` reads them, and it refuses any that a function does not
 can change a result's type, so overloads spell it out.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
 
 from sigpath._augmentations import Augment
@@ -38,6 +38,16 @@ class Options(_Terms, _Path, total=False):
 class TransformOptions(Options, total=False):
     """What describes a signature or, with a basis, a log-signature."""
 
+    window: Window | None
+    basis: Basis | None
+
+
+class TableOptions(_Terms, total=False):
+    """The same for the columns of a table."""
+
+    augment: Augment
+    missing: Missing | Mapping[str, Missing]
+    constant: bool
     window: Window | None
     basis: Basis | None
 

@@ -3,12 +3,14 @@
 import dataclasses
 import os
 from collections.abc import Iterable, KeysView, Mapping, ValuesView
-from typing import ClassVar, Literal, Self, SupportsIndex, TypeAlias, cast
+from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeAlias, cast, overload
 
 from sigpath import _core, _saved
 from sigpath._augmentations import Augment
-from sigpath._frames import Frame, Result, adapt, as_label
+from sigpath._frames import Frame, Polars, Result, adapt, adapter_of, as_label
 from sigpath._frameworks import lasting
+from sigpath._lazy import collected, is_query, lazy_names, mapped, selected
+from sigpath._live import Live
 from sigpath._options import Words
 from sigpath._types import Basis, Missing
 from sigpath._windows import Window
@@ -17,6 +19,7 @@ Columns: TypeAlias = str | Iterable[str] | None
 Decimal: TypeAlias = Literal[".", ","] | None
 Na: TypeAlias = str | float | Iterable[str | float] | None
 Ties: TypeAlias = Literal["kept", "reversed"] | None
+Threads: TypeAlias = SupportsIndex | None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -36,6 +39,7 @@ class _Recipe:
     def __post_init__(self) -> None:
         # Copied, so that an iterator lasts and a list that changes later changes nothing here.
         for name, value in vars(self).items():
+            value = dict(value) if isinstance(value, Mapping) else value
             vars(self)[name] = lasting(
                 iter(value) if isinstance(value, KeysView | ValuesView) else value
             )
@@ -45,10 +49,13 @@ class _Recipe:
     def _native(self) -> _core.Recipe:
         raise NotImplementedError
 
-    def _shared(self, *others: str) -> tuple[_core.Transform, dict[str, object]]:
+    def _shared(
+        self, *others: str, **replaced: object
+    ) -> tuple[_core.Transform, dict[str, object]]:
         """The transform, from a subclass's fields but ``others``, and the grouping."""
         skipped = {*others, *_Recipe.__dataclass_fields__}
         options = {name: value for name, value in vars(self).items() if name not in skipped}
+        options |= replaced
         na = sorted(map(str, self.na)) if isinstance(self.na, set | frozenset) else self.na
         return _core.Transform(options.pop("depth"), options), {
             "by": as_names(self.by),
@@ -63,23 +70,64 @@ class _Recipe:
     def _with_decimal(self, decimal: Decimal) -> Self:
         return self if decimal is None else dataclasses.replace(self, decimal=decimal)
 
+    @overload
     def apply(
-        self, table: Frame, *, decimal: Decimal = None, threads: SupportsIndex | None = None
-    ) -> Frame:
-        """The features of a pandas, polars or pyarrow table, as a table of the same kind."""
-        native = self._with_decimal(decimal)._native
-        frame = adapt(table, native.column_names())
-        return cast(Frame, frame.build(Result(*native.apply(frame, threads))))
+        self, table: Frame, *, asof: None = None, decimal: Decimal = ..., threads: Threads = ...
+    ) -> Frame: ...
+    @overload
+    def apply(
+        self, table: object, *, asof: Frame, decimal: Decimal = ..., threads: Threads = ...
+    ) -> Frame: ...
+    def apply(
+        self, table: Any, *, asof: Any = None, decimal: Decimal = None, threads: Threads = None
+    ) -> Any:
+        """The features of a table, as `features` or `event_features` gives them."""
+        if is_query(table) and (asof is None or is_query(asof) or adapter_of(asof) is Polars):
+            return self._with_decimal(decimal)._query(table, asof, threads)
+        native, frame, cutoffs = self._with_decimal(decimal)._read(table, asof)
+        return (cutoffs or frame).build(Result(*native.apply(frame, cutoffs, threads)))
 
     def fit(
-        self, table: object, *, decimal: Decimal = None, threads: SupportsIndex | None = None
+        self,
+        table: object,
+        *,
+        asof: object = None,
+        decimal: Decimal = None,
+        threads: Threads = None,
     ) -> Self:
-        """This recipe with its channels or words fixed, so that new data gets the same columns.
+        """This recipe with its channels, scales or words fixed, so that new data is treated alike.
 
         It also keeps the decimal mark, and the order of day and month, that the table's text shows.
+        With ``asof``, it sees only each group's rows up to its last cut-off.
         """
-        native = self._with_decimal(decimal)._native
-        return self._of(native.fit(adapt(table, native.column_names()), threads))
+        native, frame, cutoffs = self._with_decimal(decimal)._read(table, asof)
+        return self._of(native.fit(frame, cutoffs, threads))
+
+    def stream(self) -> Live:
+        """Live features, which start with no rows. What needs fitting must have been fitted."""
+        return Live(cast(Recipe, self))
+
+    def _read(self, table: object, asof: object) -> tuple[_core.Recipe, Any, Any]:
+        """The recipe, and the adapters of the table and of any cut-offs."""
+        native = self._native
+        if (names := lazy_names(table)) is not None:
+            native = native.with_channels(names)
+        frame = adapt(collected(table, native.columns_in), native.column_names())
+        if asof is None:
+            return native, frame, None
+        return native, frame, adapt(collected(asof, native.keys_in), native.key_names(), "asof")
+
+    def _query(self, query: Any, asof: Any, threads: Threads) -> Any:
+        """A polars query for the features of another."""
+        names = lazy_names(query) or []
+        recipe = self._of(self._native.with_channels(names))
+        query = selected(query, [names[at] for at in sorted(set(recipe._native.columns_in(names)))])
+        asof = asof if asof is None else collected(asof, recipe._native.keys_in)
+        # A query must know its columns, and for a wide result of events only the rows can tell.
+        if isinstance(recipe, EventRecipe) and recipe.vocabulary is None and not recipe.long:
+            recipe = recipe.fit(query, asof=asof, threads=threads)
+        empty = recipe.apply(query.clear().collect(), asof=None if asof is None else asof.clear())
+        return mapped(query, lambda rows: recipe.apply(rows, asof=asof, threads=threads), empty)
 
     def to_json(self) -> str:
         """The text that `save` writes."""
@@ -120,7 +168,10 @@ class _Recipe:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Recipe(_Recipe):
-    """The arguments of `features`, to apply to many tables, to fit, and to save."""
+    """The arguments of `features`, to apply to many tables, to fit, to save and to stream.
+
+    Fitting names the ``channels``, and with a ``scale``, sets the ``scales``.
+    """
 
     _kind = "features"
 
@@ -134,13 +185,24 @@ class Recipe(_Recipe):
     words: Words = None
     constant: bool = False
     strict: bool = False
-    missing: Missing = "raise"
+    missing: Missing | Mapping[str, Missing] = "raise"
+    scale: Literal["zscore"] | None = None
+    # Each channel's mean and standard deviation.
+    scales: Iterable[Iterable[float]] | None = dataclasses.field(default=None, repr=False)
 
     @property
     def _native(self) -> _core.Recipe:
         is_all = isinstance(self.channels, str) and self.channels == "all"
-        channels, exclude = None if is_all else as_names(self.channels), as_names(self.exclude)
-        return _core.Recipe.features(*self._shared("channels", "exclude"), channels, exclude)
+        by_column = self.missing if isinstance(self.missing, Mapping) else None
+        missing = self.missing if by_column is None else "raise"
+        return _core.Recipe.features(
+            *self._shared("channels", "exclude", "scale", "scales", missing=missing),
+            channels=None if is_all else as_names(self.channels),
+            exclude=as_names(self.exclude),
+            missing_by_column={str(name): policy for name, policy in (by_column or {}).items()},
+            scale=None if self.scale is None else str(self.scale),
+            scales=None if self.scales is None else [list(pair) for pair in self.scales],
+        )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -154,7 +216,7 @@ class EventRecipe(_Recipe):
 
     depth: SupportsIndex
     _: dataclasses.KW_ONLY
-    event: str
+    event: str | Iterable[str]
     weight: str | None = None
     augment: Augment = ()
     window: Window | None = None
@@ -170,12 +232,18 @@ class EventRecipe(_Recipe):
             raise TypeError(f"vocabulary is a list of event types, such as [{self.vocabulary!r}]")
         return _core.Recipe.events(
             *self._shared("event", "weight", "min_count", "long", "vocabulary"),
-            event=str(self.event),
+            event=as_names(self.event),
             weight=None if self.weight is None else str(self.weight),
             min_count=self.min_count,
             long=bool(self.long),
             vocabulary=None if self.vocabulary is None else as_names(self.vocabulary),
         )
+
+
+def recipe_of(native: _core.Recipe) -> Recipe | EventRecipe:
+    """A recipe of either kind."""
+    is_events = _saved.arguments(native.to_json())[0] == EventRecipe._kind
+    return (EventRecipe if is_events else Recipe)._of(native)
 
 
 def as_names(names: object) -> list[str]:

@@ -3,11 +3,19 @@
 from typing import Any
 
 from sigpath import _augmentations as steps
+from sigpath import _core
 from sigpath._windows import Chunks, Dyadic, Expanding, Fading, Intervals, Rolling
 
 _ON_CHANNELS = {
     step._name: step
-    for step in (steps.InvisibilityReset, steps.Cumsum, steps.LeadLag, steps.Rectilinear, steps.Log)
+    for step in (
+        steps.InvisibilityReset,
+        steps.Cumsum,
+        steps.LeadLag,
+        steps.Rectilinear,
+        steps.Log,
+        steps.Observed,
+    )
 }
 _UNITS = {
     "d": 86_400 * 10**9,
@@ -34,6 +42,12 @@ def arguments(text: str) -> tuple[str, dict[str, Any]]:
         fields["time"] = [fields["time"], time_of_day]
     fields |= fields.pop("reading")
     fields["na"] = fields["na"] or None
+    if by_column := fields.get("missing_by_column"):
+        # The command can also give a policy for all the other channels.
+        others = fields["channels"] if fields["missing"] != "raise" else []
+        named = {at for found in _core.matching_names(others, list(by_column)) for at in found}
+        rest = {name: fields["missing"] for at, name in enumerate(others) if at not in named}
+        fields["missing"] = rest | by_column
     return fields.pop("kind"), fields
 
 

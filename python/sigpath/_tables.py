@@ -1,10 +1,11 @@
 """Tables in, named features out."""
 
 from collections.abc import Iterable
-from typing import SupportsIndex, Unpack
+from typing import Literal, SupportsIndex, Unpack
 
 from sigpath._frames import Frame
-from sigpath._options import EventTransformOptions, TransformOptions
+from sigpath._lazy import repeatable
+from sigpath._options import EventTransformOptions, TableOptions
 from sigpath._recipes import Columns, Decimal, EventRecipe, Na, Recipe, Ties
 
 
@@ -16,17 +17,20 @@ def features(
     exclude: Columns = None,
     by: Columns = None,
     time: Columns = None,
+    asof: Frame | None = None,
+    scale: Literal["zscore"] | None = None,
     time_format: str | None = None,
     decimal: Decimal = None,
     na: Na = None,
     ties: Ties = None,
     threads: SupportsIndex | None = None,
-    **options: Unpack[TransformOptions],
+    **options: Unpack[TableOptions],
 ) -> Frame:
     """Named signature features for each series in a table.
 
     Args:
-        table: A pandas, polars or pyarrow table, with a row for each point.
+        table: A row for each point, in a pandas, polars or pyarrow table. A polars ``LazyFrame``
+            gives another. A DuckDB relation, or anything with an Arrow stream, gives pyarrow.
         depth: The length of the longest words.
         channels: The columns that make up the path. They must be given, so that no label slips
             into the features. ``"all"`` takes every column but ``by``, ``time`` and ``exclude``.
@@ -34,6 +38,11 @@ def features(
         by: The columns that tell the series apart. Without them, the table is one series.
         time: The column of numbers, date-times or text that orders each series and gives its
             times. Or two columns: a date and a time of day.
+        asof: A table of the ``by`` and ``time`` columns. The result then has a row for each of its
+            rows, of its kind, in its order and with its index, from that group's rows at or before
+            that time. Windows end there, and fading and time run on to it. With no rows it is null.
+        scale: ``"zscore"`` standardises each channel by this table, after any ``log``. To scale
+            later rows alike, and to keep them out of the scales, fit a `Recipe`.
         time_format: A ``strftime`` pattern for text that is ambiguous, or what numbers count:
             ``"epoch-s"``, ``"epoch-ms"``, ``"epoch-us"``, ``"epoch-ns"`` or ``"epoch-d"``.
         decimal: The decimal mark of numbers held as text, where they leave it ambiguous.
@@ -41,8 +50,9 @@ def features(
         ties: Whether rows with one time have their order ``"kept"`` or ``"reversed"``. It is kept
             by default, but a table that runs newest first must say which.
         threads: As for `signature`.
-        **options: Those of `signature`. ``augment`` chooses channels by their names, ``missing``
-            applies to nulls too, and a ``basis`` gives the log-signature.
+        **options: Those of `signature`. ``augment`` chooses channels by their names, and takes
+            `Observed`. ``missing`` applies to nulls too, and may map each column to a policy. A
+            ``basis`` gives the log-signature.
 
     Returns:
         A table of the same kind. It has a row for each series, in order of first appearance: the
@@ -70,18 +80,23 @@ def features(
         decimal=decimal,
         na=na,
         ties=ties,
+        scale=scale,
         **options,
     )
-    return recipe.apply(table, threads=threads)
+    if scale is not None:
+        table, asof = repeatable(table), repeatable(asof)
+        recipe = recipe.fit(table, asof=asof, threads=threads)
+    return recipe.apply(table, asof=asof, threads=threads)
 
 
 def event_features(
     table: Frame,
     depth: SupportsIndex,
     *,
-    event: str,
+    event: str | Iterable[str],
     by: Columns,
     time: Columns = None,
+    asof: Frame | None = None,
     time_format: str | None = None,
     weight: str | None = None,
     vocabulary: Iterable[object] | None = None,
@@ -96,11 +111,12 @@ def event_features(
     """Named counts of the ordered patterns of events in each sequence of a log.
 
     Args:
-        table: A pandas, polars or pyarrow table, with a row for each event.
+        table: A row for each event, in any table that `features` takes.
         depth: The length of the longest words.
-        event: The column of each event's type.
+        event: The column of each event's type, or several, whose labels are joined by ``|``.
         by: The columns that tell the sequences apart, or None for one sequence.
         time: As for `features`.
+        asof: As for `features`, but with no events the features are zero.
         time_format: As for `features`.
         weight: The column of each event's size. By default, 1.
         vocabulary: The event types. Every word over them gets a column, whatever the data holds,
@@ -141,4 +157,4 @@ def event_features(
         ties=ties,
         **options,
     )
-    return recipe.apply(table, threads=threads)
+    return recipe.apply(table, asof=asof, threads=threads)

@@ -121,6 +121,12 @@ def without_zone(times: Any) -> Array:
     return np.asarray(times, f"M8[{times.dtype.unit}]" if is_zoned else None)
 
 
+def as_instants(times: Array) -> Array:
+    """Date-times or lengths of time of any type, in a unit that Arrow has."""
+    array = _as_array(times)
+    return array.astype(np.result_type(array.dtype, f"{array.dtype.kind}8[s]"), copy=False)
+
+
 def _as_array(times: Any) -> Array:
     array = np.atleast_1d(without_zone(times))
     if array.dtype == object and any(

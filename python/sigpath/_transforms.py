@@ -74,7 +74,8 @@ def signature(
         constant: Put the leading 1 first.
         strict: Sum over strictly increasing steps: the product of ``1 + dx``, not ``exp(dx)``.
         missing: For NaN, the default ``"raise"`` names the first, ``"drop"`` leaves those points
-            out, and ``"ffill"`` carries each channel's last value forward. Infinity always raises.
+            out, ``"ffill"`` carries each channel's last value forward, and ``"zero"`` takes it as
+            0. Infinity always raises.
 
     Returns:
         An array ``(..., terms)``, or ``(..., windows, terms)`` with a window, ordered by level and
@@ -189,7 +190,11 @@ def augment(
 ) -> list[T]: ...
 @overload
 def augment(
-    paths: Stacked, augment: Augment, *, times: Any = ..., missing: Literal["raise", "ffill"] = ...
+    paths: Stacked,
+    augment: Augment,
+    *,
+    times: Any = ...,
+    missing: Literal["raise", "ffill", "zero"] = ...,
 ) -> Array: ...
 @overload
 def augment(

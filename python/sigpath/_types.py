@@ -38,4 +38,4 @@ Listed: TypeAlias = Reversible[object]
 Int: TypeAlias = SupportsIndex
 Word: TypeAlias = Iterable[SupportsIndex]
 Basis: TypeAlias = Literal["lyndon", "brackets", "hall", "expanded"]
-Missing: TypeAlias = Literal["raise", "drop", "ffill"]
+Missing: TypeAlias = Literal["raise", "drop", "ffill", "zero"]

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use sigpath::{Augmentation, Basis, Duration, Execution, Missing, Transform, Words, Workers};
-use sigpath_table::{AnyRecipe, Channels, EventRecipe, Grouping, Recipe};
+use sigpath::{Augmentation, Basis, Duration, Execution, Transform, Words, Workers};
+use sigpath_table::{AnyRecipe, Channels, EventRecipe, Grouping, Recipe, Scale};
 
 use crate::format::Format;
 use crate::input::ReadingFlags;
@@ -22,7 +22,7 @@ Examples:
   sigpath features prices.csv --depth 2 --time Date --channels Close --augment lead_lag \\
       --words independent --rolling 5 --rolling 30d --fading 63
   sigpath features stays/*.psv --per-file --depth 2 --channels HR,Temp --missing ffill --expanding
-  sigpath features new.parquet --recipe recipe.json")]
+  sigpath features new.parquet --recipe recipe.json --state state.json")]
 pub(crate) struct FeatureFlags {
     /// The columns that make up the path, or "all" for all but --by, --time and --exclude
     #[arg(long, value_name = "COLUMNS", value_parser = list, conflicts_with = "recipe")]
@@ -36,9 +36,13 @@ pub(crate) struct FeatureFlags {
     /// Puts the constant term first: 1, or 0 in the basis expanded
     #[arg(long, conflicts_with = "recipe")]
     constant: bool,
-    /// For an empty cell: raise, drop (the row) or ffill (carry the last value forward)
-    #[arg(long, default_value = "raise", conflicts_with = "recipe")]
-    missing: Missing,
+    /// For an empty cell: raise, drop (the row), ffill (carry the last value forward) or zero. Or by
+    /// column, as in HR=ffill,Dose=zero, and then for the rest too if a bare one is given [default: raise]
+    #[arg(long, value_name = "POLICY", value_parser = list, conflicts_with = "recipe")]
+    missing: Vec<NameList>,
+    /// With zscore, standardises each channel by this input, after any log. A recipe keeps the scales
+    #[arg(long, conflicts_with = "recipe")]
+    scale: Option<Scale>,
     #[command(flatten)]
     shared: RecipeFlags,
     #[command(flatten)]
@@ -54,16 +58,11 @@ Examples:
   sigpath events visits.csv --depth 2 --event page --by visit --time at
   sigpath events log.parquet --depth 3 --event type --by user --long -o words.parquet
   sigpath events train.csv --depth 2 --event type --by user --min-count 5 --save-recipe recipe.json
-  sigpath events test.csv --recipe recipe.json")]
+  sigpath events log.csv --recipe recipe.json --asof labels.csv")]
 pub(crate) struct EventFlags {
-    /// The column of each event's type
-    #[arg(
-        long,
-        value_name = "COLUMN",
-        required_unless_present = "recipe",
-        conflicts_with = "recipe"
-    )]
-    event: Option<String>,
+    /// The column of each event's type, or several, whose labels are joined by |
+    #[arg(long, value_name = "COLUMNS", value_parser = list, required_unless_present = "recipe", conflicts_with = "recipe")]
+    event: Vec<NameList>,
     /// The column of each event's size [default: 1]
     #[arg(long, value_name = "COLUMN", conflicts_with = "recipe")]
     weight: Option<String>,
@@ -99,7 +98,7 @@ struct RecipeFlags {
     #[arg(long, value_name = "COLUMNS", value_parser = list)]
     time: Option<NameList>,
     /// A step from data to path, in order: time, count, basepoint, invisibility_reset, cumsum,
-    /// lead_lag, rectilinear or log, or one with channels, as in 'log(Close)'. Events take only time
+    /// lead_lag, rectilinear, log or observed, or one with channels, as in 'log(Close)'. Events take only time
     #[arg(long, value_name = "STEP")]
     augment: Vec<Augmentation>,
     /// Measures the time step in this unit, such as 1d or 2.5 [default: from 0 to 1 in each window]
@@ -130,6 +129,13 @@ pub(crate) struct FileFlags {
     /// Saves a recipe that gives other data the same columns
     #[arg(long, value_name = "FILE")]
     pub save_recipe: Option<PathBuf>,
+    /// Gives a row for each row of this table of --by and --time columns, from that group's rows up to
+    /// that time
+    #[arg(long, value_name = "FILE")]
+    pub asof: Option<PathBuf>,
+    /// Goes on from the rows of earlier runs, which this file remembers, and saves it for the next
+    #[arg(long, value_name = "FILE")]
+    pub state: Option<PathBuf>,
     /// The format of the output, whatever its extension
     #[arg(long, value_name = "FORMAT")]
     pub output_format: Option<Format>,
@@ -168,12 +174,23 @@ impl FeatureFlags {
             Some(saved) => return Ok(saved),
             None => {}
         }
-        let mut transform =
-            self.shared.transform(&self.window)?.constant(self.constant).missing(self.missing);
+        let mut transform = self.shared.transform(&self.window)?.constant(self.constant);
         transform.output = self.basis.into();
-        let (channels, exclude) = (channels(&self.channels), names(&self.exclude));
-        let grouping = grouping(&self.shared.by, &self.shared.time)?;
-        Ok(AnyRecipe::Features(Recipe { channels, exclude, transform, grouping }))
+        let mut recipe = Recipe {
+            exclude: names(&self.exclude),
+            scale: self.scale,
+            grouping: grouping(&self.shared.by, &self.shared.time)?,
+            ..Recipe::new(transform, channels(&self.channels))
+        };
+        for policy in names(&self.missing) {
+            match policy.rsplit_once('=') {
+                Some((column, policy)) => {
+                    drop(recipe.missing_by_column.insert(column.into(), policy.parse()?))
+                }
+                None => recipe.transform.missing = policy.parse()?,
+            }
+        }
+        Ok(AnyRecipe::Features(recipe))
     }
 }
 
@@ -185,7 +202,7 @@ impl EventFlags {
             }
             Some(_) => bail!("this is a recipe for paths; run sigpath features"),
             None => EventRecipe {
-                event: self.event.clone().unwrap_or_default(),
+                event: names(&self.event),
                 weight: self.weight.clone(),
                 min_count: self.min_count.get(),
                 long: self.long,

@@ -6,6 +6,7 @@ mod format;
 mod input;
 mod output;
 mod reconstruct;
+mod state;
 mod tables;
 mod temporary;
 mod windows;

@@ -1,15 +1,16 @@
 //! Runs a recipe from files to a file.
 
-use std::io::{self, IsTerminal, Write};
-use std::path::Path;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use sigpath_table::{AnyRecipe, EventRecipe, Grouping, Recipe, Settings};
+use sigpath_table::{AnyRecipe, EventRecipe, Grouping, Live, Recipe, Settings, Source};
 
 use crate::flags::FileFlags;
 use crate::input::{FILE_COLUMN, FileSource};
 use crate::output::{Destination, ResultWriter};
+use crate::state;
 
 pub(crate) fn run(mut recipe: AnyRecipe, files: &FileFlags) -> Result<()> {
     let (AnyRecipe::Features(Recipe { grouping, .. })
@@ -22,22 +23,45 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &FileFlags) -> Result<()> {
     }
     recipe.check()?;
 
-    let inputs: Vec<&Path> =
-        files.inputs.paths.iter().chain(&files.recipe).map(AsRef::as_ref).collect();
+    let inputs = files.inputs.paths.iter().chain(&files.recipe).chain(&files.asof);
+    let inputs: Vec<&Path> = inputs.map(AsRef::as_ref).collect();
     let output = ResultWriter::new(files.output.as_deref(), files.output_format, &inputs)?;
-    let saved =
-        files.save_recipe.as_deref().map(|path| Destination::new(path, &inputs)).transpose()?;
-    ensure!(
-        saved.as_ref().is_none_or(|saved| saved.path != output.destination.path),
-        "the recipe and the features need a file each"
+    let open = |path: &Option<PathBuf>| {
+        path.as_ref().map(|path| Destination::new(path, &inputs)).transpose()
+    };
+    let (saved, state) = (open(&files.save_recipe)?, open(&files.state)?);
+    let paths = Vec::from_iter(
+        saved.iter().chain(&state).chain([&output.destination]).map(|file| &file.path),
     );
+    ensure!(
+        (1..paths.len()).all(|at| !paths[..at].contains(&paths[at])),
+        "the recipe and the features need a file each, and so does the state"
+    );
+    ensure!(state.as_ref().is_none_or(Destination::is_draft), "the state needs an ordinary file");
+    let mut live =
+        state.as_ref().map(|state| state::load(&state.path, &recipe)).transpose()?.flatten();
 
     let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
     progress.set_style(ProgressStyle::with_template("{spinner} reading: {human_pos} rows")?);
-    let input = FileSource::open(&files.inputs, &recipe, progress.clone())?;
+    let mut input = FileSource::open(&files.inputs, &recipe, progress.clone())?;
+    let cutoffs = files.asof.as_ref().map(|path| FileSource::open_cutoffs(path, &recipe));
+    input.cutoffs = cutoffs.transpose()?.map(Box::new);
     let execution = &files.inputs.execution();
-    let settings = Settings { checks_first: !output.destination.is_draft(), saves_memory: true };
+    let settings = Settings {
+        checks_first: !output.destination.is_draft(),
+        saves_memory: true,
+        ..Settings::default()
+    };
     let (fitted, features) = match recipe {
+        _ if state.is_some() => {
+            let known =
+                live.take().map_or_else(|| Live::new(recipe.fit(&input, execution)?), Ok)?;
+            let live = live.insert(known);
+            let rows = live.update(&input, execution)?;
+            let rows =
+                input.cutoffs().map_or(Ok(rows), |cutoffs| live.as_of(cutoffs, execution))?;
+            (live.recipe().clone(), rows)
+        }
         AnyRecipe::Features(recipe) => {
             let (fitted, features) = recipe.fit_and_prepare(&input, settings, execution)?;
             (AnyRecipe::Features(fitted), features)
@@ -63,8 +87,8 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &FileFlags) -> Result<()> {
             send(batch)
         })
     })?;
-    if let Some(saved) = &saved {
-        saved.writer()?.write_all(fitted.to_json().as_bytes())?;
-    }
-    saved.into_iter().chain([written]).try_for_each(Destination::keep)
+    saved.iter().try_for_each(|saved| saved.write_all(&fitted.to_json()))?;
+    state.iter().zip(live).try_for_each(|(state, live)| state.write_all(&live.to_json()))?;
+    // The state goes last, so that a run that is killed can be repeated.
+    saved.into_iter().chain([written]).chain(state).try_for_each(Destination::keep)
 }

@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{ArrayRef, DictionaryArray, LargeStringArray, make_array, new_empty_array};
+use arrow_array::{
+    ArrayRef, DictionaryArray, Float64Array, Int64Array, LargeStringArray, StringArray, make_array,
+    new_empty_array,
+};
 use arrow_data::ArrayData;
 use pyo3::prelude::*;
-use pyo3::types::PyCapsule;
+use pyo3::types::{PyCapsule, PyDict, PyFloat, PyInt, PyString};
 use pyo3_arrow::PyTable;
 use sigpath_table::{AnyRecipe, Decimal, Table};
 
@@ -16,8 +19,52 @@ use crate::arrays::Plain;
 use crate::call::OrRaise;
 
 /// The columns that a recipe reads, of a frame that has `names`, `column(position)` and `sample()`.
-pub(crate) fn table(frame: &Object, recipe: &AnyRecipe) -> PyResult<Table> {
-    table_of(frame, &positions(frame.getattr("names")?.extract()?, recipe)?)
+pub(crate) fn table(
+    frame: &Object,
+    cutoffs: Option<&Object>,
+    recipe: &AnyRecipe,
+) -> PyResult<Table> {
+    let table = table_of(frame, &positions(frame.getattr("names")?.extract()?, recipe)?)?;
+    Ok(match cutoffs {
+        Some(cutoffs) => table.as_of(keys(cutoffs, recipe)?),
+        None => table,
+    })
+}
+
+/// Those of a recipe's `by` and `time` columns that a frame has.
+pub(crate) fn keys(frame: &Object, recipe: &AnyRecipe) -> PyResult<Table> {
+    table_of(frame, &key_positions(&frame.getattr("names")?.extract::<Vec<_>>()?, recipe))
+}
+
+pub(crate) fn key_positions(names: &[String], recipe: &AnyRecipe) -> Vec<usize> {
+    recipe.grouping().keys().filter_map(|key| sigpath_table::find_column(names, key).ok()).collect()
+}
+
+/// A dict as a table of one row, and its values. See [`crate::live::Live::update_row`].
+pub(crate) fn row<'py>(
+    row: &Bound<'py, PyDict>,
+    recipe: &AnyRecipe,
+    convert: &Object,
+) -> PyResult<(Table, Vec<Object<'py>>)> {
+    let (names, cells): (Vec<_>, Vec<_>) =
+        row.iter().map(|(name, cell)| (name.to_string(), cell)).unzip();
+    let mut columns = vec![Vec::new(); names.len()];
+    for name in recipe.column_names() {
+        let at = sigpath_table::find_column(&names, name).or_raise()?;
+        let cell = &cells[at];
+        columns[at] = if let Ok(number) = cell.cast::<PyFloat>() {
+            vec![Arc::new(Float64Array::from_value(number.value(), 1)) as ArrayRef]
+        } else if let Ok(text) = cell.cast::<PyString>() {
+            vec![Arc::new(StringArray::from_iter_values([text.to_str()?]))]
+        } else if let Some(whole) =
+            cell.cast_exact::<PyInt>().ok().and_then(|whole| whole.extract().ok())
+        {
+            vec![Arc::new(Int64Array::from_value(whole, 1))]
+        } else {
+            chunks(&convert.call1((cell, name))?)?
+        };
+    }
+    Ok((Table::new(names.into_iter().zip(columns).collect()).or_raise()?, cells))
 }
 
 fn table_of(frame: &Object, positions: &[usize]) -> PyResult<Table> {
@@ -35,8 +82,12 @@ fn table_of(frame: &Object, positions: &[usize]) -> PyResult<Table> {
 
 /// The position of each column that a recipe reads.
 pub(crate) fn positions(names: Vec<String>, recipe: &AnyRecipe) -> PyResult<Vec<usize>> {
-    let headings = Table::new(names.into_iter().map(|name| (name, Vec::new())).collect());
-    recipe.columns_in(&headings.or_raise()?).or_raise()
+    recipe.columns_in(&headings(names)?).or_raise()
+}
+
+/// A table with no cells.
+pub(crate) fn headings(names: Vec<String>) -> PyResult<Table> {
+    Table::new(names.into_iter().map(|name| (name, Vec::new())).collect()).or_raise()
 }
 
 #[pyfunction]

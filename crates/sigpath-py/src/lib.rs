@@ -7,6 +7,7 @@ mod columns;
 mod events;
 mod functional;
 mod gram;
+mod live;
 mod options;
 mod paths;
 mod recipe;
@@ -40,6 +41,7 @@ mod _core {
         events::event_signature,
         functional::{Functional, Statistic},
         gram::Kernel,
+        live::Live,
         options::{Step, Window},
         paths::{are_plain, exact_origin},
         recipe::Recipe,

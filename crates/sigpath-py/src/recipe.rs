@@ -1,16 +1,18 @@
 //! Tables in, features out.
 
+use std::collections::BTreeMap;
+
 use numpy::{Element, IntoPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use sigpath::{Duration, Events, Float};
 use sigpath_table::{
-    AnyRecipe, Channels, EventRecipe, Features, Grouping, Narrow, Reach, Reading, Settings,
+    AnyRecipe, Channels, EventRecipe, Features, Grouping, Moments, Narrow, Reach, Reading, Settings,
 };
 
 use crate::arrays::{Plain, filled};
-use crate::call::{OrRaise, count, detached};
+use crate::call::{OrRaise, count, detached, option};
 use crate::transform::Transform;
 use crate::{Object, columns, events};
 
@@ -26,8 +28,18 @@ impl Recipe {
         grouping: GroupingArguments,
         channels: Option<Vec<String>>,
         exclude: Vec<String>,
+        missing_by_column: BTreeMap<String, Object>,
+        scale: Option<&str>,
+        scales: Option<Vec<[f64; 2]>>,
     ) -> PyResult<Self> {
+        let policy = |(name, policy)| Ok((name, option("missing", &policy)?));
         Self::checked(AnyRecipe::Features(sigpath_table::Recipe {
+            missing_by_column: missing_by_column
+                .into_iter()
+                .map(policy)
+                .collect::<PyResult<_>>()?,
+            scale: scale.map(str::parse).transpose().or_raise()?,
+            scales,
             channels: channels.map_or(Channels::All, Channels::Named),
             exclude,
             transform: transform.inner.clone(),
@@ -39,7 +51,7 @@ impl Recipe {
     fn events(
         transform: &Transform,
         grouping: GroupingArguments,
-        event: String,
+        event: Vec<String>,
         weight: Option<String>,
         min_count: &Object,
         long: bool,
@@ -73,13 +85,42 @@ impl Recipe {
         self.0.column_names()
     }
 
-    fn fit(&self, frame: &Object, threads: Option<&Object>) -> PyResult<Self> {
-        let table = columns::table(frame, &self.0)?;
-        let fitted = detached(frame.py(), threads, |execution| match &self.0 {
-            AnyRecipe::Features(recipe) => recipe.fit(&table, execution).map(AnyRecipe::Features),
-            AnyRecipe::Events(recipe) => recipe.fit(&table, execution).map(AnyRecipe::Events),
-        });
-        fitted.map(Self)
+    fn by(&self) -> &[String] {
+        &self.0.grouping().by
+    }
+
+    /// The `by` columns, and then those of the time.
+    fn key_names(&self) -> Vec<&String> {
+        self.0.grouping().keys().collect()
+    }
+
+    fn fit(
+        &self,
+        frame: &Object,
+        cutoffs: Option<&Object>,
+        threads: Option<&Object>,
+    ) -> PyResult<Self> {
+        let table = columns::table(frame, cutoffs, &self.0)?;
+        detached(frame.py(), threads, |execution| self.0.fit(&table, execution)).map(Self)
+    }
+
+    /// With any channels named, for a table of these columns.
+    fn with_channels(&self, names: Vec<String>) -> PyResult<Self> {
+        Ok(Self(match &self.0 {
+            AnyRecipe::Features(recipe) => {
+                AnyRecipe::Features(recipe.with_channels(&columns::headings(names)?).or_raise()?)
+            }
+            events => events.clone(),
+        }))
+    }
+
+    /// With the scales that each part of a table gave the moments for.
+    fn with_scales(&self, parts: Vec<Vec<Moments>>) -> PyResult<Self> {
+        Ok(Self(AnyRecipe::Features(self.of_paths()?.with_scales(&parts).or_raise()?)))
+    }
+
+    fn keys_in(&self, names: Vec<String>) -> Vec<usize> {
+        columns::key_positions(&names, &self.0)
     }
 
     fn columns_in(&self, names: Vec<String>) -> PyResult<Vec<usize>> {
@@ -134,8 +175,13 @@ impl Recipe {
         events::rows::<f64>(py, &transform, &events, true, threads)
     }
 
-    fn apply<'py>(&self, frame: &Object<'py>, threads: Option<&Object>) -> PyResult<Object<'py>> {
-        let (py, table) = (frame.py(), columns::table(frame, &self.0)?);
+    fn apply<'py>(
+        &self,
+        frame: &Object<'py>,
+        cutoffs: Option<&Object>,
+        threads: Option<&Object>,
+    ) -> PyResult<Object<'py>> {
+        let (py, table) = (frame.py(), columns::table(frame, cutoffs, &self.0)?);
         let features = detached(py, threads, |execution| {
             self.0.prepare(&table, Settings::default(), execution)
         })?;
@@ -144,6 +190,13 @@ impl Recipe {
 }
 
 impl Recipe {
+    pub(crate) fn of_paths(&self) -> PyResult<&sigpath_table::Recipe> {
+        match &self.0 {
+            AnyRecipe::Features(recipe) => Ok(recipe),
+            AnyRecipe::Events(_) => Err(PyTypeError::new_err("this is not a recipe for paths")),
+        }
+    }
+
     fn of_events(&self) -> PyResult<&EventRecipe> {
         match &self.0 {
             AnyRecipe::Events(recipe) => Ok(recipe),

@@ -2,7 +2,7 @@
 
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
-use sigpath_table::{AnyRecipe, Features, Settings, Source};
+use sigpath_table::{Features, Moments, Settings, Source};
 
 use crate::call::{OrRaise, detached};
 use crate::recipe::{Recipe, result};
@@ -11,16 +11,17 @@ use crate::{Object, columns};
 #[pyclass(frozen, module = "sigpath._core")]
 pub(crate) struct Shard {
     rows: sigpath_table::Shard,
-    recipe: AnyRecipe,
+    recipe: Recipe,
 }
 
 #[pymethods]
 impl Shard {
     #[new]
-    fn new(recipe: &Recipe, frame: &Object) -> PyResult<Self> {
-        let recipe = recipe.0.clone();
-        let rows =
-            sigpath_table::Shard::new(columns::table(frame, &recipe)?, &recipe).or_raise()?;
+    #[pyo3(signature = (recipe, frame, cutoffs = None))]
+    fn new(recipe: &Recipe, frame: &Object, cutoffs: Option<&Object>) -> PyResult<Self> {
+        let recipe = Recipe(recipe.0.clone());
+        let rows = sigpath_table::Shard::new(columns::table(frame, cutoffs, &recipe.0)?, &recipe.0)
+            .or_raise()?;
         Ok(Self { rows, recipe })
     }
 
@@ -30,6 +31,18 @@ impl Shard {
 
     fn moments<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<i64>>> {
         Ok(detached(py, None, |_| self.rows.moments())?.into_pyarray(py))
+    }
+
+    /// For `Recipe.with_scales`.
+    fn channel_moments(&self, threads: &Object) -> PyResult<Vec<Moments>> {
+        let recipe = self.recipe.of_paths()?;
+        detached(threads.py(), Some(threads), |execution| recipe.moments(&self.rows, execution))
+    }
+
+    /// As `apply`, with only the last cut-off of each group.
+    fn apply_at_last<'py>(&self, threads: &Object<'py>) -> PyResult<Object<'py>> {
+        let features = self.features(threads.py(), Some(threads))?.at_last_cutoffs();
+        result(threads.py(), &features, Some(threads))
     }
 
     fn can_join(&self, py: Python) -> PyResult<bool> {
@@ -63,7 +76,7 @@ impl Shard {
 impl Shard {
     fn features(&self, py: Python, threads: Option<&Object>) -> PyResult<Features<'_>> {
         detached(py, threads, |execution| {
-            self.recipe.prepare(&self.rows, Settings::default(), execution)
+            self.recipe.0.prepare(&self.rows, Settings::default(), execution)
         })
     }
 }

@@ -99,6 +99,12 @@ impl Transform {
         self.inner.ignores_offsets(channels).or_raise()
     }
 
+    /// Also whether each channel's logarithm must be taken beforehand.
+    fn without_logarithms(&self, channels: usize) -> PyResult<(Self, Vec<bool>)> {
+        let (inner, is_logged) = self.inner.without_logarithms(channels).or_raise()?;
+        Ok((Self { inner }, is_logged))
+    }
+
     /// `channels` is a count or a list of names.
     fn feature_names<'py>(&self, channels: &Object<'py>) -> PyResult<Bound<'py, PyList>> {
         let (py, list) = (channels.py(), PyList::empty(channels.py()));

@@ -12,6 +12,8 @@ use foldhash::HashMap;
 use sigpath::{Execution, Workers};
 
 use crate::columns::{standalone, take_cells};
+use crate::cutoffs::Cutoffs;
+use crate::features::Origin;
 use crate::groups::Slicer;
 use crate::records::large_buffer;
 use crate::tasks::LARGE_TASK;
@@ -33,13 +35,21 @@ impl Features<'_> {
         Arc::new(Schema::new(keys.chain(features).collect::<Vec<_>>()))
     }
 
-    /// The number of rows in the table.
+    /// The number of rows that keys may come from: those of the table, or of its cut-offs.
     pub fn table_rows(&self) -> usize {
-        self.groups.survey.sizes.iter().sum()
+        match &self.origin {
+            Origin::Table(work) => {
+                work.groups.cutoffs.as_ref().map_or(work.groups.rows(), Cutoffs::len)
+            }
+            Origin::Live(blocks) => {
+                blocks.iter().flat_map(|block| &block.rows).max().map_or(0, |last| last + 1)
+            }
+        }
     }
 
     /// Hands over the result in order. Each batch comes with the last row of the table that it has
-    /// keys from. Only [sliding](Self::is_sliding) rows of a table out of order are all held at once.
+    /// keys from. Only [sliding](Self::is_sliding) rows of a table out of order, or at cut-offs, are all
+    /// held at once.
     pub fn for_each_batch<E: From<Error>>(
         &self,
         execution: &Execution,
@@ -61,7 +71,7 @@ impl Features<'_> {
         execution: &Execution,
         each: &mut dyn FnMut(&[usize], Batch) -> Result<()>,
     ) -> Result<()> {
-        if self.groups.is_in_order() || !self.is_sliding() {
+        if self.runs_in_order() {
             return self.run(&Workers::new(execution), &mut |block| {
                 if self.is_long() {
                     let mut entries = Entries::default();
@@ -148,14 +158,18 @@ impl<'a> Keys<'a> {
     const BATCH_ROWS: usize = 1 << 14;
 
     fn new(features: &'a Features) -> Result<Self> {
-        let (columns, survey) =
-            (Vec::from_iter(features.keys().map(|(at, _)| at)), &features.groups.survey);
-        let scan = match () {
-            () if columns.is_empty() => None,
-            () if features.is_sliding() => Some(features.groups.source.scan(&columns)?),
-            () => Some(Box::new(survey.keys.iter().cloned().map(Ok)) as _),
+        // The survey has kept the keys of whole groups, which spares a scan.
+        let survey = match &features.origin {
+            Origin::Table(work) if !features.is_sliding() => Some(&work.groups.survey),
+            _ => None,
         };
-        let first_rows = (!features.is_sliding()).then_some(&survey.first_rows[..]);
+        let columns = Vec::from_iter(features.keys().map(|(at, _)| at));
+        let scan = match (features.keys.first(), survey) {
+            (None, _) => None,
+            (Some(key), None) => Some(key.source.scan(&columns)?),
+            (_, Some(survey)) => Some(Box::new(survey.keys.iter().cloned().map(Ok)) as _),
+        };
+        let first_rows = survey.map(|survey| &survey.first_rows[..]);
         Ok(Self { slicer: scan.map(Slicer::new), first_rows, held: Vec::new() })
     }
 

@@ -1,11 +1,12 @@
 //! Which columns of a table become channels, and what else fitting a [`Recipe`] fixes.
 
 use serde::{Deserialize, Serialize};
-use sigpath::Execution;
+use sigpath::{Execution, Workers};
 
 use crate::columns::{Column, listed};
 use crate::error::refuse;
-use crate::recipe::for_table;
+use crate::paths::PathFeaturizer;
+use crate::scale::moments;
 use crate::{Features, Recipe, Result, Settings, Source, find_column};
 
 /// The columns that make up a path. There is no default, or a label could slip into the features.
@@ -28,21 +29,20 @@ impl Channels {
 }
 
 impl Recipe {
-    /// This recipe with its channels fixed by a table, and with whatever its text showed of the
-    /// decimal mark and of the order of day and month.
+    /// This recipe with its channels and any scales fixed by a table, and with whatever its text
+    /// showed of the decimal mark and of the order of day and month.
     pub fn fit(&self, source: &dyn Source, execution: &Execution) -> Result<Self> {
         let fitted = self.with_channels(source)?;
         let is_text = |name: &String| Column::find(source, name).is_ok_and(|found| found.is_text());
-        if self.grouping.time_columns().chain(fitted.channels.named()).any(is_text) {
+        if self.needs_scales()
+            || self.grouping.time_columns().chain(fitted.channels.named()).any(is_text)
+        {
             return Ok(fitted.fit_and_prepare(source, Settings::default(), execution)?.0);
         }
-        fitted.check()?;
-        let transform = for_table(&fitted.transform, &fitted.grouping);
-        transform.feature_names_with(fitted.channels.named(), execution)?;
-        Ok(fitted)
+        PathFeaturizer::new(&fitted, fitted.channels.named(), execution).map(|_| fitted)
     }
 
-    /// [`Self::fit`], and that table's features, from one pass over it.
+    /// [`Self::fit`], and that table's features.
     pub fn fit_and_prepare<'a>(
         &self,
         source: &'a dyn Source,
@@ -50,12 +50,26 @@ impl Recipe {
         execution: &Execution,
     ) -> Result<(Self, Features<'a>)> {
         let mut fitted = self.with_channels(source)?;
-        let features = fitted.prepare(source, settings, execution)?;
-        fitted.grouping.learn_from(&features.groups.parser);
-        Ok((fitted, features))
+        let featurizer =
+            |recipe: &Self| PathFeaturizer::new(recipe, recipe.channels.named(), execution);
+        let mut ready = featurizer(&fitted)?;
+        let (groups, keys) = fitted.groups(source, &ready.0.preparation, settings, execution)?;
+        fitted.grouping.learn_from(&groups.parser);
+        if fitted.needs_scales() {
+            fitted = fitted.with_scales(&[moments(
+                &ready.0.preparation,
+                &groups,
+                &Workers::new(execution),
+            )?])?;
+            ready = featurizer(&fitted)?;
+        }
+        let (featurizer, naming) = ready;
+        Ok((fitted, featurizer.features(naming, groups, keys, settings)?))
     }
 
-    pub(crate) fn with_channels(&self, source: &dyn Source) -> Result<Self> {
+    /// This recipe with its channels named. It reads no cell.
+    #[doc(hidden)]
+    pub fn with_channels(&self, source: &dyn Source) -> Result<Self> {
         let channels = Channels::Named(self.channels_in(source)?);
         Ok(Self { channels, exclude: Vec::new(), ..self.clone() })
     }

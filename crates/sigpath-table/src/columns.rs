@@ -1,12 +1,15 @@
 //! Finds columns by name, and says where in them a fault is.
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use arrow_array::{Array, ArrayRef};
+use arrow_cast::display::array_value_to_string;
 use arrow_schema::DataType;
 use sigpath::{folded, matching_names};
 
 use crate::error::refuse;
+use crate::groups::Slicer;
 use crate::{Error, Result, Source};
 
 /// The most names that an error lists.
@@ -52,11 +55,22 @@ pub(crate) struct Column<'a> {
     pub source: &'a dyn Source,
     pub index: usize,
     pub name: String,
+    /// The columns of a row's group and time, which a fault names too.
+    pub keys: Option<Arc<[usize]>>,
 }
 
 impl<'a> Column<'a> {
     pub(crate) fn find(source: &'a dyn Source, name: &str) -> Result<Self> {
-        Ok(Self { source, index: find_column(source.names(), name)?, name: name.into() })
+        Ok(Self {
+            source,
+            index: find_column(source.names(), name)?,
+            name: name.into(),
+            keys: None,
+        })
+    }
+
+    pub(crate) fn at(source: &'a dyn Source, index: usize) -> Self {
+        Self { source, index, name: source.names()[index].clone(), keys: None }
     }
 
     /// The columns with these names, none of which may be given twice.
@@ -85,7 +99,15 @@ impl<'a> Column<'a> {
     }
 
     pub(crate) fn fault(&self, row: usize, problem: impl Display) -> Error {
-        Error::Invalid(format!("{}, column {:?}: {problem}", self.source.locate(row), self.name))
+        let (place, context) = (self.source.locate(row), self.context(row));
+        Error::Invalid(format!("{place}, column {:?}: {problem}{context}", self.name))
+    }
+
+    /// A row's group and time, to end an error with. A part of a table gives them as the row's place.
+    pub(crate) fn context(&self, row: usize) -> String {
+        let keys = self.keys.as_ref().filter(|keys| !keys.is_empty() && self.source.is_whole());
+        let cells = keys.and_then(|keys| describe_row(self.source, keys, row).ok());
+        cells.map(|cells| format!(" (the row has {cells})")).unwrap_or_default()
     }
 
     pub(crate) fn wrong_type(&self, wanted: &str) -> Error {
@@ -95,6 +117,23 @@ impl<'a> Column<'a> {
             self.data_type()
         ))
     }
+}
+
+/// A row's cells in one or more columns, with their names.
+pub(crate) fn describe_row(source: &dyn Source, columns: &[usize], row: usize) -> Result<String> {
+    let mut slicer = Slicer::new(source.scan(columns)?);
+    while slicer.row < row {
+        slicer.take_some(row - slicer.row)?;
+    }
+    let cell = |(array, &column): (&ArrayRef, &usize)| {
+        let (name, text) = (&source.names()[column], array_value_to_string(array, 0)?);
+        Ok(match () {
+            () if array.logical_null_count() > 0 => format!("{name}=null"),
+            () if decoded(array.data_type()).is_string() => format!("{name}={}", quoted(&text)),
+            () => format!("{name}={text}"),
+        })
+    };
+    Ok(slicer.take_some(1)?.iter().zip(columns).map(cell).collect::<Result<Vec<_>>>()?.join(", "))
 }
 
 /// The type of the values in a dictionary or in runs.

@@ -14,7 +14,7 @@ use crate::{Batch, Result, Scan};
 /// The most channels that the error names.
 const NAMED: usize = 5;
 
-/// For each row of the table, whether it has every channel.
+/// For each row of the table, whether it has every channel that it needs.
 pub(crate) fn kept_rows(groups: &Groups) -> Result<Vec<bool>> {
     let (channels, marks) = (&groups.parser.numbers, &mut groups.parser.marks());
     let (mut gaps, mut kept) = (vec![0; channels.len()], Vec::new());
@@ -29,7 +29,7 @@ fn scan_channels<'a>(groups: &Groups<'a>) -> Result<Scan<'a>> {
     groups.source.scan(&Vec::from_iter(columns))
 }
 
-/// Whether each row of a batch has every channel. It adds to each channel's count of `gaps`.
+/// Whether each row of a batch has every channel that it needs. It adds to each channel's count of `gaps`.
 fn whole_rows(
     channels: &[Numbers],
     batch: &Batch,
@@ -38,7 +38,8 @@ fn whole_rows(
     gaps: &mut [usize],
 ) -> Result<Vec<bool>> {
     let mut is_whole = vec![true; batch[0].len()];
-    for ((channel, array), gaps) in channels.iter().zip(batch).zip(gaps) {
+    let columns = channels.iter().zip(batch).zip(gaps);
+    for ((channel, array), gaps) in columns.filter(|((channel, _), _)| channel.gaps.drops_row) {
         for (is_whole, value) in is_whole.iter_mut().zip(&channel.read(array, first_row, marks)?.0)
         {
             *is_whole &= !value.is_nan();
@@ -48,7 +49,7 @@ fn whole_rows(
     Ok(is_whole)
 }
 
-/// Reads only as far as the first row that has every channel.
+/// Reads only as far as the first row that has every channel that it needs.
 pub(crate) fn check_some_row_is_kept(groups: &Groups, workers: &Workers) -> Result<()> {
     let (channels, marks) = (&groups.parser.numbers, &mut groups.parser.marks());
     let (mut gaps, mut rows) = (vec![0; channels.len()], 0);

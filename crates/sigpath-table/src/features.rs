@@ -1,6 +1,6 @@
 //! A recipe that has been checked against a table, and the ways to collect its result.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::{HashMap, HashSet};
 use sigpath::{Execution, Float, Stretch, Window, WordNames, Workers};
@@ -8,7 +8,7 @@ use sigpath::{Execution, Float, Stretch, Window, WordNames, Workers};
 use crate::columns::Column;
 use crate::error::refuse;
 use crate::groups::Groups;
-use crate::tasks::{self, Emit, Featurizer, ResultBlock};
+use crate::tasks::{self, Emit, Featurizer, LARGE_TASK, ResultBlock};
 use crate::{Error, Result};
 
 /// Refuses more columns than a front end could build, at about 1.5 KB each even with no rows.
@@ -24,17 +24,43 @@ pub(crate) enum Naming {
     Long(Option<WordNames>),
 }
 
+impl Naming {
+    /// Gives these rows one value throughout, which in a long result is zero, and so is left out.
+    pub(crate) fn fill_rows(&self, rows: &[usize], value: f64, emit: Emit) -> Result<()> {
+        let Self::Wide(names, _) = self else { return Ok(()) };
+        rows.chunks(LARGE_TASK.div_ceil(names.len().max(1))).try_for_each(|rows| {
+            emit(ResultBlock {
+                rows: rows.into(),
+                values: vec![value; rows.len() * names.len()],
+                words: Vec::new(),
+            })
+        })
+    }
+}
+
+/// Where the rows of a result come from.
+pub(crate) enum Origin<'a> {
+    Table(Box<TableWork<'a>>),
+    /// They have been computed.
+    Live(Vec<ResultBlock>),
+}
+
+pub(crate) struct TableWork<'a> {
+    pub groups: Groups<'a>,
+    pub featurizer: Box<dyn Featurizer>,
+    /// Present if the rows are only the ends of these pieces of one group.
+    pub stretches: Option<Vec<Stretch>>,
+}
+
 /// The features of a table, ready to be computed.
 pub struct Features<'a> {
-    pub(crate) groups: Groups<'a>,
+    pub(crate) origin: Origin<'a>,
     pub(crate) keys: Vec<Column<'a>>,
-    pub(crate) featurizer: Box<dyn Featurizer>,
-    pub(crate) naming: Naming,
+    naming: Arc<Naming>,
+    is_sliding: bool,
     pub(crate) is_single: bool,
-    /// Present if the rows are only the ends of these pieces of one group.
-    pub(crate) stretches: Option<Vec<Stretch>>,
     /// The rows of a wide result, once they have been counted.
-    pub(crate) row_count: OnceLock<usize>,
+    row_count: OnceLock<usize>,
 }
 
 /// A long result: the features that are not zero.
@@ -53,15 +79,26 @@ pub struct Entries {
 }
 
 impl<'a> Features<'a> {
-    pub(crate) fn new(
+    pub(crate) fn of_table(
         groups: Groups<'a>,
         keys: Vec<Column<'a>>,
         featurizer: Box<dyn Featurizer>,
         naming: Naming,
-        is_single: bool,
     ) -> Result<Self> {
-        let (stretches, row_count) = Default::default();
-        let features = Self { groups, keys, featurizer, naming, is_single, stretches, row_count };
+        let (is_single, is_sliding) =
+            (groups.parser.is_single(), groups.cutoffs.is_some() || featurizer.layout().slides());
+        let origin = Origin::Table(TableWork { groups, featurizer, stretches: None }.into());
+        Ok(Self { is_single, ..Self::new(origin, keys, naming.into(), is_sliding)? })
+    }
+
+    pub(crate) fn new(
+        origin: Origin<'a>,
+        keys: Vec<Column<'a>>,
+        naming: Arc<Naming>,
+        is_sliding: bool,
+    ) -> Result<Self> {
+        let features =
+            Self { origin, keys, naming, is_sliding, is_single: false, row_count: OnceLock::new() };
         let keys: HashSet<_> = features.keys.iter().map(|key| key.name.as_str()).collect();
         if let Some(name) = features.names().iter().find(|name| keys.contains(**name)) {
             refuse!("the result has a column {name:?} of its own; rename that column of the table");
@@ -76,7 +113,7 @@ impl<'a> Features<'a> {
 
     /// The names of the columns after the keys.
     pub fn names(&self) -> Vec<&str> {
-        match &self.naming {
+        match &*self.naming {
             Naming::Wide(names, _) => names.iter().map(String::as_str).collect(),
             Naming::Long(_) => vec!["word", "value"],
         }
@@ -85,17 +122,17 @@ impl<'a> Features<'a> {
     /// The number of columns of each window of a list, or else of them all. In any row of a wide
     /// result, those of one window are all null or none is.
     pub fn widths(&self) -> &[usize] {
-        if let Naming::Wide(_, widths) = &self.naming { widths } else { &[] }
+        if let Naming::Wide(_, widths) = &*self.naming { widths } else { &[] }
     }
 
     /// Whether the result has a row for each feature that is not zero.
     pub fn is_long(&self) -> bool {
-        matches!(self.naming, Naming::Long(_))
+        matches!(*self.naming, Naming::Long(_))
     }
 
-    /// Whether the rows stand for rows of the table, and not for groups.
+    /// Whether the rows stand for rows of the table or of its cut-offs, and not for groups.
     pub fn is_sliding(&self) -> bool {
-        self.featurizer.layout().slides()
+        self.is_sliding
     }
 
     /// Whether the features are float32, as they are if every channel is.
@@ -105,20 +142,29 @@ impl<'a> Features<'a> {
 
     /// The rows and feature columns of a wide result, after checking that it fits in memory.
     pub fn shape(&self, execution: &Execution) -> Result<(usize, usize)> {
-        let count = || tasks::count_rows(&*self.featurizer, &self.groups, &Workers::new(execution));
+        let count = || match &self.origin {
+            Origin::Table(work) => {
+                tasks::count_rows(&*work.featurizer, &work.groups, &Workers::new(execution))
+            }
+            Origin::Live(blocks) => Ok(blocks.iter().map(|block| block.rows.len()).sum()),
+        };
         let rows = self.row_count.get().copied().map_or_else(count, Ok)?;
         self.row_count.get_or_init(|| rows);
-        let columns = self.names().len();
+        self.check_size(rows).map(|()| (rows, self.column_count()))
+    }
+
+    fn column_count(&self) -> usize {
+        if let Naming::Wide(names, _) = &*self.naming { names.len() } else { 2 }
+    }
+
+    pub(crate) fn check_size(&self, rows: usize) -> Result<()> {
+        let columns = self.column_count();
         let bytes = rows as f64 * columns as f64 * if self.is_single { 4.0 } else { 8.0 };
-        match sigpath::check_result(bytes, || format!("{rows} rows of {columns} features")) {
-            Err(sigpath::Error::TooLarge { what, needed, limit, .. })
-                if self.groups.parser.event.is_some() =>
-            {
-                let advice = "ask for a long result, or for words that occur in more groups";
-                Err(sigpath::Error::TooLarge { what, needed, limit, advice }.into())
-            }
-            fits => Ok(fits.map(|()| (rows, columns))?),
-        }
+        let fits = sigpath::check_result(bytes, || format!("{rows} rows of {columns} features"));
+        let has_events =
+            matches!(&self.origin, Origin::Table(work) if work.groups.parser.has_events());
+        let advice = "ask for a long result, or for words that occur in more groups";
+        Ok(fits.map_err(|error| if has_events { error.advising(advice) } else { error })?)
     }
 
     /// Writes a wide result of [`Self::shape`] column by column, with NaN for null. Returns the
@@ -179,7 +225,7 @@ impl<'a> Features<'a> {
         places: &mut HashMap<(usize, usize), usize>,
         block: ResultBlock,
     ) -> Result<()> {
-        let Naming::Long(Some(names)) = &self.naming else { return Ok(()) };
+        let Naming::Long(Some(names)) = &*self.naming else { return Ok(()) };
         all.words.reserve(block.words.len());
         for (window, column) in block.words {
             let place = *places.entry((window, column)).or_insert(all.names.len());
@@ -198,9 +244,32 @@ impl<'a> Features<'a> {
     pub(crate) fn run(&self, workers: &Workers, emit: Emit) -> Result<()> {
         let emit =
             &mut |block: ResultBlock| if block.rows.is_empty() { Ok(()) } else { emit(block) };
-        match &self.stretches {
-            Some(stretches) => self.join(stretches, workers, emit),
-            None => tasks::run(&*self.featurizer, &self.groups, workers, emit),
+        let work = match &self.origin {
+            Origin::Table(work) => work,
+            Origin::Live(blocks) => return blocks.iter().cloned().try_for_each(emit),
+        };
+        if let Some(stretches) = &work.stretches {
+            return work.join(stretches, workers, emit);
+        }
+        let (featurizer, cutoffs) = (&*work.featurizer, work.groups.cutoffs.as_ref());
+        tasks::run(
+            featurizer,
+            &work.groups,
+            cutoffs.map(|cutoffs| &cutoffs.spans[..]),
+            workers,
+            emit,
+        )?;
+        let strangers = cutoffs.map_or(&[][..], |cutoffs| &cutoffs.strangers);
+        self.naming.fill_rows(strangers, featurizer.without_history(), emit)
+    }
+
+    /// Whether [`Self::run`] gives the rows in the order of their keys.
+    pub(crate) fn runs_in_order(&self) -> bool {
+        match &self.origin {
+            Origin::Table(work) => {
+                !self.is_sliding || (work.groups.is_in_order() && work.groups.cutoffs.is_none())
+            }
+            Origin::Live(blocks) => blocks.iter().flat_map(|block| &block.rows).is_sorted(),
         }
     }
 }

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 use sigpath::{Augmentation, Duration, Execution, TimeUnit, Transform, Window, Workers};
 
 use crate::columns::Column;
+use crate::cutoffs::Cutoffs;
 use crate::error::refuse;
 use crate::groups::Groups;
 use crate::layout::ResultLayout;
-use crate::read::{Labels, Numbers, RowParser, TimeReader};
+use crate::read::{JointLabels, Numbers, RowParser, TimeReader};
 use crate::{Reading, Result, Settings, Source};
 
 /// How the rows of a table make up ordered groups. By default they are one, in the table's order.
@@ -42,8 +43,17 @@ impl Grouping {
     }
 
     /// The `by` columns, and then those of the time.
-    pub(crate) fn keys(&self) -> impl Iterator<Item = &String> {
+    #[doc(hidden)]
+    pub fn keys(&self) -> impl Iterator<Item = &String> {
         self.by.iter().chain(self.time_columns())
+    }
+
+    /// Those columns of a table.
+    pub(crate) fn key_columns<'a>(&self, source: &'a dyn Source) -> Result<Vec<Column<'a>>> {
+        let mut columns = Column::find_all(source, self.keys())?;
+        let keys = Some(columns.iter().map(|column| column.index).collect());
+        columns.iter_mut().for_each(|column| column.keys.clone_from(&keys));
+        Ok(columns)
     }
 
     /// Keeps what a table's cells showed, since those of a later table may not show it.
@@ -57,36 +67,50 @@ impl Grouping {
         &self,
         transform: &Transform,
         source: &'a dyn Source,
-        event: Option<Column<'a>>,
-        numbers: Vec<Numbers<'a>>,
+        mut event: Vec<Column<'a>>,
+        mut numbers: Vec<Numbers<'a>>,
         settings: Settings,
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
-        let mut keys = Column::find_all(source, self.keys())?;
+        let mut keys = self.key_columns(source)?;
+        for column in event.iter_mut().chain(numbers.iter_mut().map(|numbers| &mut numbers.column))
+        {
+            column.keys = keys.first().and_then(|key| key.keys.clone());
+        }
         let time = TimeReader::of(&keys[self.by.len()..], self.time_format.as_deref())?;
         check_durations(transform, source, time.as_ref())?;
 
-        let window = transform.window.as_ref();
-        let keeps_times = window_durations(transform).next().is_some()
+        let (window, cutoffs) =
+            (transform.window.as_ref(), source.cutoffs().filter(|_| !settings.is_update));
+        window
+            .filter(|_| cutoffs.is_some())
+            .map_or(Ok(()), |window| window.check_ends_anywhere("cut-offs"))?;
+        let keeps_times = cutoffs.is_some()
+            || settings.is_update
+            || window_durations(transform).next().is_some()
             || transform.augment.iter().any(|step| matches!(step, Augmentation::Time(_)));
         if keeps_times && !source.is_whole() {
             time.iter().try_for_each(TimeReader::check_not_guessed)?;
         }
-        let event = event.map(|column| (column, Labels::default()));
+        let event = JointLabels::new(event);
         let day_order = time.as_ref().and_then(TimeReader::day_order);
         let Reading { decimal, ties, .. } = self.reading;
         let parser = RowParser { time, event, numbers, day_order, decimal, ties };
         let (by, workers) = (&keys[..self.by.len()], &Workers::new(execution));
-        let groups = Groups::new(source, by, parser, keeps_times, settings, workers)?;
-        if !ResultLayout::of_paths(window).slides() {
+        let mut groups = Groups::new(source, by, parser, keeps_times, settings, workers)?;
+        if let Some(cutoffs) = cutoffs {
+            let cutoffs = Cutoffs::of_table(self, cutoffs, &groups, workers)?;
+            keys.clone_from(&groups.cutoffs.insert(cutoffs).keys);
+        } else if !ResultLayout::of_paths(window).slides() {
             keys.truncate(self.by.len());
         }
         if let Some(window) = window {
             for (&len, &row) in groups.survey.sizes.iter().zip(&groups.survey.first_rows) {
                 if let Some((start, end)) = window.empty_interval(len) {
+                    let context = keys.first().map(|key| key.context(row)).unwrap_or_default();
                     let place = source.locate(row);
                     refuse!(
-                        "the interval ({start}, {end}) misses the {len} rows of the group at {place}"
+                        "the interval ({start}, {end}) misses the {len} rows of the group at {place}{context}"
                     );
                 }
             }

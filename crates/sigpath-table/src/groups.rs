@@ -8,7 +8,8 @@ use arrow_array::Array;
 use sigpath::Workers;
 
 use crate::columns::Column;
-use crate::read::{ParsedRows, RowParser};
+use crate::cutoffs::Cutoffs;
+use crate::read::{IdKind, ParsedRows, RowParser};
 use crate::records::Records;
 use crate::survey::Survey;
 use crate::{Batch, Error, Result, Scan, Settings, Source};
@@ -16,7 +17,8 @@ use crate::{Batch, Error, Result, Scan, Settings, Source};
 pub(crate) struct Groups<'a> {
     pub source: &'a dyn Source,
     pub parser: RowParser<'a>,
-    pub survey: Survey,
+    pub survey: Survey<'a>,
+    pub cutoffs: Option<Cutoffs<'a>>,
     records: Option<Records>,
 }
 
@@ -24,17 +26,21 @@ impl<'a> Groups<'a> {
     /// Without `keeps_times`, the times only order the rows and are not read again.
     pub(crate) fn new(
         source: &'a dyn Source,
-        by: &[Column],
+        by: &[Column<'a>],
         mut parser: RowParser<'a>,
         keeps_times: bool,
         settings: Settings,
         workers: &Workers,
     ) -> Result<Self> {
         let mut survey = Survey::take(source, by, &mut parser, settings.checks_first, workers)?;
-        let is_reversed = survey.order.reverses_ties(parser.ties, source)?;
+        let is_reversed = survey.order.reverses_ties(
+            parser.ties,
+            source,
+            parser.time.as_ref().map(|time| &time.column),
+        )?;
         let scattered =
             survey.scattered.take().or_else(|| is_reversed.then(|| survey.each_rows_group()));
-        let mut groups = Self { source, parser, survey, records: None };
+        let mut groups = Self { source, parser, survey, cutoffs: None, records: None };
         if let Some(scattered) = scattered {
             let Self { parser, survey, .. } = &groups;
             let (rows, sizes) = (groups.cursor()?, &survey.sizes);
@@ -50,9 +56,24 @@ impl<'a> Groups<'a> {
         self.records.is_none()
     }
 
+    pub(crate) fn rows(&self) -> usize {
+        self.survey.sizes.iter().sum()
+    }
+
+    /// Each group's cells in the `by` columns, as one text.
+    pub(crate) fn ids(&self) -> Vec<String> {
+        let mut ids = self.survey.ids.ids();
+        ids.resize(self.survey.sizes.len(), String::new());
+        ids
+    }
+
+    pub(crate) fn id_kinds(&self) -> Vec<IdKind> {
+        self.survey.ids.columns.iter().map(IdKind::of).collect()
+    }
+
     /// Every group's points at once.
     pub(crate) fn read_all(&self) -> Result<ParsedRows> {
-        self.cursor()?.take(self.survey.sizes.iter().sum())?.read(&self.parser)
+        self.cursor()?.take(self.rows())?.read(&self.parser)
     }
 
     pub(crate) fn cursor(&self) -> Result<Cursor<'_>> {

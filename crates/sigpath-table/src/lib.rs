@@ -2,7 +2,7 @@
 //!
 //! A [`Recipe`] or an [`EventRecipe`] says what to compute. Preparing it on a [`Source`] checks the
 //! table and finds its groups; the [`Features`] then come in batches, or fill one matrix. On a
-//! cluster, each worker's source is a [`Shard`].
+//! cluster, each worker's source is a [`Shard`]. A [`Live`] gives the same features as rows arrive.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -30,23 +30,28 @@
 mod batches;
 mod channels;
 mod columns;
+mod cutoffs;
 mod dialect;
 mod emptiness;
 mod error;
+mod event_blocks;
 mod events;
 mod features;
 mod grouping;
 mod groups;
 mod header;
 mod layout;
+mod live;
 mod order;
 mod paths;
+mod preparation;
 mod reach;
 mod read;
 mod reading;
 mod recipe;
 mod records;
 mod saved;
+mod scale;
 mod shard;
 mod source;
 mod survey;
@@ -59,12 +64,16 @@ pub use dialect::Dialect;
 pub use error::{Error, Result};
 pub use features::{Entries, Features, Narrow};
 pub use grouping::Grouping;
+pub use live::Live;
+pub use read::IdKind;
 pub use reading::{Reading, Ties};
 pub use recipe::{AnyRecipe, EventRecipe, Recipe};
+pub use scale::Scale;
 pub use shard::Shard;
 pub use source::{Batch, Scan, Settings, Source, Table};
 pub use text::Decimal;
 #[doc(hidden)]
 pub use {
-    columns::find_column, header::join_levels, reach::Reach, read::decimal_mark, text::is_number,
+    columns::find_column, header::join_levels, reach::Reach, read::decimal_mark, scale::Moments,
+    text::is_number,
 };

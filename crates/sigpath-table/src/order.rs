@@ -1,5 +1,6 @@
 //! Whether a table runs oldest or newest first, which decides the order of rows with one time.
 
+use crate::columns::Column;
 use crate::error::refuse;
 use crate::{Result, Source, Ties};
 
@@ -45,7 +46,12 @@ impl TimeOrder {
     }
 
     /// Whether tied rows go from the last to the first.
-    pub(crate) fn reverses_ties(&self, ties: Option<Ties>, source: &dyn Source) -> Result<bool> {
+    pub(crate) fn reverses_ties(
+        &self,
+        ties: Option<Ties>,
+        source: &dyn Source,
+        time: Option<&Column>,
+    ) -> Result<bool> {
         let has_risen = self.rises_within_batch || !self.other_rises.is_empty();
         let is_in_one_file = |rows: &[usize; 2]| source.file_of(rows[0]) == source.file_of(rows[1]);
         let rises_in_file =
@@ -56,9 +62,10 @@ impl TimeOrder {
             (Some(Ties::Reversed), _) => Ok(self.has_fallen || !has_risen),
             (None, Some(row)) if self.has_fallen && !rises_in_file() => refuse!(
                 "{} has the same time as an earlier row of its group, and the table runs newest \
-                 first; set {} to \"reversed\" if tied rows do too, or else to \"kept\"",
+                 first; set {} to \"reversed\" if tied rows do too, or else to \"kept\"{}",
                 source.locate(row),
-                source.spell("ties")
+                source.spell("ties"),
+                time.map(|time| time.context(row)).unwrap_or_default()
             ),
             _ => Ok(false),
         }

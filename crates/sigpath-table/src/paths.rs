@@ -1,20 +1,19 @@
 //! Features of groups whose rows are the points of a path.
 
 use std::iter::repeat_n;
-use std::ops::Range;
 
-use arrow_schema::DataType;
-use sigpath::{
-    Execution, Missing, Paths, Piecewise, Place, Stretch, Times, Transform, Window, Workers,
-};
+use sigpath::{Execution, Missing, Paths, Piecewise, Place, Stretch, Transform, Window, Workers};
 
 use crate::columns::Column;
+use crate::cutoffs::SomeCutoffs;
 use crate::emptiness::check_some_row_is_kept;
+use crate::error::refuse;
 use crate::features::{Naming, check_columns};
 use crate::groups::{Cursor, Groups};
 use crate::layout::{ResultLayout, keys_at};
-use crate::read::{Gaps, Numbers, ParsedRows, RowNumbers, Stamps};
-use crate::recipe::{check_options, for_table, widths, without_null_rows};
+use crate::preparation::{Carry, NO_LOGARITHM, Preparation};
+use crate::read::{Gaps, Numbers, ParsedRows, RowNumbers};
+use crate::recipe::{check_options, widths, without_null_rows};
 use crate::records::large_buffer;
 use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, spans};
 use crate::{Error, Features, Recipe, Result, Settings, Source};
@@ -35,35 +34,26 @@ impl Recipe {
         settings: Settings,
         execution: &Execution,
     ) -> Result<Features<'a>> {
-        check_options(&self.transform, &self.grouping)?;
-        let channels = self.channels_in(source)?;
-        let transform = for_table(&self.transform, &self.grouping).channel_names(channels.clone());
-        check_columns(transform.feature_count(channels.len())?, transform.window.as_ref())?;
-        let names = transform.feature_names_with(&channels, execution)?;
-        let widths = widths(&transform, names.len(), |one| one.feature_count(channels.len()))?;
-        let (groups, keys) = self.groups(source, &channels, settings, execution)?;
-        let is_float32 = |numbers: &Numbers| numbers.column.data_type() == DataType::Float32;
-        let is_single = groups.parser.numbers.iter().all(is_float32);
-        let featurizer = PathFeaturizer {
-            layout: ResultLayout::of_paths(transform.window.as_ref()),
-            shiftable: transform.ignores_offsets(channels.len())?,
-            features: names.len(),
-            parts: ColumnSet::each(&transform, &widths),
-            saves_memory: settings.saves_memory,
-            transform,
-        };
-        Features::new(groups, keys, Box::new(featurizer), Naming::Wide(names, widths), is_single)
+        if self.needs_scales() {
+            refuse!("the recipe has no scales yet; fit it to the training rows first");
+        }
+        let (featurizer, naming) =
+            PathFeaturizer::new(self, &self.channels_in(source)?, execution)?;
+        let (groups, keys) = self.groups(source, &featurizer.preparation, settings, execution)?;
+        featurizer.features(naming, groups, keys, settings)
     }
 
     /// Fails if the options do not fit together, as far as that shows without a table.
     pub(crate) fn check(&self) -> Result<()> {
-        check_options(&self.transform, &self.grouping)?;
+        check_options(&self.transform, &self.grouping).and_then(|()| self.check_scales())?;
         let Transform { depth, window, .. } = &self.transform;
-        let (transform, channels) = match self.channels.named() {
-            [] => (Transform::signature(*depth).window(window.clone()), 1),
-            names => (self.transform.clone().channel_names(names.into()), names.len()),
+        match self.channels.named() {
+            [] => Transform::signature(*depth).window(window.clone()).feature_count(1)?,
+            names => {
+                let Preparation { transform, channels, .. } = Preparation::new(self, names)?;
+                transform.feature_count(channels.len())?
+            }
         };
-        for_table(&transform, &self.grouping).feature_count(channels)?;
         Ok(())
     }
 
@@ -76,7 +66,8 @@ impl Recipe {
         execution: &Execution,
     ) -> Result<(Vec<String>, Vec<f64>)> {
         let channels = self.channels_in(source)?;
-        let (groups, _) = self.groups(source, &channels, settings, execution)?;
+        let (groups, _) =
+            self.groups(source, &Preparation::new(self, &channels)?, settings, execution)?;
         let (values, width) = (groups.read_all()?.values, channels.len());
         if values.is_empty() {
             return Ok((channels, values));
@@ -86,36 +77,41 @@ impl Recipe {
         Ok((channels, filling.augmented(&path, execution)?.values))
     }
 
-    fn groups<'a>(
+    pub(crate) fn groups<'a>(
         &self,
         source: &'a dyn Source,
-        channels: &[String],
+        preparation: &Preparation,
         settings: Settings,
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
-        let Self { transform, grouping, .. } = self;
-        let advice = (transform.missing == Missing::Raise).then(|| {
-            format!("fill it in, or set {} to \"drop\" or \"ffill\"", source.spell("missing"))
+        let Preparation { transform, channels, rules, .. } = preparation;
+        let advice =
+            || format!("fill it in, or set {} to \"drop\" or \"ffill\"", source.spell("missing"));
+        let columns = Column::find_all(source, &channels[..rules.len()])?.into_iter().zip(rules);
+        let numbers = columns.map(|(column, rule)| Numbers {
+            column,
+            gaps: Gaps::new(&self.grouping.reading.na, rule.missing, advice),
         });
-        let (columns, gaps) =
-            (Column::find_all(source, channels)?, Gaps::new(&grouping.reading.na, advice));
-        let numbers = columns.into_iter().map(|column| Numbers { column, gaps: gaps.clone() });
-        let (groups, keys) =
-            grouping.find(transform, source, None, numbers.collect(), settings, execution)?;
-        if transform.missing == Missing::Drop && source.is_whole() {
+        let (groups, keys) = self.grouping.find(
+            transform,
+            source,
+            Vec::new(),
+            numbers.collect(),
+            settings,
+            execution,
+        )?;
+        if transform.missing == Missing::Drop && source.is_whole() && !settings.is_update {
             check_some_row_is_kept(&groups, &Workers::new(execution))?;
         }
         Ok((groups, keys))
     }
 }
 
-struct PathFeaturizer {
-    transform: Transform,
+pub(crate) struct PathFeaturizer {
+    pub preparation: Preparation,
     parts: Vec<ColumnSet>,
     layout: ResultLayout,
-    /// For each channel, whether its offset changes no feature.
-    shiftable: Vec<bool>,
-    features: usize,
+    pub features: usize,
     saves_memory: bool,
 }
 
@@ -124,9 +120,12 @@ impl Featurizer for PathFeaturizer {
         &self.layout
     }
 
-    fn size(&self, len: usize) -> usize {
-        (len * self.shiftable.len())
-            .saturating_add(self.layout.count(len).saturating_mul(self.features))
+    fn size(&self, len: usize, rows: usize) -> usize {
+        (len * self.preparation.channels.len()).saturating_add(rows.saturating_mul(self.features))
+    }
+
+    fn without_history(&self) -> f64 {
+        f64::NAN
     }
 
     fn compute(
@@ -134,13 +133,21 @@ impl Featurizer for PathFeaturizer {
         groups: &Groups,
         mut points: ParsedRows,
         sizes: &[usize],
+        cutoffs: Option<SomeCutoffs>,
         execution: &Execution,
         emit: Emit,
     ) -> Result<()> {
-        self.keep_increments(&mut points, sizes);
+        self.preparation.apply(&groups.parser.numbers, &mut points, sizes)?;
+        if let Some(SomeCutoffs { times, keys }) = cutoffs {
+            let mut rows = vec![0.0; keys.len() * self.features];
+            self.with_paths(groups, &mut points, sizes, |paths| {
+                self.preparation.transform.apply_asof(paths, &times, &mut rows, execution)
+            })?;
+            return self.emit_rows(&keys, &[rows.chunks_exact(self.features).collect()], emit);
+        }
         let keys = self.layout.keys(groups, &points, sizes)?;
         let (mut small, mut large) = (Vec::new(), None);
-        let (features, lens) = with_paths(groups, &mut points, sizes, |paths| {
+        let (features, lens) = self.with_paths(groups, &mut points, sizes, |paths| {
             let len = |part: &ColumnSet| {
                 part.transform.output_shape(paths).map(|(rows, columns)| rows * columns)
             };
@@ -158,16 +165,16 @@ impl Featurizer for PathFeaturizer {
         })?;
         let nulls = vec![f64::NAN; self.features];
         let rows_of = |(part, span): (&ColumnSet, _)| part.rows(&features[span], sizes, &nulls);
-        let parts = Vec::from_iter(self.parts.iter().zip(spans(&lens)).map(rows_of));
-        let step = (2 * LARGE_TASK / self.features).max(LEAST_BLOCK_ROWS);
-        keys.chunks(step).zip((0..).step_by(step)).try_for_each(|(keys, first)| {
-            let parts = parts.iter().map(|rows| &rows[first..][..keys.len()]);
-            emit(self.block(keys.into(), parts))
-        })
+        self.emit_rows(
+            &keys,
+            &Vec::from_iter(self.parts.iter().zip(spans(&lens)).map(rows_of)),
+            emit,
+        )
     }
 
     fn can_join(&self) -> Result<bool> {
-        Ok(self.transform.can_join(self.shiftable.len())?)
+        let Preparation { transform, channels, .. } = &self.preparation;
+        Ok(transform.can_join(channels.len())? && !self.preparation.fills_forward())
     }
 
     fn stretch(
@@ -176,9 +183,9 @@ impl Featurizer for PathFeaturizer {
         piece: &mut ParsedRows,
         execution: &Execution,
     ) -> Result<Stretch> {
-        self.keep_increments(piece, &groups.survey.sizes);
-        with_paths(groups, piece, &groups.survey.sizes, |path| {
-            self.transform.stretch(path, execution)
+        self.preparation.apply(&groups.parser.numbers, piece, &groups.survey.sizes)?;
+        self.with_paths(groups, piece, &groups.survey.sizes, |path| {
+            self.preparation.transform.stretch(path, execution)
         })
     }
 
@@ -191,11 +198,11 @@ impl Featurizer for PathFeaturizer {
         emit: Emit,
     ) -> Result<()> {
         let sizes = &groups.survey.sizes;
-        self.keep_increments(&mut ends, sizes);
-        let features = with_paths(groups, &mut ends, sizes, |ends| {
-            self.transform.join(ends, stretches, execution)
+        self.preparation.apply(&groups.parser.numbers, &mut ends, sizes)?;
+        let features = self.with_paths(groups, &mut ends, sizes, |ends| {
+            self.preparation.transform.join(ends, stretches, execution)
         })?;
-        emit(self.block(self.layout.keys(groups, &ends, sizes)?, [&[&features[..]][..]]))
+        emit(self.block_of_rows(self.layout.keys(groups, &ends, sizes)?, &features))
     }
 
     fn compute_large(
@@ -206,68 +213,109 @@ impl Featurizer for PathFeaturizer {
         workers: &Workers,
         emit: Emit,
     ) -> Result<()> {
-        let pieces = self.size(len) / LARGE_TASK;
+        let pieces = self.size(len, self.layout.count(len)) / LARGE_TASK;
         if !self.goes_in_pieces() || len < pieces {
             let points = cursor.take(len)?.read(&groups.parser)?;
-            return self.compute(groups, points, &[len], workers.alone()?, emit);
+            return self.compute(groups, points, &[len], None, workers.alone()?, emit);
         }
-        let mut series = Piecewise::new(&self.transform, self.shiftable.len(), len)?;
-        let (piece_len, mut origins, mut first_row) = (len.div_ceil(pieces), None, usize::MAX);
+        let Preparation { transform, channels, .. } = &self.preparation;
+        let mut series = Piecewise::new(transform, channels.len(), len)?;
+        let (piece_len, mut carry, mut first_row) =
+            (len.div_ceil(pieces), Carry::default(), usize::MAX);
         for start in (0..len).step_by(piece_len) {
             let (count, execution) = (piece_len.min(len - start), workers.alone()?);
             let mut points = cursor.take(count)?.read(&groups.parser)?;
-            let origins = origins.get_or_insert_with(|| self.origins(&points, 0..count));
-            shift(&mut points, 0..count, origins);
-            let features =
-                with_paths(groups, &mut points, &[count], |piece| series.push(piece, execution))?;
+            self.preparation.resume(&groups.parser.numbers, &mut points, &[count], [&mut carry])?;
+            let features = self
+                .with_paths(groups, &mut points, &[count], |piece| series.push(piece, execution))?;
             let keys = if let ResultLayout::Ends(ends) = self.layout {
                 keys_at(ends, start..start + count, &points.rows, 0).collect()
             } else {
                 first_row = first_row.min(points.rows.least(0..count));
                 Vec::from_iter((start + count == len).then_some(first_row))
             };
-            emit(self.block(keys, [&Vec::from_iter(features.chunks_exact(self.features))[..]]))?;
+            emit(self.block_of_rows(keys, &features))?;
         }
         Ok(())
     }
 }
 
 impl PathFeaturizer {
+    /// For a recipe whose channels are these `columns`, with the names of its features.
+    pub(crate) fn new(
+        recipe: &Recipe,
+        columns: &[String],
+        execution: &Execution,
+    ) -> Result<(Self, Naming)> {
+        check_options(&recipe.transform, &recipe.grouping).and_then(|()| recipe.check_scales())?;
+        let preparation = Preparation::new(recipe, columns)?;
+        let Preparation { transform, channels, .. } = &preparation;
+        check_columns(transform.feature_count(channels.len())?, transform.window.as_ref())?;
+        let names = transform.feature_names_with(channels, execution)?;
+        let widths = widths(transform, names.len(), |one| one.feature_count(channels.len()))?;
+        let featurizer = Self {
+            layout: ResultLayout::of_paths(transform.window.as_ref()),
+            features: names.len(),
+            parts: ColumnSet::each(transform, &widths),
+            saves_memory: false,
+            preparation,
+        };
+        Ok((featurizer, Naming::Wide(names, widths)))
+    }
+
+    pub(crate) fn features<'a>(
+        self,
+        naming: Naming,
+        groups: Groups<'a>,
+        keys: Vec<Column<'a>>,
+        Settings { saves_memory, .. }: Settings,
+    ) -> Result<Features<'a>> {
+        Features::of_table(groups, keys, Box::new(Self { saves_memory, ..self }), naming)
+    }
+
     /// Whether a long group is read a piece at a time, which only rolling windows lose no speed by.
     fn goes_in_pieces(&self) -> bool {
         let rolls = |window: &Window| {
             matches!(window.eager(), Window::Rolling { .. } | Window::Recent { .. })
         };
-        match &self.transform.window {
+        match &self.preparation.transform.window {
             Some(Window::Chunks(_)) => false,
             Some(window) if window.members().iter().all(rolls) => true,
             _ => self.saves_memory,
         }
     }
 
-    /// Shifts each group by its [`Self::origins`].
-    fn keep_increments(&self, points: &mut ParsedRows, sizes: &[usize]) {
-        if !points.remainders.is_empty() {
-            for span in spans(sizes) {
-                let origins = self.origins(points, span.clone());
-                shift(points, span, &origins);
-            }
+    /// Does `work` on prepared points as paths, and gives its errors their place in the table.
+    pub(crate) fn with_paths<T>(
+        &self,
+        groups: &Groups,
+        points: &mut ParsedRows,
+        sizes: &[usize],
+        work: impl FnOnce(&Paths<f64>) -> sigpath::Result<T>,
+    ) -> Result<T> {
+        let (width, time) = (self.preparation.channels.len(), groups.parser.time.as_ref());
+        let stamps = time.map(|time| (time.stamps(std::mem::take(&mut points.times)), time.unit));
+        let values = spans(sizes).map(|span| &points.values[span.start * width..span.end * width]);
+        let mut paths = Paths::ragged(values, width)?;
+        if let Some((stamps, unit)) = &stamps {
+            paths = paths.times(stamps.times(spans(sizes), *unit)?)?;
         }
+        work(&paths).map_err(|error| locate(error, groups, &points.rows, sizes))
     }
 
-    /// What to subtract from each channel of a group so that large integers keep their increments.
-    fn origins(&self, points: &ParsedRows, span: Range<usize>) -> Vec<Option<f64>> {
-        let width = self.shiftable.len();
-        let origin = |channel: usize| {
-            let places = (span.start * width + channel..span.end * width).step_by(width);
-            let mut remainders = places.clone().map_while(|at| points.remainders.get(at));
-            let needs_origin = self.shiftable[channel] && remainders.any(|&lost| lost != 0);
-            needs_origin.then(|| sigpath::exact_origin(places.map(|at| points.values[at])))?
-        };
-        (0..width).map(origin).collect()
+    /// Hands over the rows that have these keys, which come in `parts` that stand side by side.
+    fn emit_rows(&self, keys: &[usize], parts: &[Vec<&[f64]>], emit: Emit) -> Result<()> {
+        let step = (2 * LARGE_TASK / self.features).max(LEAST_BLOCK_ROWS);
+        keys.chunks(step).zip((0..).step_by(step)).try_for_each(|(keys, first)| {
+            emit(self.block(keys.into(), parts.iter().map(|rows| &rows[first..][..keys.len()])))
+        })
     }
 
-    /// Transposes the rows that have these keys, which come in `parts` that stand side by side.
+    pub(crate) fn block_of_rows(&self, keys: Vec<usize>, rows: &[f64]) -> ResultBlock {
+        self.block(keys, [&Vec::from_iter(rows.chunks_exact(self.features))[..]])
+    }
+
+    /// Transposes such rows.
     fn block<'a>(
         &self,
         keys: Vec<usize>,
@@ -330,48 +378,13 @@ impl ColumnSet {
     }
 }
 
-fn shift(points: &mut ParsedRows, span: Range<usize>, origins: &[Option<f64>]) {
-    let width = origins.len();
-    for (channel, &origin) in origins.iter().enumerate() {
-        let Some(origin) = origin else { continue };
-        for at in (span.start * width + channel..span.end * width).step_by(width) {
-            let lost = points.remainders.get(at).map_or(0.0, |&lost| lost.into());
-            points.values[at] = points.values[at] - origin + lost;
-        }
-    }
-}
-
-/// Does `work` on the points as paths, and gives its errors their place in the table.
-fn with_paths<T>(
-    groups: &Groups,
-    points: &mut ParsedRows,
-    sizes: &[usize],
-    work: impl FnOnce(&Paths<f64>) -> sigpath::Result<T>,
-) -> Result<T> {
-    let (width, time) = (groups.parser.width(), groups.parser.time.as_ref());
-    let stamps = time.map(|time| (time.stamps(std::mem::take(&mut points.times)), time.unit));
-    let values = spans(sizes).map(|span| &points.values[span.start * width..span.end * width]);
-    let paths = Paths::ragged(values, width)?;
-    let paths = match &stamps {
-        Some((Stamps::Whole(times), unit)) => {
-            paths.times(Times::new(spans(sizes).map(|span| &times[span]), *unit)?)?
-        }
-        Some((Stamps::Real(times), unit)) => {
-            paths.times(Times::new(spans(sizes).map(|span| &times[span]), *unit)?)?
-        }
-        Some((Stamps::Single(times), unit)) => {
-            paths.times(Times::new(spans(sizes).map(|span| &times[span]), *unit)?)?
-        }
-        None => paths,
-    };
-    work(&paths).map_err(|error| locate(error, groups, &points.rows, sizes))
-}
-
 fn locate(error: sigpath::Error, groups: &Groups, rows: &RowNumbers, sizes: &[usize]) -> Error {
     let sigpath::Error::NotPositive(Place { path, point, channel }) = error else {
         return error.into();
     };
     let row = rows.get(sizes[..path].iter().sum::<usize>() + point.min(sizes[path] - 1));
-    let column = &groups.parser.numbers[channel].column;
-    column.fault(row, "the value is not positive, so it has no logarithm")
+    match groups.parser.numbers.get(channel) {
+        Some(numbers) => numbers.column.fault(row, NO_LOGARITHM),
+        None => Error::Invalid("a count of observed values starts at 0, so it takes no log".into()),
+    }
 }

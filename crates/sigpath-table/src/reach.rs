@@ -2,7 +2,8 @@
 
 use sigpath::{Duration, Length, Missing, Window};
 
-use crate::{AnyRecipe, EventRecipe, Recipe, Result};
+use crate::preparation::Preparation;
+use crate::{AnyRecipe, Result};
 
 /// After this many half-lives a weight is zero, since the least float64 is `2^−1074`.
 const HALF_LIVES: u16 = 1100;
@@ -25,9 +26,17 @@ impl AnyRecipe {
     /// channels must be named.
     #[doc(hidden)]
     pub fn reach(&self) -> Result<Option<Reach>> {
-        let (Self::Features(Recipe { transform, .. })
-        | Self::Events(EventRecipe { transform, .. })) = self;
-        let window = transform.window.as_ref().filter(|_| transform.missing != Missing::Ffill);
+        let prepared = match self {
+            Self::Features(recipe) => Some(Preparation::new(recipe, recipe.channels.named())?),
+            Self::Events(_) => None,
+        };
+        let transform = prepared.as_ref().map_or(self.transform(), |prepared| &prepared.transform);
+        let carries = transform.missing == Missing::Ffill
+            || prepared.as_ref().is_some_and(Preparation::fills_forward);
+        let has_local_steps = prepared.as_ref().map_or(Ok(true), |prepared| {
+            transform.clone().window(None).can_join(prepared.channels.len())
+        })?;
+        let window = self.transform().window.as_ref().filter(|_| !carries);
         let Some((window, ends)) = window.zip(window.and_then(Window::ends)) else {
             return Ok(None);
         };
@@ -36,7 +45,7 @@ impl AnyRecipe {
             let length = match *member.eager() {
                 Window::Rolling { points, .. } => Some(Length::Points(points)),
                 Window::Recent { duration, .. } => Some(Length::Time(duration)),
-                Window::Fading(half_life) if self.has_local_steps()? => {
+                Window::Fading(half_life) if has_local_steps => {
                     reach.bridges_gaps = transform.missing == Missing::Drop;
                     horizon(half_life)
                 }
@@ -49,13 +58,6 @@ impl AnyRecipe {
             }
         }
         Ok(Some(reach))
-    }
-
-    /// Whether each augmented step depends on neighbouring points alone.
-    fn has_local_steps(&self) -> Result<bool> {
-        let Self::Features(Recipe { transform, channels, .. }) = self else { return Ok(true) };
-        let whole = transform.clone().window(None).channel_names(channels.named().into());
-        Ok(whole.can_join(channels.named().len())?)
     }
 }
 

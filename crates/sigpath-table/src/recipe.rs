@@ -2,11 +2,13 @@
 //!
 //! The names and meanings of the fields here, and of the types in them, are the stored format.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
-use sigpath::{Augmentation, Execution, Output, Transform, Window};
+use sigpath::{Augmentation, Execution, Missing, Output, Transform, Window, Words};
 
 use crate::error::refuse;
-use crate::{Channels, Features, Grouping, Result, Settings, Source, find_column};
+use crate::{Channels, Features, Grouping, Result, Scale, Settings, Source, find_column};
 
 /// Features of a table whose rows are the points of paths.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -15,6 +17,13 @@ pub struct Recipe {
     pub channels: Channels,
     /// The columns that [`Channels::All`] leaves out.
     pub exclude: Vec<String>,
+    /// For some channels, what becomes of their gaps in place of the transform's policy. Where some
+    /// drop rows, one that is filled forward drops those before its first value.
+    pub missing_by_column: BTreeMap<String, Missing>,
+    /// How the channels are scaled.
+    pub scale: Option<Scale>,
+    /// Each channel's mean and deviation, which fitting sets.
+    pub scales: Option<Vec<[f64; 2]>>,
     /// What is computed from each series. Nulls count as NaN.
     #[serde(flatten)]
     pub transform: Transform,
@@ -26,15 +35,17 @@ pub struct Recipe {
 impl Recipe {
     /// A transform of the whole table as one series.
     pub fn new(transform: Transform, channels: Channels) -> Self {
-        Self { channels, exclude: Vec::new(), transform, grouping: Grouping::default() }
+        let (exclude, missing_by_column, scale, scales, grouping) = Default::default();
+        Self { channels, exclude, missing_by_column, scale, scales, transform, grouping }
     }
 }
 
 /// Features of a table whose rows are events.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct EventRecipe {
-    /// The column of each event's type.
-    pub event: String,
+    /// The columns of each event's type. The labels in several are joined by `|`.
+    #[serde(serialize_with = "crate::saved::one_or_several")]
+    pub event: Vec<String>,
     /// The column of each event's size.
     pub weight: Option<String>,
     /// Without a vocabulary, the number of groups that a word must occur in.
@@ -56,7 +67,15 @@ impl EventRecipe {
     /// The words that occur in the whole table as one sequence.
     pub fn new(transform: Transform, event: String) -> Self {
         let (weight, vocabulary, grouping) = Default::default();
-        Self { event, weight, min_count: 1, long: false, vocabulary, transform, grouping }
+        Self {
+            event: vec![event],
+            weight,
+            min_count: 1,
+            long: false,
+            vocabulary,
+            transform,
+            grouping,
+        }
     }
 }
 
@@ -152,6 +171,49 @@ impl AnyRecipe {
         grouping
     }
 
+    /// What is computed from each group.
+    pub fn transform(&self) -> &Transform {
+        let (Self::Features(Recipe { transform, .. })
+        | Self::Events(EventRecipe { transform, .. })) = self;
+        transform
+    }
+
+    /// See [`Recipe::fit`] and [`EventRecipe::fit`].
+    pub fn fit(&self, source: &dyn Source, execution: &Execution) -> Result<Self> {
+        match self {
+            Self::Features(recipe) => recipe.fit(source, execution).map(Self::Features),
+            Self::Events(recipe) => recipe.fit(source, execution).map(Self::Events),
+        }
+    }
+
+    /// Whether fitting this to some table could give `fitted`, however that is read.
+    pub fn could_become(&self, fitted: &Self) -> bool {
+        let keys = |recipe: &Self| Vec::from_iter(recipe.grouping().keys().cloned());
+        let is_alike = match (self, fitted) {
+            (Self::Features(this), Self::Features(fitted)) => {
+                (&this.transform, &this.missing_by_column, this.scale)
+                    == (&fitted.transform, &fitted.missing_by_column, fitted.scale)
+                    && (this.channels == Channels::All || this.channels == fitted.channels)
+                    && !fitted
+                        .channels
+                        .named()
+                        .iter()
+                        .any(|name| find_column(&this.exclude, name).is_ok())
+                    && (this.scales.is_none() || this.scales == fitted.scales)
+            }
+            (Self::Events(this), Self::Events(fitted)) => {
+                let mut this = EventRecipe { grouping: fitted.grouping.clone(), ..this.clone() };
+                if this.vocabulary.is_none() && !matches!(this.transform.words, Words::Named(_)) {
+                    this.transform.words = fitted.transform.words.clone();
+                }
+                this.vocabulary = this.vocabulary.or_else(|| fitted.vocabulary.clone());
+                this == *fitted
+            }
+            _ => false,
+        };
+        is_alike && keys(self) == keys(fitted)
+    }
+
     /// The names that it gives for columns.
     #[doc(hidden)]
     pub fn column_names(&self) -> Vec<&String> {
@@ -160,7 +222,7 @@ impl AnyRecipe {
             Self::Features(recipe) => {
                 keys.chain(&recipe.exclude).chain(recipe.channels.named()).collect()
             }
-            Self::Events(recipe) => keys.chain([&recipe.event]).chain(&recipe.weight).collect(),
+            Self::Events(recipe) => keys.chain(&recipe.event).chain(&recipe.weight).collect(),
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use serde::de::{DeserializeOwned, Error as _};
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -11,7 +11,7 @@ use crate::error::refuse;
 use crate::{AnyRecipe, Error, EventRecipe, Recipe, Result};
 
 const FORMAT: &str = "sigpath-recipe";
-/// Version 1 lacks `time_of_day` and `reading`, whose defaults read as it did.
+/// Version 1 lacks `time_of_day`, `reading`, `missing_by_column` and the scales, whose defaults read as it did.
 const VERSION: u64 = 2;
 
 impl AnyRecipe {
@@ -72,6 +72,9 @@ fn path_recipe(json: &str, fields: &Fields) -> serde_json::Result<Recipe> {
     Ok(Recipe {
         channels: required(fields, "channels")?,
         exclude: optional(fields, "exclude")?,
+        missing_by_column: optional(fields, "missing_by_column")?,
+        scale: optional(fields, "scale")?,
+        scales: optional(fields, "scales")?,
         transform: serde_json::from_str(json)?,
         grouping: serde_json::from_str(json)?,
     })
@@ -79,7 +82,9 @@ fn path_recipe(json: &str, fields: &Fields) -> serde_json::Result<Recipe> {
 
 fn event_recipe(json: &str, fields: &Fields) -> serde_json::Result<EventRecipe> {
     Ok(EventRecipe {
-        event: required(fields, "event")?,
+        event: required(fields, "event")
+            .map(|one| vec![one])
+            .or_else(|_| required(fields, "event"))?,
         weight: optional(fields, "weight")?,
         min_count: required(fields, "min_count")?,
         long: optional(fields, "long")?,
@@ -87,6 +92,14 @@ fn event_recipe(json: &str, fields: &Fields) -> serde_json::Result<EventRecipe> 
         transform: serde_json::from_str(json)?,
         grouping: serde_json::from_str(json)?,
     })
+}
+
+/// Stores one name as itself, and several as a list.
+pub(crate) fn one_or_several<S: Serializer>(
+    names: &[String],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    if let [one] = names { one.serialize(serializer) } else { names.serialize(serializer) }
 }
 
 fn required<T: DeserializeOwned>(fields: &Fields, name: &'static str) -> serde_json::Result<T> {

@@ -3,14 +3,13 @@
 //! A shard holds whole groups, or a piece of one long group. Every shard must read its cells the
 //! same way, so none may settle anything from the cells that it happens to have.
 
-use arrow_cast::display::array_value_to_string;
 use arrow_schema::DataType;
 use sigpath::{Execution, Stretch, Workers};
 
-use crate::columns::{Column, quoted};
+use crate::columns::{Column, describe_row};
 use crate::emptiness::kept_rows;
 use crate::error::refuse;
-use crate::groups::Slicer;
+use crate::features::{Origin, TableWork};
 use crate::read::{ParsedRows, TimeReader};
 use crate::tasks::Emit;
 use crate::text::Marks;
@@ -39,8 +38,7 @@ impl Shard {
 
     /// The nanoseconds from 1970 of times that must be parsed, by which to sort the whole table.
     pub fn moments(&self) -> Result<Vec<i64>> {
-        let column =
-            |&index: &usize| Column { source: self, index, name: self.names()[index].clone() };
+        let column = |&index: &usize| Column::at(self, index);
         let (times, mut moments) = (&self.keys[self.by..], Vec::new());
         let reader =
             TimeReader::of(&Vec::from_iter(times.iter().map(column)), self.time_format.as_deref())?;
@@ -58,24 +56,6 @@ impl Shard {
         }
         Ok(moments)
     }
-
-    fn describe(&self, row: usize) -> Result<String> {
-        let mut slicer = Slicer::new(self.scan(&self.keys)?);
-        while slicer.row < row {
-            slicer.take_some(row - slicer.row)?;
-        }
-        let cell = |(array, &column): (&arrow_array::ArrayRef, &usize)| {
-            let (name, text) = (&self.names()[column], array_value_to_string(array, 0)?);
-            Ok(match () {
-                () if array.logical_null_count() > 0 => format!("{name}=null"),
-                () if array.data_type().is_string() => format!("{name}={}", quoted(&text)),
-                () => format!("{name}={text}"),
-            })
-        };
-        let cells =
-            slicer.take_some(1)?.iter().zip(&self.keys).map(cell).collect::<Result<Vec<_>>>();
-        Ok(format!("the row with {}", cells?.join(", ")))
-    }
 }
 
 impl Source for Shard {
@@ -92,7 +72,12 @@ impl Source for Shard {
     }
 
     fn locate(&self, row: usize) -> String {
-        self.describe(row).unwrap_or_else(|_| self.table.locate(row))
+        let cells = describe_row(self, &self.keys, row);
+        cells.map_or_else(|_| self.table.locate(row), |cells| format!("the row with {cells}"))
+    }
+
+    fn cutoffs(&self) -> Option<&dyn Source> {
+        self.table.cutoffs()
     }
 
     fn is_whole(&self) -> bool {
@@ -104,33 +89,52 @@ impl Source for Shard {
 impl Features<'_> {
     /// Whether a long group can be cut into pieces for [`Self::stretch`] and [`Self::joining`].
     pub fn can_join(&self) -> Result<bool> {
-        self.featurizer.can_join()
+        self.work()?.featurizer.can_join()
     }
 
     /// For each row of a table of paths, whether it has no gap.
     pub fn kept_rows(&self) -> Result<Vec<bool>> {
-        kept_rows(&self.groups)
+        kept_rows(&self.work()?.groups)
     }
 
     /// For a table that is one piece of one group: the rows of the piece's two end points, and the
     /// signature between them as text.
     pub fn stretch(&self, execution: &Execution) -> Result<([usize; 2], String)> {
-        let mut points = self.only_group()?;
-        let stretch = self.featurizer.stretch(&self.groups, &mut points, execution)?;
+        let work = self.work()?;
+        let mut points = work.only_group()?;
+        let stretch = work.featurizer.stretch(&work.groups, &mut points, execution)?;
         let text = serde_json::to_string(&stretch).expect("every key is text");
         Ok((stretch.ends().map(|point| points.rows.get(point)), text))
     }
 
     /// For a table of the end points of each piece in turn: the features of the whole group.
-    pub fn joining(self, stretches: &[impl AsRef<str>]) -> Result<Self> {
+    pub fn joining(mut self, stretches: &[impl AsRef<str>]) -> Result<Self> {
         let read = |text: &str| {
             serde_json::from_str::<Stretch>(text)
                 .map_err(|error| Error::Invalid(format!("a piece's product is damaged: {error}")))
         };
         let stretches = stretches.iter().map(|text| read(text.as_ref())).collect::<Result<_>>()?;
-        Ok(Self { stretches: Some(stretches), ..self })
+        if let Origin::Table(work) = &mut self.origin {
+            work.stretches = Some(stretches);
+        }
+        Ok(self)
     }
 
+    /// Keeps only each group's last cut-off, by which its words are counted.
+    pub fn at_last_cutoffs(mut self) -> Self {
+        if let Origin::Table(work) = &mut self.origin {
+            work.groups.cutoffs.iter_mut().for_each(|cutoffs| cutoffs.spans = cutoffs.last_spans());
+        }
+        self
+    }
+
+    fn work(&self) -> Result<&TableWork<'_>> {
+        let Origin::Table(work) = &self.origin else { refuse!("live features are of no shard") };
+        Ok(work)
+    }
+}
+
+impl TableWork<'_> {
     pub(crate) fn join(&self, stretches: &[Stretch], workers: &Workers, emit: Emit) -> Result<()> {
         self.featurizer.join(&self.groups, self.only_group()?, stretches, workers.alone()?, emit)
     }

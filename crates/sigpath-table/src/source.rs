@@ -24,6 +24,13 @@ pub trait Source: Sync {
     /// Reads one or more columns, which may repeat, from the first row.
     fn scan(&self, columns: &[usize]) -> Result<Scan<'_>>;
 
+    /// A table with the `by` and `time` columns. If there is one, the result has a row for each of its
+    /// rows, in its order, from that group's rows at or before that time. Fitting, too, sees no later
+    /// row than a group's last cut-off.
+    fn cutoffs(&self) -> Option<&dyn Source> {
+        None
+    }
+
     /// Where a row is, for an error. Rows count from 0.
     fn locate(&self, row: usize) -> String {
         format!("row {row}")
@@ -62,6 +69,9 @@ pub struct Settings {
     pub checks_first: bool,
     /// Never holds a long series whole, even where that is faster.
     pub saves_memory: bool,
+    /// The rows continue those that a [`Live`](crate::Live) has had.
+    #[doc(hidden)]
+    pub is_update: bool,
 }
 
 /// Columns in memory, each in any number of chunks.
@@ -70,6 +80,7 @@ pub struct Table {
     columns: Vec<Vec<ArrayRef>>,
     /// See [`Source::sample`].
     sample: Box<dyn Fn() -> Vec<String> + Send + Sync>,
+    cutoffs: Option<Box<Self>>,
 }
 
 impl Table {
@@ -84,7 +95,12 @@ impl Table {
         if lengths.next().is_some_and(|first| lengths.any(|len| len != first)) {
             refuse!("the columns differ in length");
         }
-        Ok(Self { names, columns, sample: Box::new(Vec::new) })
+        Ok(Self { names, columns, sample: Box::new(Vec::new), cutoffs: None })
+    }
+
+    /// Gives it [`Source::cutoffs`].
+    pub fn as_of(self, cutoffs: Self) -> Self {
+        Self { cutoffs: Some(cutoffs.into()), ..self }
     }
 
     /// Gives it a way to take a [`Source::sample`], which few tables ever need.
@@ -104,6 +120,10 @@ impl Source for Table {
 
     fn sample(&self) -> Vec<String> {
         (self.sample)()
+    }
+
+    fn cutoffs(&self) -> Option<&dyn Source> {
+        self.cutoffs.as_deref().map(|cutoffs| cutoffs as _)
     }
 
     fn scan(&self, columns: &[usize]) -> Result<Scan<'_>> {

@@ -6,13 +6,15 @@ use sigpath::Workers;
 
 use crate::columns::{Column, take_cells};
 use crate::order::TimeOrder;
-use crate::read::{Labels, RowParser};
+use crate::read::{JointLabels, RowParser};
 use crate::text::Marks;
 use crate::{Batch, Decimal, Result, Source};
 
 /// The groups of a table, in order of first appearance.
 #[derive(Default)]
-pub(crate) struct Survey {
+pub(crate) struct Survey<'a> {
+    /// The code of a group's id is its number.
+    pub ids: JointLabels<'a>,
     pub sizes: Vec<usize>,
     pub first_rows: Vec<usize>,
     /// The `by` cells of the first rows.
@@ -25,11 +27,11 @@ pub(crate) struct Survey {
     rows: usize,
 }
 
-impl Survey {
+impl<'a> Survey<'a> {
     /// Also settles all that `parser` left open: its labels, its times and its decimal mark.
     pub(crate) fn take(
         source: &dyn Source,
-        by: &[Column],
+        by: &[Column<'a>],
         parser: &mut RowParser,
         checks_all: bool,
         workers: &Workers,
@@ -54,7 +56,7 @@ impl Survey {
     /// Gives up if the times need a wider type.
     fn attempt(
         source: &dyn Source,
-        by: &[Column],
+        by: &[Column<'a>],
         parser: &mut RowParser,
         checks_all: bool,
         marks: &mut Marks,
@@ -72,19 +74,13 @@ impl Survey {
             .collect();
         columns.extend(checked.iter().map(|numbers| numbers.column.index));
 
-        let (mut survey, mut times) = (Self::default(), Vec::new());
-        let mut labels: Vec<(Labels, Labels)> = by.iter().map(|_| Default::default()).collect();
+        let mut survey = Self { ids: JointLabels::new(by.into()), ..Self::default() };
+        let mut times = Vec::new();
         for batch in source.scan(&columns)? {
             workers.alone()?;
             let (batch, row) = (batch?, survey.rows);
-            let (mut arrays, mut groups) = (batch.iter(), None::<Vec<u32>>);
-            for ((column, (values, pairs)), array) in by.iter().zip(&mut labels).zip(&mut arrays) {
-                let codes = values.add(column, array, row)?;
-                match &mut groups {
-                    Some(groups) => pairs.add_pairs(groups, &codes)?,
-                    None => groups = Some(codes),
-                }
-            }
+            let mut arrays = batch.iter();
+            let groups = survey.ids.add(&mut arrays, row)?;
             let previous = times.last().copied();
             times.clear();
             if let Some(time) = &parser.time {
@@ -93,9 +89,7 @@ impl Survey {
                 }
                 time.check_unit(&times, previous, row)?;
             }
-            for ((column, labels), array) in parser.event.iter_mut().zip(&mut arrays) {
-                labels.add(column, array, row)?;
-            }
+            parser.event.add(&mut arrays, row)?;
             for (numbers, array) in checked.iter().zip(arrays) {
                 numbers.read(array, row, marks)?;
             }

@@ -8,6 +8,7 @@ use std::ops::Range;
 use sigpath::{Execution, Stretch, Workers};
 
 use crate::Result;
+use crate::cutoffs::SomeCutoffs;
 use crate::groups::{Cursor, Groups, UnreadRows};
 use crate::layout::ResultLayout;
 use crate::read::ParsedRows;
@@ -22,7 +23,7 @@ pub(crate) const LARGE_TASK: usize = 1 << 20;
 const WAVE: usize = 1 << 22;
 
 /// Some rows of the result.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ResultBlock {
     /// The table's row that each gets its keys from.
     pub rows: Vec<usize>,
@@ -34,19 +35,33 @@ pub(crate) struct ResultBlock {
 
 pub(crate) type Emit<'a> = &'a mut dyn FnMut(ResultBlock) -> Result<()>;
 
+/// The blocks that `work` emits.
+pub(crate) fn collected(work: impl FnOnce(Emit) -> Result<()>) -> Result<Vec<ResultBlock>> {
+    let mut blocks = Vec::new();
+    work(&mut |block| {
+        blocks.push(block);
+        Ok(())
+    })?;
+    Ok(blocks)
+}
+
 /// Turns the points of groups into rows of features: as paths, or as events.
 pub(crate) trait Featurizer: Send + Sync {
     fn layout(&self) -> &ResultLayout;
 
-    /// About how many values a group of this size takes, in and out.
-    fn size(&self, len: usize) -> usize;
+    /// About how many values a group of this size takes, in and for so many rows out.
+    fn size(&self, len: usize, rows: usize) -> usize;
 
-    /// The features of groups of these sizes.
+    /// Each feature at a cut-off of a group that has no rows.
+    fn without_history(&self) -> f64;
+
+    /// The features of groups of these sizes, at any cut-offs.
     fn compute(
         &self,
         groups: &Groups,
         points: ParsedRows,
         sizes: &[usize],
+        cutoffs: Option<SomeCutoffs>,
         execution: &Execution,
         emit: Emit,
     ) -> Result<()>;
@@ -82,47 +97,54 @@ pub(crate) trait Featurizer: Send + Sync {
         emit: Emit,
     ) -> Result<()> {
         let points = cursor.take(len)?.read(&groups.parser)?;
-        self.compute(groups, points, &[len], workers.alone()?, emit)
+        self.compute(groups, points, &[len], None, workers.alone()?, emit)
     }
 }
 
+/// Computes every group's rows, or with the `places` of each group's cut-offs, the rows at those.
 pub(crate) fn run(
     featurizer: &dyn Featurizer,
     groups: &Groups,
+    places: Option<&[Range<usize>]>,
     workers: &Workers,
     emit: Emit,
 ) -> Result<()> {
-    let compute = |wave: Vec<(UnreadRows, &[usize])>, emit: Emit| {
-        let outcomes = workers.map(wave, |(rows, sizes), execution| -> Result<_> {
-            let mut blocks = Vec::new();
-            let keep = &mut |block| {
-                blocks.push(block);
-                Ok(())
-            };
-            featurizer.compute(groups, rows.read(&groups.parser)?, sizes, execution, keep)?;
-            Ok(blocks)
+    let sizes = &groups.survey.sizes;
+    let compute = |rows: UnreadRows, some: Range<usize>, execution: &Execution, emit: Emit| {
+        let cutoffs =
+            groups.cutoffs.as_ref().zip(places).map(|(all, places)| all.at(&places[some.clone()]));
+        featurizer.compute(
+            groups,
+            rows.read(&groups.parser)?,
+            &sizes[some],
+            cutoffs.transpose()?,
+            execution,
+            emit,
+        )
+    };
+    let compute_all = |wave: Vec<(UnreadRows, Range<usize>)>, emit: Emit| {
+        let outcomes = workers.map(wave, |(rows, some), execution| {
+            collected(|keep| compute(rows, some, execution, keep))
         })?;
         outcomes.into_iter().try_for_each(|blocks| blocks?.into_iter().try_for_each(&mut *emit))
     };
-    let (mut cursor, mut rest) = (groups.cursor()?, &groups.survey.sizes[..]);
-    let (mut wave, mut wave_size) = (Vec::new(), 0);
-    while !rest.is_empty() {
-        let (count, size) = next_task(featurizer, rest);
-        let (sizes, later) = rest.split_at(count);
-        let is_large = size > 2 * LARGE_TASK;
+    let (mut cursor, mut wave, mut wave_size) = (groups.cursor()?, Vec::new(), 0);
+    for (some, size) in tasks(featurizer, sizes, places) {
+        let (is_large, len) = (size > 2 * LARGE_TASK, sizes[some.clone()].iter().sum());
         if is_large || wave_size + size > WAVE || wave.len() == 4 * workers.count() {
-            compute(std::mem::take(&mut wave), emit)?;
+            compute_all(std::mem::take(&mut wave), emit)?;
             wave_size = 0;
         }
-        if is_large {
-            featurizer.compute_large(groups, &mut cursor, sizes[0], workers, emit)?;
-        } else {
-            wave.push((cursor.take(sizes.iter().sum())?, sizes));
+        if !is_large {
+            wave.push((cursor.take(len)?, some));
             wave_size += size;
+        } else if places.is_some() {
+            compute(cursor.take(len)?, some, workers.alone()?, emit)?;
+        } else {
+            featurizer.compute_large(groups, &mut cursor, len, workers, emit)?;
         }
-        rest = later;
     }
-    compute(wave, emit)?;
+    compute_all(wave, emit)?;
     cursor.finish()
 }
 
@@ -132,32 +154,44 @@ pub(crate) fn count_rows(
     groups: &Groups,
     workers: &Workers,
 ) -> Result<usize> {
-    let (layout, mut rest) = (featurizer.layout(), &groups.survey.sizes[..]);
-    if !layout.depends_on_times() {
-        return Ok(rest.iter().map(|&len| layout.count(len)).sum());
+    let (layout, sizes) = (featurizer.layout(), &groups.survey.sizes);
+    match &groups.cutoffs {
+        Some(cutoffs) => return Ok(cutoffs.len()),
+        None if layout.depends_on_times() => {}
+        None => return Ok(sizes.iter().map(|&len| layout.count(len)).sum()),
     }
     let (mut cursor, mut count) = (groups.cursor()?, 0);
-    while !rest.is_empty() {
+    for (some, _) in tasks(featurizer, sizes, None) {
         workers.alone()?;
-        let (sizes, later) = rest.split_at(next_task(featurizer, rest).0);
-        let points = cursor.take(sizes.iter().sum())?.read(&groups.parser)?;
-        count += layout.keys(groups, &points, sizes)?.len();
-        rest = later;
+        let points = cursor.take(sizes[some.clone()].iter().sum())?.read(&groups.parser)?;
+        count += layout.keys(groups, &points, &sizes[some])?.len();
     }
     Ok(count)
 }
 
-/// The number of groups in the next task, and its size.
-fn next_task(featurizer: &dyn Featurizer, sizes: &[usize]) -> (usize, usize) {
-    let (mut count, mut total) = (1, featurizer.size(sizes[0]));
-    for size in sizes[1..].iter().map(|&len| featurizer.size(len)) {
-        let limit = if count < GROUPS_PER_TASK { LARGE_TASK } else { SMALL_TASK };
-        if total.saturating_add(size) > limit {
-            break;
+/// The groups in each task, and its size.
+fn tasks(
+    featurizer: &dyn Featurizer,
+    sizes: &[usize],
+    cutoffs: Option<&[Range<usize>]>,
+) -> impl Iterator<Item = (Range<usize>, usize)> {
+    let size = move |(group, &len): (usize, &usize)| {
+        let rows =
+            cutoffs.map_or_else(|| featurizer.layout().count(len), |places| places[group].len());
+        (group, featurizer.size(len, rows))
+    };
+    let mut groups = sizes.iter().enumerate().map(size).peekable();
+    std::iter::from_fn(move || {
+        let ((first, mut total), mut count) = (groups.next()?, 1);
+        loop {
+            let limit = if count < GROUPS_PER_TASK { LARGE_TASK } else { SMALL_TASK };
+            let Some((_, size)) = groups.next_if(|&(_, size)| total.saturating_add(size) <= limit)
+            else {
+                return Some((first..first + count, total));
+            };
+            (count, total) = (count + 1, total + size);
         }
-        (count, total) = (count + 1, total + size);
-    }
-    (count, total)
+    })
 }
 
 /// The points of each of some groups that are stored end to end.

@@ -4,6 +4,7 @@ use foldhash::{HashMap, HashSet};
 use sigpath::{EventTransform, Execution, Transform, Words, Workers, folded};
 
 use crate::columns::quoted;
+use crate::cutoffs::Cutoffs;
 use crate::error::refuse;
 use crate::events::EventFeaturizer;
 use crate::groups::Groups;
@@ -15,6 +16,9 @@ impl EventRecipe {
     /// Fails if the options do not fit together.
     pub(crate) fn check(&self) -> Result<()> {
         check_options(&self.transform, &self.grouping)?;
+        if self.event.is_empty() {
+            refuse!("event names no column");
+        }
         let over_one_type = EventTransform::of(self.transform.clone().words(Words::All), 1);
         over_one_type.feature_count()?;
         if !over_one_type.is_sparse() {
@@ -122,16 +126,24 @@ impl EventRecipe {
         Ok(Self { transform: self.transform.clone().words(words), ..self.clone() })
     }
 
-    /// The columns of the words that occur in at least `min_count` groups.
+    /// The columns of the words that occur in at least `min_count` groups, and with cut-offs, by
+    /// the last of each.
     fn common_columns(&self, groups: &Groups, execution: &Execution) -> Result<Vec<usize>> {
-        let (featurizer, mut counts) =
-            (EventFeaturizer::new(&self.census(), groups)?, HashMap::<usize, usize>::default());
-        tasks::run(&featurizer, groups, &Workers::new(execution), &mut |block| {
-            block.words.iter().for_each(|&(_, column)| *counts.entry(column).or_default() += 1);
-            Ok(sigpath::check_memory(counts.len() as f64 * 200.0, || {
-                format!("the columns of {} or more words", counts.len())
-            })?)
-        })?;
+        let (census, mut counts) = (self.census(), HashMap::<usize, usize>::default());
+        let featurizer = EventFeaturizer::new(&census)?.for_table(&census, groups)?;
+        let cutoffs = groups.cutoffs.as_ref().map(Cutoffs::last_spans);
+        tasks::run(
+            &featurizer,
+            groups,
+            cutoffs.as_deref(),
+            &Workers::new(execution),
+            &mut |block| {
+                block.words.iter().for_each(|&(_, column)| *counts.entry(column).or_default() += 1);
+                Ok(sigpath::check_memory(counts.len() as f64 * 200.0, || {
+                    format!("the columns of {} or more words", counts.len())
+                })?)
+            },
+        )?;
         counts.retain(|_, count| *count >= self.min_count);
         Ok(counts.into_keys().collect())
     }
@@ -139,7 +151,7 @@ impl EventRecipe {
 
 /// The event types in a table, by their codes.
 fn labels(groups: &Groups) -> Vec<String> {
-    groups.parser.event.iter().flat_map(|(column, labels)| labels.names(column)).collect()
+    groups.parser.event.names()
 }
 
 /// One spelling for a label that tools write in several ways, such as `1.0` and `True`.
@@ -157,7 +169,8 @@ pub(crate) fn places(vocabulary: &[String], groups: &Groups) -> Vec<Option<usize
     let known: HashMap<_, _> =
         spellings.chain(vocabulary.iter().map(String::as_str).zip(0..)).collect();
     // Python and Arrow spell floats such as 1e-05 differently.
-    let is_float = groups.parser.event.iter().any(|(column, _)| column.data_type().is_floating());
+    let is_float =
+        matches!(&groups.parser.event.columns[..], [only] if only.data_type().is_floating());
     let bits = |name: &str| name.parse().ok().filter(|_| is_float).map(f64::to_bits);
     let floats: HashMap<_, _> =
         vocabulary.iter().zip(0..).filter_map(|(name, at)| Some((bits(name)?, at))).collect();

@@ -66,7 +66,7 @@ pub use spec::{Augmentation, Channel, Length, Output, Transform, Window, Words};
 // For the other sigpath crates. These may change in any release.
 #[doc(hidden)]
 pub use {
-    api::check_gradient,
+    api::{EventRows, EventState, EventStreams, StreamState, Streams, check_gradient},
     base::{
         Workers,
         memory::{check as check_memory, check_result},

@@ -15,15 +15,17 @@ mod types;
 mod workbook;
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use arrow_schema::DataType;
 use file::InputFile;
 pub(crate) use flags::ReadingFlags;
+use format::InputFormat;
 use indicatif::ProgressBar;
 use reader::{FileColumns, ReadRequest, read_ahead};
-use sigpath_table::{AnyRecipe, Error, Grouping, Scan, Source, find_column};
+use sigpath_table::{AnyRecipe, Dialect, Error, Grouping, Reading, Scan, Source, find_column};
 
 use crate::flags::InputFlags;
 use crate::format::is_standard;
@@ -40,6 +42,7 @@ pub(crate) struct FileSource {
     columns: FileColumns,
     reads_ahead: bool,
     progress: ProgressBar,
+    pub cutoffs: Option<Box<Self>>,
 }
 
 impl FileSource {
@@ -49,9 +52,34 @@ impl FileSource {
         recipe: &AnyRecipe,
         progress: ProgressBar,
     ) -> Result<Self> {
-        let files = open_files(inputs, &request(recipe, inputs.thread_count()))?;
-        let columns = union(&files);
-        Ok(Self { files, columns, reads_ahead: inputs.thread_count() > 1, progress })
+        let files = open_files(
+            &inputs.paths,
+            inputs.reading.input_format,
+            &request(recipe, inputs.thread_count()),
+        )?;
+        Ok(Self { reads_ahead: inputs.thread_count() > 1, progress, ..Self::of(files) })
+    }
+
+    /// Opens a table of cut-offs. It is another file, so of the dialect only the encoding applies.
+    pub(crate) fn open_cutoffs(path: &Path, recipe: &AnyRecipe) -> Result<Self> {
+        let Grouping { reading, .. } = recipe.grouping();
+        let dialect = Dialect { encoding: reading.dialect.encoding.clone(), ..Dialect::default() };
+        let (reading, keys) = (
+            &Reading { dialect, ..reading.clone() },
+            Vec::from_iter(recipe.grouping().keys().map(String::as_str)),
+        );
+        let request = ReadRequest { reading, wanted: keys.clone(), keys, threads: 1 };
+        open_files(&[path.into()], None, &request).map(Self::of)
+    }
+
+    fn of(files: Vec<Arc<InputFile>>) -> Self {
+        Self {
+            columns: union(&files),
+            files,
+            reads_ahead: false,
+            progress: ProgressBar::hidden(),
+            cutoffs: None,
+        }
     }
 
     /// The file that holds one of the table's rows, and the row's number there.
@@ -68,7 +96,7 @@ impl FileSource {
 
 fn request(recipe: &AnyRecipe, threads: usize) -> ReadRequest<'_> {
     let Grouping { by, time, reading, .. } = recipe.grouping();
-    let event = if let AnyRecipe::Events(recipe) = recipe { Some(&recipe.event) } else { None };
+    let event = if let AnyRecipe::Events(recipe) = recipe { &recipe.event[..] } else { &[] };
     ReadRequest {
         reading,
         wanted: recipe.column_names().into_iter().map(String::as_str).collect(),
@@ -77,9 +105,13 @@ fn request(recipe: &AnyRecipe, threads: usize) -> ReadRequest<'_> {
     }
 }
 
-fn open_files(inputs: &InputFlags, request: &ReadRequest) -> Result<Vec<Arc<InputFile>>> {
+fn open_files(
+    given: &[PathBuf],
+    format: Option<InputFormat>,
+    request: &ReadRequest,
+) -> Result<Vec<Arc<InputFile>>> {
     let mut paths = Vec::new();
-    for path in &inputs.paths {
+    for path in given {
         if path.is_dir() && !is_standard(path) {
             paths.extend(folder::files(path).with_context(|| path.display().to_string())?);
         } else {
@@ -94,7 +126,6 @@ fn open_files(inputs: &InputFlags, request: &ReadRequest) -> Result<Vec<Arc<Inpu
         let label =
             if is_standard(&path) { "standard input".into() } else { path.display().to_string() };
         constants.extend(per_file.then(|| (FILE_COLUMN.into(), Some(label.clone()))));
-        let format = inputs.reading.input_format;
         let mut file = InputFile::open(&path, label.clone(), format, constants, request.clone())
             .context(label)?;
         let names = &file.columns.names;
@@ -158,6 +189,10 @@ impl Source for FileSource {
                 .zip(batch.as_ref().ok())
                 .inspect(|(progress, batch)| progress.inc(batch[0].len() as u64));
         })))
+    }
+
+    fn cutoffs(&self) -> Option<&dyn Source> {
+        self.cutoffs.as_deref().map(|cutoffs| cutoffs as _)
     }
 
     fn locate(&self, row: usize) -> String {

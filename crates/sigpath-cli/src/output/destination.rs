@@ -71,6 +71,12 @@ impl Destination {
         })
     }
 
+    /// Writes a small file whole. It is on the disk before it can replace another.
+    pub(crate) fn write_all(&self, text: &str) -> io::Result<()> {
+        self.writer()?.write_all(text.as_bytes())?;
+        self.file.iter().filter(|_| self.is_draft()).try_for_each(File::sync_all)
+    }
+
     pub(crate) fn keep(self) -> Result<()> {
         drop(self.file);
         let kept = self.draft.map_or(Ok(()), |draft| draft.persist(&self.path));

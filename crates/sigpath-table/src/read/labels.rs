@@ -46,12 +46,23 @@ impl Labels {
 
     /// Replaces each of `codes` by a code for it and its partner together.
     pub(crate) fn add_pairs(&mut self, codes: &mut [u32], partners: &[u32]) -> Result<()> {
-        let mut previous = None;
-        for (code, &partner) in codes.iter_mut().zip(partners) {
-            let pair = i64::from(*code) << 32 | i64::from(partner);
-            *code = once_per_run(&mut previous, pair, |pair| self.add_whole(pair))?;
+        encode_pairs(codes, partners, |pair| self.add_whole(pair))
+    }
+
+    /// The same for pairs that were all added before.
+    pub(crate) fn look_up_pairs(&self, codes: &mut [u32], partners: &[u32]) -> Result<()> {
+        encode_pairs(codes, partners, |pair| {
+            self.wholes.get(&pair).copied().ok_or_else(Error::changed)
+        })
+    }
+
+    /// The pair that each code stands for.
+    pub(crate) fn pairs(&self) -> Vec<(usize, usize)> {
+        let mut pairs = vec![(0, 0); self.wholes.len()];
+        for (&pair, &code) in &self.wholes {
+            pairs[code as usize] = ((pair >> 32) as u32 as usize, pair as u32 as usize);
         }
-        Ok(())
+        pairs
     }
 
     /// The code of each cell, all of which were added before.
@@ -105,6 +116,19 @@ fn once_per_run<T: Copy + PartialEq>(
         Some((same, code)) if same == value => Ok(code),
         _ => Ok(previous.insert((value, code_of(value)?)).1),
     }
+}
+
+fn encode_pairs(
+    codes: &mut [u32],
+    partners: &[u32],
+    mut code_of: impl FnMut(i64) -> Result<u32>,
+) -> Result<()> {
+    let mut previous = None;
+    for (code, &partner) in codes.iter_mut().zip(partners) {
+        let pair = i64::from(*code) << 32 | i64::from(partner);
+        *code = once_per_run(&mut previous, pair, &mut code_of)?;
+    }
+    Ok(())
 }
 
 fn encode(

@@ -1,20 +1,24 @@
 //! Turns cells into points.
 
 mod epochs;
+mod ids;
+mod joint;
 mod labels;
 mod numbers;
+mod stamps;
 mod time_form;
 mod times;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
-pub(crate) use labels::Labels;
+pub use ids::IdKind;
+pub(crate) use joint::{JointLabels, split_labels};
 pub use numbers::decimal_mark;
-pub(crate) use numbers::{Gaps, Numbers};
-pub(crate) use times::{Stamps, TimeReader};
+pub(crate) use numbers::{Gaps, LARGE, Numbers};
+pub(crate) use stamps::{Stamp, Stamps, TimeKind};
+pub(crate) use times::TimeReader;
 
-use crate::columns::Column;
 use crate::text::Marks;
 use crate::{Batch, Decimal, Error, Result, Ties};
 
@@ -45,6 +49,13 @@ pub(crate) struct ParsedRows {
     pub values: Vec<f64>,
     /// What rounding took from each value that was a large integer. Empty if nothing did.
     pub remainders: Vec<i16>,
+}
+
+impl ParsedRows {
+    #[inline]
+    pub(crate) fn remainder(&self, at: usize) -> f64 {
+        self.remainders.get(at).map_or(0.0, |&lost| lost.into())
+    }
 }
 
 /// Which row of the table each point is.
@@ -79,9 +90,10 @@ impl RowNumbers {
 }
 
 /// The columns that make up a point: the event's type if there is one, and then the numbers.
+#[derive(Default)]
 pub(crate) struct RowParser<'a> {
     pub time: Option<TimeReader<'a>>,
-    pub event: Option<(Column<'a>, Labels)>,
+    pub event: JointLabels<'a>,
     pub numbers: Vec<Numbers<'a>>,
     /// The format of the dates, if they have day and month in an order that the cells had to show.
     pub day_order: Option<&'static str>,
@@ -93,13 +105,23 @@ pub(crate) struct RowParser<'a> {
 impl RowParser<'_> {
     /// The number of values in a point.
     pub(crate) fn width(&self) -> usize {
-        usize::from(self.event.is_some()) + self.numbers.len()
+        usize::from(self.has_events()) + self.numbers.len()
+    }
+
+    pub(crate) fn has_events(&self) -> bool {
+        !self.event.columns.is_empty()
+    }
+
+    /// Whether the features are float32, as they are if every channel of a path is.
+    pub(crate) fn is_single(&self) -> bool {
+        let is_single = |numbers: &Numbers| numbers.column.data_type() == DataType::Float32;
+        !self.has_events() && self.numbers.iter().all(is_single)
     }
 
     /// The columns that [`Self::read`] needs, in order.
     pub(crate) fn columns(&self) -> Vec<usize> {
         let time = self.time.iter().flat_map(TimeReader::columns);
-        let event = self.event.iter().map(|(column, _)| column);
+        let event = self.event.columns.iter();
         let numbers = self.numbers.iter().map(|numbers| &numbers.column);
         time.chain(event).chain(numbers).map(|column| column.index).collect()
     }
@@ -124,8 +146,7 @@ impl RowParser<'_> {
             {
                 return Err(Error::changed());
             }
-            for ((column, labels), array) in self.event.iter().zip(&mut arrays) {
-                let codes = labels.look_up(column, array, row)?;
+            if let Some(codes) = self.event.look_up(&mut arrays, row)? {
                 let places = points.values[at..].iter_mut().step_by(width);
                 places.zip(codes).for_each(|(place, code)| *place = code.into());
                 at += 1;

@@ -5,6 +5,7 @@ use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_buffer::ScalarBuffer;
 use arrow_schema::DataType;
+use sigpath::Missing;
 
 use super::for_each_text;
 use crate::columns::{Column, quoted};
@@ -12,7 +13,7 @@ use crate::text::{Marks, is_number};
 use crate::{Decimal, Result, Source};
 
 /// From here on, a float cannot hold every integer.
-const LARGE: f64 = (1_u64 << 53) as f64;
+pub(crate) const LARGE: f64 = (1_u64 << 53) as f64;
 
 /// What rounding took from large integers, each with its place in the array.
 pub(super) type Remainders = Vec<(usize, i16)>;
@@ -28,15 +29,19 @@ pub(crate) struct Numbers<'a> {
 pub(crate) struct Gaps {
     texts: Vec<String>,
     values: Vec<f64>,
+    /// Whether one has its row left out.
+    pub drops_row: bool,
     /// What to do about one, if it is an error.
     advice: Option<String>,
 }
 
 impl Gaps {
-    pub(crate) fn new(na: &[String], advice: Option<String>) -> Self {
+    pub(crate) fn new(na: &[String], missing: Missing, advice: impl FnOnce() -> String) -> Self {
         let value = |text: &String| text.trim().replace(',', ".").parse::<f64>().ok();
         let texts = na.iter().map(|text| text.trim().into()).collect();
-        Self { texts, values: na.iter().filter_map(value).collect(), advice }
+        let (drops_row, advice) =
+            (missing == Missing::Drop, (missing == Missing::Raise).then(advice));
+        Self { texts, values: na.iter().filter_map(value).collect(), drops_row, advice }
     }
 }
 

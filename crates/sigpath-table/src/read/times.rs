@@ -5,23 +5,15 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_cast::CastOptions;
 use arrow_schema::DataType;
-use sigpath::TimeUnit;
+use sigpath::{Missing, TimeUnit};
 
 use super::epochs::{EPOCHS, has_other_unit};
 use super::time_form::{DAY, EVERY_ROW, Form, infer, missing, of_numbers, tick_of, unreadable};
-use super::{Gaps, Numbers, first_null, for_each_text};
+use super::{Gaps, Numbers, Stamps, TimeKind, first_null, for_each_text};
 use crate::Result;
 use crate::columns::Column;
 use crate::error::refuse;
 use crate::text::{Marks, Spelling};
-
-/// Times as the transforms take them.
-pub(crate) enum Stamps {
-    Whole(Vec<i64>),
-    Real(Vec<f64>),
-    /// Kept apart, since the edge of a window allows for their rounding.
-    Single(Vec<f32>),
-}
 
 pub(crate) struct TimeReader<'a> {
     pub column: Column<'a>,
@@ -88,6 +80,16 @@ impl<'a> TimeReader<'a> {
             form,
             clock: None,
         })
+    }
+
+    pub(crate) fn kind(&self) -> TimeKind {
+        let data_type = self.column.data_type();
+        let is_zoned = match self.form {
+            Form::Text { has_offset, .. } => Some(has_offset),
+            Form::Ticks(_) => Some(matches!(data_type, DataType::Timestamp(_, Some(_)))),
+            Form::Whole | Form::Real => None,
+        };
+        TimeKind { unit: self.unit, is_single: data_type == DataType::Float32, is_zoned }
     }
 
     /// The columns that [`Self::read`] takes, in order.
@@ -184,8 +186,7 @@ impl<'a> TimeReader<'a> {
             return self.too_far(row);
         }
         // With a time zone, midnight falls at any hour of UTC.
-        let is_zoned = matches!(self.form, Form::Text { has_offset: true, .. })
-            || matches!(self.column.data_type(), DataType::Timestamp(_, Some(_)));
+        let is_zoned = self.kind().is_zoned == Some(true);
         for ((date, of_day), row) in times[start..].iter_mut().zip(of_day).zip(row..) {
             if !is_zoned && *date % (DAY / tick).cast_signed() != 0 {
                 let problem =
@@ -223,7 +224,7 @@ impl<'a> TimeReader<'a> {
             Form::Real => {
                 let numbers = Numbers {
                     column: self.column.clone(),
-                    gaps: Gaps::new(&[], Some(EVERY_ROW.into())),
+                    gaps: Gaps::new(&[], Missing::Raise, || EVERY_ROW.into()),
                 };
                 let (values, _) = numbers.read(array, row, marks)?;
                 // Adding zero makes the two zeros one time.

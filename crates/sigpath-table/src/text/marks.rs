@@ -93,8 +93,7 @@ impl Marks {
     /// The mark that is given or that some cell proves, unless the cells leave a doubt.
     pub(crate) fn settle(self, source: &dyn Source) -> Result<Option<Decimal>> {
         let fault = |cell: &Sighting, problem: String| {
-            let name = source.names()[cell.column].clone();
-            let column = Column { source, index: cell.column, name };
+            let column = Column::at(source, cell.column);
             Err(column.fault(cell.row, format!("{:?} {problem}", cell.text)))
         };
         if let Some(cell) = &self.foreign {

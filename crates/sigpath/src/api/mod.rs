@@ -11,11 +11,14 @@ mod tangent;
 mod transform;
 
 pub use arrays::{levy_area, logsignature, signature};
-pub use events::{EventGradients, EventTransform, Events, SparseIndex, SparsePlan};
+pub use events::{
+    EventGradients, EventRows, EventState, EventStreams, EventTransform, Events, SparseIndex,
+    SparsePlan,
+};
 pub use functional::{Functional, Statistic};
 pub use gram::{MmdTest, SignatureKernel, Static};
 pub use operation::{Operation, OperationKind};
 pub use reconstruct::{Bezier, Reconstruction, Target};
-pub use stream::{Piecewise, Stream, Stretch};
+pub use stream::{Piecewise, Stream, StreamState, Streams, Stretch};
 pub use tangent::Tangent;
 pub use transform::check_gradient;

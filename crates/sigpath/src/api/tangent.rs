@@ -210,6 +210,9 @@ fn twinned(step: &Augmentation, earlier: &[Augmentation], names: &[String]) -> A
         Augmentation::Cumsum(channels) => Augmentation::Cumsum(both(channels)),
         Augmentation::LeadLag(channels) => Augmentation::LeadLag(both(channels)),
         Augmentation::Rectilinear(channels) => Augmentation::Rectilinear(both(channels)),
-        Augmentation::Time(_) | Augmentation::Count | Augmentation::Log(_) => step.clone(),
+        Augmentation::Time(_)
+        | Augmentation::Count
+        | Augmentation::Log(_)
+        | Augmentation::Observed(_) => step.clone(),
     }
 }

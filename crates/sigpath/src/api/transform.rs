@@ -6,10 +6,10 @@ use super::stream::Stretch;
 use super::tangent::Tangent;
 use crate::base::sealed::Float as _;
 use crate::base::{Execution, Float, Result, Sample, Watch, check_rows, require};
-use crate::compute::{Augmented, Prepared, WordNames, resolve_pipeline, resolve_terms};
+use crate::compute::{Augmented, Pipeline, Prepared, WordNames, resolve_pipeline, resolve_terms};
 use crate::engine::Context;
-use crate::input::{Missing, Paths, is_finite};
-use crate::spec::{Output, Transform};
+use crate::input::{Missing, Paths, Times, is_finite};
+use crate::spec::{Augmentation, Channel, Output, Transform, Window};
 
 /// Features.
 impl Transform {
@@ -73,7 +73,40 @@ impl Transform {
     ) -> Result<()> {
         let (windows, shape) = self.prepare(paths)?;
         check_rows("the output has room for", out.len(), shape)?;
-        Context::enter(execution, |context| Prepared::apply_each(&windows, paths, out, context))
+        Context::enter(execution, |context| {
+            Prepared::apply_each(&windows, paths, None, out, context)
+        })
+    }
+
+    /// A row for each of each path's `cutoffs`, from its points at or before that time. Its window
+    /// ends there, and fading and time run on to it. A window that has no point gives NaN.
+    ///
+    /// ```
+    /// use sigpath::{Execution, Paths, TimeUnit, Times, Transform};
+    ///
+    /// let times = |times| Times::new([times], TimeUnit::Number);
+    /// let path = Paths::even(&[1.0, 3.0, 7.0], 3, 1)?.times(times(&[0, 10, 20])?)?;
+    /// let (change, mut rows) = (Transform::signature(1), [0.0; 2]);
+    /// change.apply_asof(&path, &times(&[15, 20_i64])?, &mut rows, &Execution::default())?;
+    /// assert_eq!(rows, [2.0, 6.0]);
+    /// # Ok::<(), sigpath::Error>(())
+    /// ```
+    pub fn apply_asof<E: Sample>(
+        &self,
+        paths: &Paths<E>,
+        cutoffs: &Times,
+        out: &mut [E::Float],
+        execution: &Execution,
+    ) -> Result<()> {
+        let window = self.window.clone().unwrap_or(Window::Expanding);
+        window.check_ends_anywhere("cut-offs")?;
+        cutoffs.check_as_cutoffs(paths.len(), paths.has_times().then(|| paths.time_unit()))?;
+        let windows = Prepared::each(&self.clone().window(window).timed(true), paths.channels())?;
+        let rows = (0..paths.len()).map(|path| cutoffs.of(path).len()).sum();
+        check_rows("the output has room for", out.len(), (rows, windows[0].columns.row_len))?;
+        Context::enter(execution, |context| {
+            Prepared::apply_each(&windows, paths, Some(cutoffs), out, context)
+        })
     }
 
     /// Each window, prepared, and the rows and columns of the result.
@@ -202,6 +235,22 @@ impl Transform {
         Ok((0..channels).map(ignores).collect())
     }
 
+    /// This transform for channels whose logarithms are already taken, and for each of them, whether
+    /// it needs that. A caller can then scale the logarithms.
+    #[doc(hidden)]
+    pub fn without_logarithms(&self, channels: usize) -> Result<(Self, Vec<bool>)> {
+        let is_log = |step: &Augmentation| matches!(step, Augmentation::Log(_));
+        let early = self.augment.iter().take_while(|step| step.keeps_points()).count();
+        require!(
+            !self.augment[early..].iter().any(is_log),
+            "scaling comes after log and before the other steps, so put log before them too"
+        );
+        let pipeline = resolve_pipeline(self, channels)?;
+        let mut rest = self.clone();
+        rest.augment.retain(|step| !is_log(step));
+        pipeline.logged_inputs().map(|is_logged| (rest, is_logged))
+    }
+
     /// Leaves out the options that have no bearing on the points.
     fn prepare_points(&self, channels: usize) -> Result<Prepared> {
         let Self { missing, augment, names, .. } = self.clone();
@@ -233,6 +282,14 @@ impl Transform {
         execution: &Execution,
     ) -> Result<Vec<f64>> {
         Context::enter(execution, |context| Stretch::join(self, ends, stretches, context))
+    }
+}
+
+impl Channel {
+    /// Its position among an input's channels, which have these names.
+    #[doc(hidden)]
+    pub fn position(&self, names: &[String]) -> Result<usize> {
+        Ok(Pipeline::get(&[], names.len(), Some(names))?.find(self, names)?[0])
     }
 }
 

@@ -14,6 +14,12 @@ pub(crate) enum Buffer {
     U64(Vec<u64>),
 }
 
+impl Default for Buffer {
+    fn default() -> Self {
+        Self::I64(Vec::new())
+    }
+}
+
 impl Buffer {
     /// A copy of the values at `indices`.
     pub(crate) fn pick(values: Values, indices: impl Iterator<Item = usize>) -> Self {

@@ -90,6 +90,14 @@ impl Error {
         let Self::TooLarge { what, needed, limit, .. } = self else { return self };
         Self::TooLarge { what, needed, limit, advice }
     }
+
+    /// The same error about some points, which are those of a `path` from the point `first` on.
+    pub(crate) fn moved_to(mut self, path: usize, first: usize) -> Self {
+        if let Self::Missing(place) | Self::Infinite(place) | Self::NotPositive(place) = &mut self {
+            (place.path, place.point) = (path, first + place.point);
+        }
+        self
+    }
 }
 
 /// Returns [`Error::Invalid`], with a formatted message, unless the condition holds.

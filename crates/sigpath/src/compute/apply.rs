@@ -10,7 +10,7 @@ use super::slab::Slab;
 use crate::base::sealed::Float as _;
 use crate::base::{Error, Result, Row, Sample, memory};
 use crate::engine::{Batch, Context, Terms, WordSet};
-use crate::input::{Missing, Paths, is_finite, overflow};
+use crate::input::{Missing, Paths, Times, is_finite, overflow};
 use crate::math::{Shape, Word};
 use crate::spec::{Length, Window};
 
@@ -51,13 +51,14 @@ impl Prepared {
         out: &mut [E::Float],
         context: Context,
     ) -> Result<()> {
-        Self::apply_each(std::slice::from_ref(self), paths, out, context)
+        Self::apply_each(std::slice::from_ref(self), paths, None, out, context)
     }
 
-    /// The same for the windows of [`Self::each`].
+    /// The same for the windows of [`Self::each`], and with any cut-offs, a row for each of those.
     pub(crate) fn apply_each<E: Sample>(
         windows: &[Self],
         paths: &Paths<E>,
+        cutoffs: Option<&Times>,
         out: &mut [E::Float],
         context: Context,
     ) -> Result<()> {
@@ -77,6 +78,7 @@ impl Prepared {
             return Self::apply_each(
                 &Vec::from_iter(windows.iter().map(narrow)),
                 &paths,
+                cutoffs,
                 out,
                 context,
             );
@@ -90,14 +92,23 @@ impl Prepared {
         } else {
             let (mut checked, mut constants) = (Vec::new(), Vec::new());
             for one in windows {
-                let paths = CheckedPaths::with_gaps(paths, one, has_gaps, context.watch)?;
+                let paths = CheckedPaths {
+                    cutoffs,
+                    ..CheckedPaths::with_gaps(paths, one, has_gaps, context.watch)?
+                };
                 constants.push(Constants::get(one, paths.is_timed, paths.window_len(), context)?);
                 checked.push(paths);
             }
             let write = |slabs: &[Slab], mut rows: Row, context: Context| {
                 for ((one, constants), slab) in windows.iter().zip(&constants).zip(slabs) {
-                    one.compute(slab, rows.reborrow(), context)?;
-                    constants.write(one, slab, true, rows.reborrow(), context.watch)?;
+                    one.compute_waiting(slab, rows.reborrow(), context)?;
+                    constants.write(
+                        one,
+                        slab,
+                        slab.waits.is_empty(),
+                        rows.reborrow(),
+                        context.watch,
+                    )?;
                 }
                 Ok(())
             };

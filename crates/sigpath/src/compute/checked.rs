@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::augment::Clock;
 use super::prepared::Prepared;
 use crate::base::{Result, Sample, Watch};
-use crate::input::{Missing, Paths, Repair, Series, TimeUnit};
+use crate::input::{Missing, Paths, Repair, Series, TimeUnit, Times};
 
 /// Paths of any sample type.
 pub(crate) trait AnyPaths: Sync {
@@ -22,6 +22,8 @@ pub(crate) struct CheckedPaths<'a> {
     /// Whether the points may be unevenly spaced in time.
     pub(super) is_timed: bool,
     pub(super) clocks: Vec<Clock>,
+    /// For each path, the times at which its windows end, unless they end at points.
+    pub(super) cutoffs: Option<&'a Times<'a>>,
 }
 
 impl<'a> CheckedPaths<'a> {
@@ -50,19 +52,22 @@ impl<'a> CheckedPaths<'a> {
         let mut repairs = BTreeMap::new();
         for path in 0..if has_gaps || pipeline.takes_logarithms() { paths.len() } else { 0 } {
             let series = paths.series(path);
-            pipeline.check_logarithms(path, &series, watch)?;
+            pipeline.check_logarithms(path, &series, *missing, watch)?;
             if has_gaps && let Some(repair) = missing.repair(&series, watch)? {
                 repairs.insert(path, repair);
             }
         }
         let is_timed = paths.has_times() || (has_gaps && *missing == Missing::Drop);
-        Ok(Self { prepared, paths, repairs, unit, is_timed, clocks: prepared.clocks(unit)? })
+        let clocks = prepared.clocks(unit)?;
+        Ok(Self { prepared, paths, repairs, unit, is_timed, clocks, cutoffs: None })
     }
 
     /// The number of points in every window, if that is the same for all.
     pub(super) fn window_len(&self) -> Option<usize> {
         let mut lengths = (0..self.paths.count()).map(|path| self.paths.series(path).len());
         match &self.prepared.window {
+            // A wait is one more step.
+            _ if self.cutoffs.is_some() && self.prepared.feels_waits() => None,
             Some(window) => window.rolling_points(),
             None => lengths.next().filter(|&first| lengths.all(|len| len == first)),
         }

@@ -21,6 +21,11 @@ impl Prepared {
         if let Some(Window::Fading(half_life)) = self.window { Some(half_life) } else { None }
     }
 
+    /// Whether a row fades further for the dropped points at its end. A wait covers their time.
+    pub(crate) fn fades_by_gaps(&self, waits: bool) -> bool {
+        self.half_life().is_some_and(|half_life| !waits || matches!(half_life, Length::Points(_)))
+    }
+
     /// The time channels, for times in this unit. If the window fades, one with no unit of its own
     /// counts in half-lives.
     pub(crate) fn clocks(&self, unit: TimeUnit) -> Result<Vec<Clock>> {
@@ -39,8 +44,10 @@ impl Prepared {
         unit: TimeUnit,
     ) -> Series<'a> {
         let Some(half_life) = self.half_life() else { return series };
-        let ages = if let Length::Points(_) = half_life { positions } else { series.times };
-        let decay = half_life.in_unit(unit).ok().map(|half_life| Decay::new(ages, half_life));
+        let counts_points = matches!(half_life, Length::Points(_));
+        let ages = if counts_points { positions } else { series.times };
+        let decay =
+            half_life.in_unit(unit).ok().map(|length| Decay::new(ages, length, counts_points));
         let counts_half_lives = self.pipeline.roles.contains(&Role::Time(None));
         Series { decay, times: if counts_half_lives { ages } else { series.times }, ..series }
     }

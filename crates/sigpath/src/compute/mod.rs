@@ -15,6 +15,7 @@ mod names;
 mod prepared;
 mod resolve;
 mod slab;
+mod waiting;
 mod window;
 
 pub use augment::Augmented;
@@ -26,4 +27,5 @@ pub(crate) use names::word_in;
 pub(crate) use prepared::Prepared;
 pub(crate) use resolve::{resolve_pipeline, resolve_terms};
 pub(crate) use slab::Slab;
+pub(crate) use waiting::Ending;
 pub(crate) use window::{Cores, WindowBatch, run_len};

@@ -1,7 +1,7 @@
 //! Takes a batch's windows a limited number at a time, so that memory follows the window's size
 //! and not the series'.
 
-use std::iter::Peekable;
+use std::iter::{Enumerate, Peekable};
 use std::num::NonZeroUsize;
 
 use super::augment::Clock;
@@ -9,7 +9,7 @@ use super::checked::CheckedPaths;
 use crate::base::{Queue, Result, Row, Values, run_workers, thread_count};
 use crate::engine::Context;
 use crate::input::{Cut, Repair, Series};
-use crate::spec::Cuts;
+use crate::spec::{Cuts, time_until};
 
 /// The terms in a slab's rows: enough to spread the cost of planning, few enough to stay in cache.
 const SLAB_TERMS: usize = 1 << 20;
@@ -26,13 +26,20 @@ pub(crate) struct Slab<'a> {
     /// The time channels, in the unit of the series' times.
     pub clocks: &'a [Clock],
     /// The rows that are changed once they are computed, each with what every step is multiplied
-    /// by: NaN if its window is not yet full, or how far it has faded since its last point.
+    /// by: NaN if its window is not yet full or has no point before its cut-off, or how far it has faded since its last point.
     pub dilations: Vec<(usize, f64)>,
+    /// If the windows [wait](super::waiting), the time from each one's last point to its end.
+    pub waits: Vec<f64>,
     /// The path that the first series is.
     pub first_path: usize,
 }
 
 impl Slab<'_> {
+    #[inline]
+    pub(crate) fn wait(&self, row: usize) -> f64 {
+        self.waits.get(row).map_or(0.0, |&wait| wait)
+    }
+
     /// Whether some window may have a channel with no value yet.
     pub(crate) fn has_unknown_channels(&self) -> bool {
         self.series.iter().any(|series| !series.known_from.is_empty())
@@ -44,7 +51,7 @@ pub(crate) struct Slabs<'a> {
     windows_per_slab: usize,
     /// The current path, and its windows from the next one on.
     path: usize,
-    cuts: Option<Peekable<Cuts<'a>>>,
+    cuts: Option<Peekable<Enumerate<Cuts<'a>>>>,
 }
 
 impl<'a> Iterator for Slabs<'a> {
@@ -65,6 +72,9 @@ impl<'a> Slabs<'a> {
         let wanted = exactly.unwrap_or(self.windows_per_slab);
         let window = prepared.window.as_ref();
         let slides = window.is_some_and(|window| window.fixed_count().is_none());
+        let has_cutoffs = self.checked.cutoffs.is_some();
+        let (waits, fades_by_gaps) =
+            (has_cutoffs && prepared.feels_waits(), prepared.fades_by_gaps(has_cutoffs));
         while self.path < paths.count() && slab.cuts.len() < wanted {
             let (given, repair) = (paths.series(self.path), repairs.get(&self.path));
             let original = prepared.fading(given, None, *unit);
@@ -79,8 +89,11 @@ impl<'a> Slabs<'a> {
                 slab.series.push(series);
             }
             slab.cuts.reserve(wanted.min(window.map_or(1, |window| window.count(given.len()))));
-            let cuts = self.cuts.get_or_insert_with(|| prepared.cuts(&given, *unit).peekable());
-            while let Some(points) = cuts.peek().cloned() {
+            let cutoffs = self.checked.cutoffs.map(|cutoffs| cutoffs.of(self.path));
+            let cuts = (self.cuts).get_or_insert_with(|| {
+                prepared.cuts(&given, *unit).as_of(cutoffs).enumerate().peekable()
+            });
+            while let Some((row, points)) = cuts.peek().cloned() {
                 let moved = points.end.saturating_sub(*first_end.get_or_insert(points.end));
                 if slab.cuts.len() >= wanted
                     && (exactly.is_some() || (slides && moved >= WINDOW_LENGTHS * points.len()))
@@ -89,10 +102,16 @@ impl<'a> Slabs<'a> {
                 }
                 cuts.next();
                 let kept = repair.map_or(points.clone(), |repair| repair.locate(points.clone()));
-                if window.is_some_and(|window| window.is_unfilled(&points)) {
+                if waits {
+                    let until = |last| time_until((series.times, last), (cutoffs, row));
+                    slab.waits.push(kept.clone().last().map_or(0.0, until));
+                }
+                if window.is_some_and(|window| window.is_unfilled(&points))
+                    || (cutoffs.is_some() && kept.is_empty())
+                {
                     slab.dilations.push((slab.cuts.len(), f64::NAN));
                 } else if let Some(Values::U64(positions)) =
-                    original.decay.and(repair).and_then(Repair::positions)
+                    repair.filter(|_| fades_by_gaps).and_then(Repair::positions)
                     && let Some(last) = kept.clone().last().map(|last| positions[last] as usize)
                     && last + 1 < points.end
                 {

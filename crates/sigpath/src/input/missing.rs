@@ -24,6 +24,8 @@ pub enum Missing {
     Drop,
     /// Carry the channel's last value forward. Before its first value, a channel holds that one.
     Ffill,
+    /// Take it as 0.
+    Zero,
 }
 
 impl FromStr for Missing {
@@ -33,7 +35,12 @@ impl FromStr for Missing {
         choose(
             "missing",
             name,
-            &[("raise", Self::Raise), ("drop", Self::Drop), ("ffill", Self::Ffill)],
+            &[
+                ("raise", Self::Raise),
+                ("drop", Self::Drop),
+                ("ffill", Self::Ffill),
+                ("zero", Self::Zero),
+            ],
         )
     }
 }
@@ -99,7 +106,12 @@ impl Missing {
             let kept = Some(kept.into_iter().map(|point| point as u64).collect());
             return Ok(Some(Repair { values, kept, times, known_from: Vec::new() }));
         }
-        let (mut values, mut known_from) = (with_placeholders(values), vec![u64::MAX; channels]);
+        if self == Self::Zero {
+            let values = without_gaps(values, 0.0);
+            return Ok(Some(Repair { values, kept: None, times: None, known_from: Vec::new() }));
+        }
+        let (mut values, mut known_from) =
+            (without_gaps(values, PLACEHOLDER), vec![u64::MAX; channels]);
         values.fill_gaps(series, &mut known_from);
         Ok(Some(Repair { values, kept: None, times: None, known_from }))
     }
@@ -108,14 +120,15 @@ impl Missing {
 /// Stands for a channel that has no value at all. Neither it nor its logarithm is zero.
 pub(crate) const PLACEHOLDER: f64 = 2.0;
 
-/// A copy with no NaN, which a buffer of integers can take without rounding those that it holds.
-pub(crate) fn with_placeholders(values: Values) -> Buffer {
+/// A copy with `filler` for NaN, which a buffer of integers can take without rounding those that it
+/// holds.
+pub(crate) fn without_gaps(values: Values, filler: f64) -> Buffer {
     let mut copy = Buffer::pick(values, 0..values.len());
     match &mut copy {
         Buffer::F32(copy) => {
-            copy.iter_mut().filter(|x| x.is_nan()).for_each(|x| *x = PLACEHOLDER as f32)
+            copy.iter_mut().filter(|x| x.is_nan()).for_each(|x| *x = filler as f32)
         }
-        Buffer::F64(copy) => copy.iter_mut().filter(|x| x.is_nan()).for_each(|x| *x = PLACEHOLDER),
+        Buffer::F64(copy) => copy.iter_mut().filter(|x| x.is_nan()).for_each(|x| *x = filler),
         Buffer::I64(_) | Buffer::U64(_) => {}
     }
     copy
@@ -176,6 +189,7 @@ impl Repair {
 
     /// Adds the gradient of the repaired series to that of the `original`.
     pub(crate) fn pull<T: Float>(&self, original: &Series, bar: &[T], gradient: &mut [T]) {
+        // For each channel, the point whose value a gap has, if it has any.
         let mut sources: Vec<_> = self.known_from.iter().map(|&first| first as usize).collect();
         for (point, bar) in bar.chunks_exact(original.channels).enumerate() {
             for (channel, &bar) in bar.iter().enumerate() {
@@ -183,13 +197,14 @@ impl Repair {
                     |point: usize| point.saturating_mul(original.channels).saturating_add(channel);
                 let source = match &self.kept {
                     Some(kept) => kept[point] as usize,
-                    None if original.values.get(at(point)).is_nan() => sources[channel],
+                    None if original.values.get(at(point)).is_nan() => {
+                        sources.get(channel).map_or(usize::MAX, |&source| source)
+                    }
                     None => {
-                        sources[channel] = point;
+                        sources.get_mut(channel).into_iter().for_each(|source| *source = point);
                         point
                     }
                 };
-                // A channel with no value at all has no source.
                 if let Some(sum) = gradient.get_mut(at(source)) {
                     *sum += bar;
                 }

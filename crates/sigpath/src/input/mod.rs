@@ -12,7 +12,7 @@ pub(crate) use channels::some_of;
 pub use channels::{channel_names, folded, matching_names};
 pub(crate) use decay::Decay;
 pub use missing::{Missing, is_finite};
-pub(crate) use missing::{PLACEHOLDER, Repair, overflow, with_placeholders};
+pub(crate) use missing::{PLACEHOLDER, Repair, overflow, without_gaps};
 pub use offsets::exact_origin;
 pub use paths::Paths;
 pub(crate) use series::{Cut, Series};

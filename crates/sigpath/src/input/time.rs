@@ -143,6 +143,17 @@ impl<'a> Times<'a> {
         Ok(Self { rows, unit })
     }
 
+    /// Fails unless these can be the cut-offs of so many series, which have times in `unit` if any.
+    pub(crate) fn check_as_cutoffs(&self, series: usize, unit: Option<TimeUnit>) -> Result<()> {
+        require!(unit == Some(self.unit), "cut-offs need times in the same unit as theirs");
+        require!(
+            [1, series].contains(&self.len()),
+            "there are {} rows of cut-offs for {series} series",
+            self.len()
+        );
+        Ok(())
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.rows.len()
     }

@@ -43,6 +43,9 @@ pub enum Augmentation {
     Rectilinear(Vec<Channel>),
     /// The natural logarithm.
     Log(Vec<Channel>),
+    /// For each of the channels, a last one such as `HR.seen`, which counts its values that were not
+    /// missing. Only a table's recipe takes it.
+    Observed(Vec<Channel>),
 }
 
 /// A channel of the input, whatever was added in front of it.
@@ -59,7 +62,7 @@ pub enum Channel {
 impl Augmentation {
     /// The step with this name, on these channels.
     pub fn new(name: &str, channels: Vec<Channel>) -> Result<Self> {
-        let makers: [(_, fn(_) -> _); 8] = [
+        let makers: [(_, fn(_) -> _); 9] = [
             ("time", |_| Self::Time(None)),
             ("count", |_| Self::Count),
             ("basepoint", |channels| Self::Basepoint(channels, None)),
@@ -68,6 +71,7 @@ impl Augmentation {
             ("lead_lag", Self::LeadLag),
             ("rectilinear", Self::Rectilinear),
             ("log", Self::Log),
+            ("observed", Self::Observed),
         ];
         let count = channels.len();
         let step = choose("an augmentation", name, &makers)?(channels);
@@ -98,6 +102,12 @@ impl Augmentation {
         }
     }
 
+    /// Whether it adds no points.
+    #[doc(hidden)]
+    pub fn keeps_points(&self) -> bool {
+        matches!(self, Self::Time(_) | Self::Count | Self::Log(_))
+    }
+
     pub(crate) fn channels(&self) -> &[Channel] {
         match self {
             Self::Time(_) | Self::Count => &[],
@@ -106,7 +116,8 @@ impl Augmentation {
             | Self::Cumsum(channels)
             | Self::LeadLag(channels)
             | Self::Rectilinear(channels)
-            | Self::Log(channels) => channels,
+            | Self::Log(channels)
+            | Self::Observed(channels) => channels,
         }
     }
 }
@@ -120,7 +131,7 @@ pub(crate) fn points_after<'a>(
     steps.into_iter().fold(points, |points, step| match step {
         _ if points == 0 => 0,
         Time(_) | Count | Log(_) => points,
-        Basepoint(..) | Cumsum(_) => points + 1,
+        Basepoint(..) | Cumsum(_) | Observed(_) => points + 1,
         InvisibilityReset(_) => points + 2,
         LeadLag(_) | Rectilinear(_) => 2 * points - 1,
     })

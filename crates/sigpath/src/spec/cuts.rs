@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::window::{Length, Window, dyadic};
+use crate::base::sealed::Sample as _;
 use crate::base::{Result, Sample, Values, require};
 use crate::input::{Duration, TimeUnit};
 
@@ -90,7 +91,9 @@ impl Window {
     ) -> usize {
         match *self.eager() {
             Self::Rolling { points, .. } => (last + 1).saturating_sub(points),
-            Self::Recent { duration, .. } => first_recent(times, from, last, duration, unit),
+            Self::Recent { duration, .. } => {
+                first_recent(times, from..last, (times, last), duration, unit)
+            }
             _ => 0,
         }
     }
@@ -101,6 +104,17 @@ impl Window {
         let Self::Full(window) = self else { return false };
         // A window of time is full once the first point has left it.
         window.rolling_points().map_or(points.start == 0, |full| points.len() < full)
+    }
+
+    /// Fails unless each of its windows can end at any time.
+    #[doc(hidden)]
+    pub fn check_ends_anywhere(&self, what: &str) -> Result<()> {
+        let ends_anywhere = |window: &Self| window.ends().is_some_and(|ends| ends.step == 1);
+        require!(
+            self.members().iter().all(ends_anywhere),
+            "{what} need windows that are expanding, fading, or rolling with a step of 1"
+        );
+        Ok(())
     }
 
     /// Fails if some window of a path of `len` points, with times in `unit`, cannot be cut.
@@ -129,6 +143,8 @@ pub(crate) struct Cuts<'a> {
     len: usize,
     times: Option<Values<'a>>,
     unit: TimeUnit,
+    /// If there are any, each has a row, and `ends` do not count.
+    cutoffs: Option<Values<'a>>,
     row: usize,
     previous: Range<usize>,
 }
@@ -142,7 +158,26 @@ impl<'a> Cuts<'a> {
         times: Option<Values<'a>>,
         unit: TimeUnit,
     ) -> Self {
-        Self { window, ends, len, times, unit, row: 0, previous: 0..1 }
+        Self { window, ends, len, times, unit, cutoffs: None, row: 0, previous: 0..1 }
+    }
+
+    /// With these times, in order, as the ends of its windows, which may then have no points.
+    pub(crate) fn as_of(self, cutoffs: Option<Values<'a>>) -> Self {
+        Self { cutoffs, previous: 0..usize::from(cutoffs.is_none()), ..self }
+    }
+
+    fn following_cutoff(&self, cutoffs: Values) -> Option<Range<usize>> {
+        let (times, row, from) = (self.times, self.row, self.previous.start);
+        let cutoff = (row < cutoffs.len()).then_some((Some(cutoffs), row))?;
+        let is_later = |&point: &usize| time_until((times, point), cutoff) < 0.0;
+        let end = (self.previous.end..self.len).find(is_later).unwrap_or(self.len);
+        Some(match self.window.map(Window::eager) {
+            Some(&Window::Rolling { points, .. }) => end.saturating_sub(points)..end,
+            Some(&Window::Recent { duration, .. }) => {
+                first_recent(times, from..end, cutoff, duration, self.unit)..end
+            }
+            _ => 0..end,
+        })
     }
 
     fn following_chunk(&self, length: Length) -> Option<Range<usize>> {
@@ -167,6 +202,7 @@ impl Iterator for Cuts<'_> {
     fn next(&mut self) -> Option<Range<usize>> {
         let Self { len, row, times, unit, .. } = *self;
         self.previous = match (self.window, self.ends) {
+            _ if let Some(cutoffs) = self.cutoffs => self.following_cutoff(cutoffs)?,
             (Some(window), Some(ends)) => {
                 let last = Some(ends.last_point(row)).filter(|&last| last < len)?;
                 window.start_of(last, times, unit, self.previous.start)..last + 1
@@ -193,7 +229,26 @@ fn slice(start: i64, end: i64, len: usize) -> Range<usize> {
     clip(start)..clip(end)
 }
 
-/// The time from one point to a later one.
+/// One of some times. Without any, it is its own position.
+type Moment<'a> = (Option<Values<'a>>, usize);
+
+#[inline]
+fn value_of((times, at): Moment) -> f64 {
+    times.map_or(at as f64, |times| times.get(at))
+}
+
+/// The time from one moment to another, whose sign is exact.
+#[inline]
+pub(crate) fn time_until(then: Moment, now: Moment) -> f64 {
+    match (then, now) {
+        ((Some(Values::I64(then)), from), (Some(Values::I64(now)), to)) => {
+            now[to].since(then[from])
+        }
+        _ => value_of(now) - value_of(then),
+    }
+}
+
+/// The time from one moment to a later one.
 enum Gap {
     Exact(u128),
     /// With how far its rounding may have moved it.
@@ -202,41 +257,47 @@ enum Gap {
 
 impl Gap {
     #[inline]
-    fn new(times: Option<Values>, from: usize, to: usize) -> Self {
-        let times = match times {
-            None => return Self::Exact((to - from) as u128),
-            Some(Values::I64(times)) => return Self::Exact(times[to].abs_diff(times[from]).into()),
-            Some(Values::U64(times)) => return Self::Exact(times[to].abs_diff(times[from]).into()),
-            Some(floats) => floats,
-        };
-        let (then, now) = (times.get(from), times.get(to));
+    fn new(earlier: Moment, later: Moment) -> Self {
+        let (from, to) = (earlier.1, later.1);
+        match (earlier.0, later.0) {
+            (Some(Values::I64(then)), Some(Values::I64(now))) => {
+                return Self::Exact(now[to].abs_diff(then[from]).into());
+            }
+            (Some(Values::U64(then)), Some(Values::U64(now))) => {
+                return Self::Exact(now[to].abs_diff(then[from]).into());
+            }
+            _ => {}
+        }
+        let (then, now) = (value_of(earlier), value_of(later));
         // Whole numbers were not rounded, and a stream holds them as integers.
         if then.fract() == 0.0 && now.fract() == 0.0 && now - then < u128::MAX as f64 {
             return Self::Exact((now - then) as u128);
         }
-        let half_ulp = |time: f64| match times {
-            Values::F32(_) => f64::from((time.abs() as f32).next_up() - time.abs() as f32) / 2.0,
+        let half_ulp = |times, time: f64| match times {
+            Some(Values::F32(_)) => {
+                f64::from((time.abs() as f32).next_up() - time.abs() as f32) / 2.0
+            }
             _ => (time.abs().next_up() - time.abs()) / 2.0,
         };
-        Self::Rounded(now - then, half_ulp(then) + half_ulp(now))
+        Self::Rounded(now - then, half_ulp(earlier.0, then) + half_ulp(later.0, now))
     }
 }
 
-/// The first point from `from` on that is less than `duration` before the point `last`.
+/// The first of some points that is less than `duration` before `now`, or else their end.
 pub(crate) fn first_recent(
     times: Option<Values>,
-    from: usize,
-    last: usize,
+    mut points: Range<usize>,
+    now: Moment,
     duration: Duration,
     unit: TimeUnit,
 ) -> usize {
     let (length, ticks) =
         duration.in_unit(unit).expect("the duration was checked against the times");
-    let is_recent = |&point: &usize| match Gap::new(times, point, last) {
+    let is_recent = |&point: &usize| match Gap::new((times, point), now) {
         Gap::Exact(gap) => gap < ticks,
         Gap::Rounded(gap, rounding) => gap == 0.0 || gap <= length - rounding.max(DRIFT * length),
     };
-    (from..last).find(is_recent).unwrap_or(last)
+    points.find(is_recent).unwrap_or(points.end)
 }
 
 /// The `k` from 1 for which a point is at most `k` periods after the first point, and no fewer.
@@ -247,7 +308,7 @@ pub(crate) fn period_of(
     unit: TimeUnit,
 ) -> u128 {
     let (length, ticks) = period.in_unit(unit).expect("the duration was checked against the times");
-    let (gap, rounding) = match Gap::new(times, 0, point) {
+    let (gap, rounding) = match Gap::new((times, 0), (times, point)) {
         Gap::Exact(gap) if ticks as f64 == length => return gap.div_ceil(ticks).max(1),
         Gap::Exact(gap) => (gap as f64, 0.0),
         Gap::Rounded(gap, rounding) => (gap, rounding),

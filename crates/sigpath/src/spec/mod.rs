@@ -9,7 +9,7 @@ mod window;
 pub(crate) use augmentation::points_after;
 pub use augmentation::{Augmentation, Channel};
 pub use cuts::Ends;
-pub(crate) use cuts::{Cuts, first_recent, period_of};
+pub(crate) use cuts::{Cuts, first_recent, period_of, time_until};
 pub use output::{Output, Words};
 pub use transform::Transform;
 pub use window::{Length, Window};

@@ -1,11 +1,12 @@
 //! A batch of event sequences, borrowed from the caller.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::EventTransform;
-use crate::base::{Error, Result, Sample, Values, memory, require};
+use crate::base::{Error, Result, Sample, Values, memory, require, with_values};
 use crate::input::{TimeUnit, Times, overflow};
-use crate::spec::{Cuts, Length, Window};
+use crate::spec::{Cuts, Length, Window, time_until};
 
 /// Sequences of events, stored end to end. A sequence may be empty.
 #[derive(Clone, Debug)]
@@ -16,6 +17,7 @@ pub struct Events<'a> {
     weights: Option<&'a [f64]>,
     pub(super) times: Option<Values<'a>>,
     pub(super) unit: TimeUnit,
+    pub(super) cutoffs: Option<Times<'a>>,
 }
 
 impl<'a> Events<'a> {
@@ -27,7 +29,14 @@ impl<'a> Events<'a> {
             bounds.push(total);
         }
         require!(total == codes.len(), "the lengths add up to {total}, not {}", codes.len());
-        Ok(Self { codes, bounds, weights: None, times: None, unit: TimeUnit::Number })
+        Ok(Self {
+            codes,
+            bounds,
+            weights: None,
+            times: None,
+            unit: TimeUnit::Number,
+            cutoffs: None,
+        })
     }
 
     /// Gives each event a size, in place of 1.
@@ -45,6 +54,18 @@ impl<'a> Events<'a> {
         self.check_count(times.len(), "times")?;
         Times::new(self.sequences().map(|sequence| &times[sequence]), unit)?;
         Ok(Self { times: Some(E::erase(times)), unit, ..self })
+    }
+
+    pub(super) fn erased_times(self, times: Values<'a>, unit: TimeUnit) -> Result<Self> {
+        with_values!(times, times => self.times(times, unit))
+    }
+
+    /// Asks for a row at each of each sequence's `cutoffs`, from its events at or before that time.
+    /// Its window ends there, and fading and time run on to it. The events must have times already,
+    /// and the transform must be [sparse](EventTransform::is_sparse).
+    pub fn cutoffs(self, cutoffs: Times<'a>) -> Result<Self> {
+        cutoffs.check_as_cutoffs(self.lengths().len(), self.times.map(|_| self.unit))?;
+        Ok(Self { cutoffs: Some(cutoffs), ..self })
     }
 
     /// The number of events in each sequence.
@@ -96,29 +117,51 @@ impl<'a> Events<'a> {
         let count: usize = self.row_counts(transform)?.iter().sum();
         memory::check(count as f64 * 32.0, || format!("{count} windows"))?;
         let mut cuts = Vec::with_capacity(count);
-        self.sequences().for_each(|sequence| cuts.extend(self.windows_of(sequence, transform)));
+        (0..self.lengths().len()).for_each(|index| cuts.extend(self.windows_of(index, transform)));
         Ok(cuts)
+    }
+
+    /// For each of the `cuts` at cut-offs, the time since its last event.
+    pub(super) fn waits(&self, cuts: &[Range<usize>]) -> Vec<f64> {
+        let Some(cutoffs) = &self.cutoffs else { return Vec::new() };
+        let each = (0..self.lengths().len()).map(|index| cutoffs.of(index));
+        let moments = each.flat_map(|times| (0..times.len()).map(move |at| (Some(times), at)));
+        let wait = |(cut, cutoff): (&Range<usize>, _)| {
+            cut.clone().last().map_or(0.0, |last| time_until((self.times, last), cutoff))
+        };
+        cuts.iter().zip(moments).map(wait).collect()
     }
 
     /// The rows of each sequence, after checking that the window fits it.
     pub(super) fn row_counts(&self, transform: &EventTransform) -> Result<Vec<usize>> {
-        let Some(window) = &transform.transform.window else {
-            return Ok(vec![1; self.lengths().len()]);
-        };
+        let (window, sequences) = (&transform.transform.window, 0..self.lengths().len());
+        if let Some(cutoffs) = &self.cutoffs {
+            require!(
+                transform.is_sparse(),
+                "cut-offs allow no embedding, and no augmentation but time"
+            );
+            if let Some(window) = window {
+                window.check()?;
+                window.check_ends_anywhere("cut-offs").and(window.check_fit(0, 1, self.unit))?;
+            }
+            return Ok(sequences.map(|index| cutoffs.of(index).len()).collect());
+        }
+        let Some(window) = window else { return Ok(vec![1; sequences.len()]) };
         let (ends, fixed) = (window.check().map(|()| transform.ends())?, window.fixed_count());
         let count = |(index, sequence): (usize, Range<usize>)| {
             window.check_fit(index, sequence.len(), self.unit)?;
             let known = ends.map(|ends| ends.count(sequence.len())).or(fixed);
-            Ok(known.unwrap_or_else(|| self.windows_of(sequence, transform).count()))
+            Ok(known.unwrap_or_else(|| self.windows_of(index, transform).count()))
         };
         self.sequences().enumerate().map(count).collect()
     }
 
     fn windows_of<'b>(
         &'b self,
-        sequence: Range<usize>,
+        index: usize,
         transform: &'b EventTransform,
     ) -> impl Iterator<Item = Range<usize>> {
+        let sequence = self.bounds[index]..self.bounds[index + 1];
         let (window, len) = (transform.transform.window.as_ref(), sequence.len());
         // Where windows of a path share a point, those of events must share nothing. Either the
         // path is cut, which has a point before the first event, or the shared event is left out.
@@ -128,21 +171,29 @@ impl<'a> Events<'a> {
             other => (0, matches!(other, Some(Window::Chunks(_)))),
         };
         let times = self.times.map(|times| times.slice(sequence.clone()));
-        let cuts = Cuts::new(window, transform.ends(), len + extra, times, self.unit);
+        let cuts = Cuts::new(window, transform.ends(), len + extra, times, self.unit)
+            .as_of(self.cutoffs.as_ref().map(|cutoffs| cutoffs.of(index)));
         cuts.enumerate().map(move |(row, cut)| {
             sequence.start + cut.start + usize::from(is_timed && row > 0)
                 ..sequence.start + cut.end - extra
         })
     }
 
-    /// The places among some `cuts` of the windows that are not yet full.
-    pub(super) fn unfilled_rows(&self, window: &Window, cuts: &[Range<usize>]) -> Vec<usize> {
-        let is_unfilled = |&row: &usize| {
-            let first =
-                self.bounds[self.bounds.partition_point(|&start| start <= cuts[row].start) - 1];
-            window.is_unfilled(&(cuts[row].start - first..cuts[row].end - first))
+    /// The places of the windows that are not yet full among some `cuts`, of which each sequence has
+    /// so many. A cut-off before any event has counted none, whatever its window.
+    pub(super) fn unfilled_rows(
+        &self,
+        window: &Window,
+        cuts: &[Range<usize>],
+        counts: &[usize],
+    ) -> Vec<usize> {
+        let firsts =
+            self.bounds.iter().zip(counts).flat_map(|(&first, &count)| repeat_n(first, count));
+        let is_unfilled = |(cut, first): (&Range<usize>, usize)| {
+            cut.end > first && window.is_unfilled(&(cut.start - first..cut.end - first))
         };
-        (0..cuts.len()).filter(is_unfilled).collect()
+        let verdicts = cuts.iter().zip(firsts).map(is_unfilled).enumerate();
+        verdicts.filter_map(|(row, is_unfilled)| is_unfilled.then_some(row)).collect()
     }
 
     fn check_count(&self, count: usize, what: &str) -> Result<()> {

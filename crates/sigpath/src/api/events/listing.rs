@@ -15,7 +15,7 @@ pub(super) const COST_PER_TERM: usize = 256;
 /// The memory for one term.
 const BYTES_PER_TERM: f64 = 32.0;
 
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub(super) struct Listing {
     letters: usize,
     /// For each level from 0, its terms by rank.
@@ -28,6 +28,15 @@ impl Listing {
         let mut levels = vec![BTreeMap::new(); depth + 1];
         levels[0].insert(0, 1.0);
         Self { letters, levels }
+    }
+
+    /// Whether a restored one has only words of this shape.
+    pub(super) fn fits(&self, shape: Shape) -> bool {
+        let is_within = |(level, terms): (usize, &BTreeMap<usize, f64>)| {
+            terms.keys().all(|&rank| rank < shape.channels.pow(level as u32))
+        };
+        (self.letters, self.levels.len()) == (shape.channels, shape.depth + 1)
+            && self.levels.iter().enumerate().all(is_within)
     }
 
     /// Fails unless this many terms fit in memory.

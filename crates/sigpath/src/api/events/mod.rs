@@ -15,6 +15,7 @@ mod rows;
 mod runs;
 mod selection;
 mod sparse;
+mod stream;
 mod tensor;
 mod track;
 
@@ -28,6 +29,7 @@ use general::of_running_totals;
 pub use input::Events;
 use rows::AxisJob;
 pub use sparse::{SparseIndex, SparsePlan};
+pub use stream::{EventRows, EventState, EventStreams};
 
 use crate::base::{Error, Execution, Float, Result, check_rows, memory, require};
 use crate::compute::{WordNames, resolve_terms, word_in};
@@ -155,7 +157,10 @@ impl<'a> EventTransform<'a> {
             let columns = start..start + one.feature_count()?;
             start = columns.end;
             if let Some(window @ Window::Full(_)) = &one.transform.window {
-                found.push((columns, events.unfilled_rows(window, &events.cut(&one)?)));
+                found.push((
+                    columns,
+                    events.unfilled_rows(window, &events.cut(&one)?, &events.row_counts(&one)?),
+                ));
             }
         }
         Ok(found)
@@ -237,6 +242,7 @@ impl<'a> EventTransform<'a> {
         execution: &Execution,
     ) -> Result<EventGradients> {
         let (rows, row_len) = self.output_shape(events)?;
+        require!(events.cutoffs.is_none(), "rows at cut-offs have no gradients");
         check_rows("the cotangent has", cotangent.len(), (rows, row_len))?;
         let mut gradients = EventGradients {
             weights: vec![0.0; events.codes.len()],

@@ -1,6 +1,7 @@
 //! Rows of features for events that each step along one axis, dense or sparse.
 
-use std::ops::Range;
+use std::borrow::Cow;
+use std::ops::{Range, RangeFrom};
 use std::sync::Arc;
 
 use fearless_simd::dispatch;
@@ -28,6 +29,8 @@ pub(super) struct AxisJob<'a> {
     pub events: &'a Events<'a>,
     /// The events of each row.
     pub cuts: Vec<Range<usize>>,
+    /// If the rows are at cut-offs, the time from each one's last event to its cut-off.
+    waits: Vec<f64>,
     pub shape: Shape,
     pub columns: usize,
     pub clock: Option<Clock>,
@@ -59,9 +62,11 @@ impl<'a> AxisJob<'a> {
         let timing =
             one_type.fading(Series::new(Values::F64(&[]), 1, events.times), None, events.unit);
         events.check_codes(transform.types)?;
+        let cuts = events.cut(transform)?;
         Ok(Self {
             events,
-            cuts: events.cut(transform)?,
+            waits: if one_type.feels_waits() { events.waits(&cuts) } else { Vec::new() },
+            cuts,
             shape,
             columns: terms.len()?,
             clock,
@@ -132,8 +137,9 @@ impl<'a> AxisJob<'a> {
             }
             let track = &Track::new(self, span(run));
             let multiplier = Multiplier { track, rule: &self.rule, context };
-            multiplier.for_each(run, self.tensor(track)?, &mut |cut, tensor| {
-                let readout = self.readout(track, cut);
+            let mut rows = self.rows_of(run);
+            multiplier.for_each(run, self.tensor(track)?, &mut |tensor| {
+                let (tensor, readout) = self.finish(&multiplier, rows.next().unwrap_or(0), tensor);
                 write(&|row| dispatch!(context.level, _ => tensor.write(&readout, row)))
             })
         })
@@ -191,17 +197,50 @@ impl<'a> AxisJob<'a> {
         entries: &mut SparseRow,
         each: &mut dyn FnMut(&SparseRow) -> Result<(), E>,
     ) -> Result<(), E> {
-        let Multiplier { track, context, .. } = multiplier;
-        multiplier.for_each(run, empty, &mut |cut, product| {
-            entries.clear();
-            let readout = self.readout(track, cut);
-            dispatch!(context.level, _ => product.list(&readout, entries));
-            context.watch.spend(16 * entries.columns.len())?;
-            if let Some(selection) = self.selection.as_ref().filter(|_| !self.keeps_every_word) {
-                selection.apply(entries);
-            }
+        let mut rows = self.rows_of(run);
+        multiplier.for_each(run, empty, &mut |product| {
+            self.list_row(multiplier, rows.next().unwrap_or(0), product, entries)?;
             each(entries)
         })
+    }
+
+    /// Sets `entries` to the non-zero terms of a row, given the product of its events.
+    pub(super) fn list_row(
+        &self,
+        multiplier: &Multiplier,
+        row: usize,
+        product: &impl Product,
+        entries: &mut SparseRow,
+    ) -> Result<()> {
+        let ((product, readout), context) =
+            (self.finish(multiplier, row, product), multiplier.context);
+        entries.clear();
+        dispatch!(context.level, _ => product.list(&readout, entries));
+        context.watch.spend(16 * entries.columns.len())?;
+        if let Some(selection) = self.selection.as_ref().filter(|_| !self.keeps_every_word) {
+            selection.apply(entries);
+        }
+        Ok(())
+    }
+
+    /// The rows of a run, which is a slice of the cuts.
+    fn rows_of(&self, run: &[Range<usize>]) -> RangeFrom<usize> {
+        self.cuts.element_offset(&run[0]).expect("a run is among the cuts")..
+    }
+
+    /// A row's product once it has waited for any cut-off, and how to read it.
+    fn finish<'b, P: Product>(
+        &'b self,
+        multiplier: &Multiplier<'b>,
+        row: usize,
+        product: &'b P,
+    ) -> (Cow<'b, P>, EventReadout<'b>) {
+        let (mut product, wait) =
+            (Cow::Borrowed(product), self.waits.get(row).map_or(0.0, |&wait| wait));
+        if wait > 0.0 {
+            multiplier.wait(product.to_mut(), wait);
+        }
+        (product, self.readout(multiplier.track, self.cuts[row].clone(), wait))
     }
 
     pub(super) fn check_finite<T: Float>(&self, values: &[T]) -> Result<()> {
@@ -216,10 +255,10 @@ impl<'a> AxisJob<'a> {
         Ok(Tensor::new(letters, depth))
     }
 
-    fn readout<'b>(&'b self, track: &'b Track, cut: Range<usize>) -> EventReadout<'b> {
+    fn readout<'b>(&'b self, track: &'b Track, cut: Range<usize>, wait: f64) -> EventReadout<'b> {
         // Time that fades is multiplied in its own unit, and its total is a sum like any other.
         let clock = self.clock.filter(|_| self.timing.decay.is_none());
-        let elapsed = clock.map_or(0.0, |_| self.events.elapsed(cut));
+        let elapsed = clock.map_or(0.0, |_| self.events.elapsed(cut) + wait);
         let unit = clock.map(|clock| clock.unit.unwrap_or(elapsed));
         let scaled_unit = unit.zip(track.time_scale).map(|(unit, scale)| unit * scale);
         EventReadout {

@@ -30,8 +30,8 @@ pub(super) fn span(run: &[Range<usize>]) -> Range<usize> {
     run[0].start..run[run.len() - 1].end
 }
 
-/// Takes a window's events and their product.
-type Visit<'a, P, E> = &'a mut dyn FnMut(Range<usize>, &P) -> Result<(), E>;
+/// Takes the product of a window's events.
+type Visit<'a, P, E> = &'a mut dyn FnMut(&P) -> Result<(), E>;
 
 pub(super) struct Multiplier<'a> {
     pub track: &'a Track<'a>,
@@ -40,7 +40,7 @@ pub(super) struct Multiplier<'a> {
 }
 
 impl Multiplier<'_> {
-    /// Hands over each window of a run with its product, given the product of no steps.
+    /// Hands over the product of each window of a run in turn, given the product of no steps.
     pub(super) fn for_each<P: Product, E: From<Error>>(
         &self,
         run: &[Range<usize>],
@@ -61,10 +61,10 @@ impl Multiplier<'_> {
     ) -> Result<(), E> {
         while let (Some(first), Some(last)) = (run.first(), run.last()) {
             let shared = last.start..first.end;
-            dispatch!(self.context.level, simd => self.extend(simd, &mut product, &held, &shared))?;
+            self.grow(&mut product, &held, &shared)?;
             held = shared;
             let done = if held == *first {
-                each(held.clone(), &product)?;
+                each(&product)?;
                 1
             } else {
                 self.descend(&run[..run.len() / 2], product.clone(), held.clone(), each)?;
@@ -73,6 +73,24 @@ impl Multiplier<'_> {
             run = &run[done..];
         }
         Ok(())
+    }
+
+    /// Makes the product of the events `held` that of those `wanted`, which include them.
+    pub(super) fn grow(
+        &self,
+        product: &mut impl Product,
+        held: &Range<usize>,
+        wanted: &Range<usize>,
+    ) -> Result<()> {
+        dispatch!(self.context.level, simd => self.extend(simd, product, held, wanted))
+    }
+
+    /// Lets time pass after a product's last event.
+    pub(super) fn wait(&self, product: &mut impl Product, wait: f64) {
+        self.track.timing.decay.inspect(|decay| product.fade(decay.after_waiting(wait)));
+        if let Some(scale) = self.track.time_scale {
+            dispatch!(self.context.level, simd => self.rule.step(simd, product, End::Back, (0, scale * wait)));
+        }
     }
 
     #[inline(always)]

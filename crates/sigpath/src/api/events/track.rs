@@ -1,5 +1,6 @@
 //! A stretch of events, renumbered to the letters that it contains.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::input::Events;
@@ -16,7 +17,7 @@ pub(super) struct Track<'a> {
     pub timing: Series<'a>,
     pub span: Range<usize>,
     /// The letters that occur, in increasing order. Time, if there is any, is the first.
-    pub letters: Vec<usize>,
+    pub letters: Cow<'a, [usize]>,
     /// For each event, its place in `letters`.
     places: Vec<usize>,
     /// What keeps the powers of time within range, if time is a letter.
@@ -24,14 +25,25 @@ pub(super) struct Track<'a> {
 }
 
 impl<'a> Track<'a> {
-    pub(super) fn new(job: &AxisJob<'a>, span: Range<usize>) -> Self {
+    /// Over all the `letters` that there are, so that each is its own place.
+    pub(super) fn over(job: &AxisJob<'a>, span: Range<usize>, letters: &'a [usize]) -> Self {
         let (events, clocks) = (job.events, usize::from(job.clock.is_some()));
         let letter = |event: usize| {
             let letter = events.codes[event] + clocks;
             if events.weight(event) != 0.0 && job.wants(letter) { letter } else { IGNORED }
         };
-        let mut places: Vec<_> = span.clone().map(letter).collect();
-        let mut letters = vec![0; clocks];
+        let time_scale = job.clock.map(|clock| match job.timing.decay.and(clock.unit) {
+            Some(unit) => unit.recip(),
+            None => Series::time_scale_for(events.elapsed(span.clone())),
+        });
+        let (timing, places) = (job.timing, span.clone().map(letter).collect());
+        Self { events, timing, span, letters: letters.into(), places, time_scale }
+    }
+
+    pub(super) fn new(job: &AxisJob<'a>, span: Range<usize>) -> Self {
+        let mut track = Self::over(job, span, &[]);
+        let (places, letters) = (&mut track.places, track.letters.to_mut());
+        letters.extend(job.clock.map(|_| 0));
         let present = |place: &&mut usize| **place != IGNORED;
         // A table over the vocabulary is faster than sorting, but only if the events outnumber it.
         if job.shape.channels <= 8 * places.len() {
@@ -52,11 +64,7 @@ impl<'a> Track<'a> {
                 *letter = letters.len() - 1;
             }
         }
-        let time_scale = job.clock.map(|clock| match job.timing.decay.and(clock.unit) {
-            Some(unit) => unit.recip(),
-            None => Series::time_scale_for(events.elapsed(span.clone())),
-        });
-        Self { events, timing: job.timing, span, letters, places, time_scale }
+        track
     }
 
     /// The steps, each a letter's place and a size, that add an event to one side of some others.
@@ -84,8 +92,10 @@ impl<'a> Track<'a> {
         counts[0] = 1.0;
         // After a step, the words that end in its letter are the shorter words with it appended.
         let mut ending = vec![0.0; self.letters.len() * depth];
-        for event in self.span.clone() {
-            let steps = self.steps(event, End::Back, event == self.span.start);
+        let steps =
+            self.span.clone().map(|event| self.steps(event, End::Back, event == self.span.start));
+        let wait = self.time_scale.filter(|_| self.events.cutoffs.is_some()).map(|size| (0, size));
+        for steps in steps.chain([[wait, None]]) {
             for (place, _) in steps.into_iter().flatten() {
                 for turn in 0..depth {
                     // Unless sums are strict, a step can also follow itself.

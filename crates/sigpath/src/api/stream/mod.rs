@@ -13,6 +13,7 @@
 //! A batch shares more among its windows, since it knows them all beforehand. A test holds the two
 //! ways equal.
 
+mod many;
 mod piecewise;
 mod products;
 mod saved;
@@ -23,6 +24,7 @@ mod window;
 
 use std::borrow::Cow;
 
+pub use many::{StreamState, Streams};
 pub use piecewise::Piecewise;
 use saved::{load, save};
 use state::State;
@@ -118,7 +120,9 @@ impl Stream {
             others
                 .iter_mut()
                 .try_for_each(|window| window.store(series, unit, &Watch::default()))?;
-            self.windows.iter_mut().try_for_each(|window| window.compact(context))
+            self.windows
+                .iter_mut()
+                .try_for_each(|window| window.compact(window.most_pending(), context))
         })
     }
 
@@ -148,10 +152,8 @@ impl Stream {
 
     fn read(&mut self, output: Output, execution: &Execution) -> Result<Vec<f64>> {
         Context::enter(execution, |context| {
-            let mut row = self.windows[0].read(output, context)?;
-            for window in &mut self.windows[1..] {
-                row.extend(window.read(output, context)?);
-            }
+            let mut row = Vec::new();
+            self.windows.iter_mut().try_for_each(|one| one.read_into(output, &mut row, context))?;
             Ok(row)
         })
     }

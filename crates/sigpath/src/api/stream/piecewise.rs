@@ -94,7 +94,7 @@ impl Piecewise {
         );
         Context::enter(execution, |context| {
             missing.check(piece, context.watch)?;
-            pipeline.check_logarithms(0, &new, context.watch)?;
+            pipeline.check_logarithms(0, &new, missing, context.watch)?;
             self.seen = points.end;
             // Gaps are filled here, since a value may be carried from before a window's first point.
             let filled = (missing == Missing::Ffill).then(|| self.filled(&new));

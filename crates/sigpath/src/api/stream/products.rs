@@ -9,8 +9,8 @@ use fearless_simd_macros::simd;
 use super::state::State;
 use super::stretch::Stretch;
 use crate::base::{Error, Result, Row, Watch, memory};
-use crate::compute::{Clock, Prepared, Role, WindowBatch};
-use crate::engine::{Context, Job, Readout, Terms, store};
+use crate::compute::{Clock, Ending, Prepared, Role, Slab, WindowBatch};
+use crate::engine::{Context, Job, Readout, Terms};
 use crate::input::{Cut, PLACEHOLDER, Series};
 use crate::math::{End, LetterCounts, concatenate, fade};
 
@@ -24,7 +24,7 @@ pub(super) struct Products {
     readout: Arc<Readout>,
     /// The products up to the split, from the split itself, then from each earlier point in turn.
     /// They are not saved, since working them out again gives the same bits.
-    fronts: Vec<f64>,
+    pub fronts: Vec<f64>,
     /// One for each time channel.
     time_counts: Vec<LetterCounts>,
     /// Room for two signatures, for a step's increments, and for taking it.
@@ -180,34 +180,38 @@ impl Products {
         concatenate(simd, stepper.support, &mut self.window, &self.factor, watch)
     }
 
-    /// Writes the features of the current window.
-    pub(super) fn read(
+    /// Brings the products up to date, and puts the current window's head and body together.
+    pub(super) fn gather(
         &mut self,
         state: &mut State,
         clocks: &[Clock],
-        readout: &Readout,
-        mut out: Row,
         context: Context,
     ) -> Result<()> {
-        self.scratch.resize(self.scratch.len().max(readout.scratch_len()), 0.0);
-        if state.start < state.held() {
-            self.catch_up(state, context)?;
-            dispatch!(context.level, simd => self.assemble(simd, state, clocks, context.watch))?;
-        } else {
+        if state.start == state.held() {
             self.window.fill(0.0);
+            return Ok(());
         }
-        let (series, points) = (state.series(&self.prepared), state.start..state.held());
-        let chord = |letter| {
-            self.prepared.pipeline.stencil()?.chord(&series, points.clone(), clocks, letter)
-        };
+        self.catch_up(state, context)?;
+        dispatch!(context.level, simd => self.assemble(simd, state, clocks, context.watch))
+    }
+
+    /// Writes the features of what was [gathered](Self::gather), which is the window of `slab`.
+    pub(super) fn read(
+        &mut self,
+        slab: &Slab,
+        readout: &Readout,
+        out: Row,
+        context: Context,
+    ) -> Result<()> {
+        let Self { prepared, time_counts, window, increments, scratch, .. } = self;
+        let stencil = prepared.pipeline.stencil().expect("only a stencil's steps are multiplied");
+        let ending = Ending { stencil, readout, clocks: slab.clocks, time_counts };
         dispatch!(context.level, simd => {
-            readout.powers.set_chord(simd, &mut self.window, 0, chord);
-            let features = readout.apply(simd, &mut self.window, &mut self.scratch, context.watch)?;
-            store(simd, features, [Some(&mut out)].into_iter())
+            ending.write(simd, (slab, 0), window, out, (increments, scratch), context.watch)
         })
     }
 
-    /// Turns `self.window` from the running product into `head ⊗ front ⊗ product ⊗ tail`.
+    /// Turns `self.window` from the running product into `head ⊗ front ⊗ product`.
     #[simd]
     fn assemble<S: Simd>(
         &mut self,
@@ -221,13 +225,13 @@ impl Products {
         let (series, stepper, len) =
             (state.series(&self.prepared), self.readout.stepper(), window.len());
         let (first, last) = (state.start, state.held() - 1);
-        let mut extend = |end, part, point: usize, terms: &mut [f64]| {
+        let mut prepend = |part, point: usize, terms: &mut [f64]| {
             let steps = stencil.steps_at(part, &series, point, increments);
             // A fading window has no front, so only its head is joined there.
-            if let (End::Front, Some(decay)) = (end, series.decay) {
+            if let Some(decay) = series.decay {
                 stencil.fade(decay, first..last + 1, 0, steps);
             }
-            stepper.extend(simd, end, steps, terms, scratch, watch)
+            stepper.extend(simd, End::Front, steps, terms, scratch, watch)
         };
         let before = state.multiplied.map_or(0, |(split, _)| split - first);
         if before > 0 {
@@ -238,14 +242,13 @@ impl Products {
             }
             for known in fronts.len() / len..=before {
                 factor.copy_from_slice(&fronts[(known - 1) * len..]);
-                extend(End::Front, &stencil.body, first + before - known, factor)?;
+                prepend(&stencil.body, first + before - known, factor)?;
                 fronts.extend_from_slice(factor);
             }
             window.copy_from_slice(&fronts[before * len..][..len]);
             concatenate(simd, stepper.support, window, &state.product, watch)?;
         }
-        extend(End::Front, &stencil.head, first, window)?;
-        extend(End::Back, &stencil.tail, last, window)?;
+        prepend(&stencil.head, first, window)?;
         for (clock, counts) in clocks.iter().zip(&self.time_counts) {
             counts.scale(simd, clock.rescale(&series, first, last), window, scratch);
         }

@@ -55,7 +55,8 @@ pub(super) fn load(bytes: &[u8]) -> Result<(Transform, Vec<State>)> {
     );
     let (transform, Later { later_windows }): (Transform, _) = (parse(bytes)?, parse(bytes)?);
     let states = Vec::from_iter([parse(bytes)?].into_iter().chain(later_windows));
-    State::check_alike(&states, transform.each_window()?.len()).map(|()| (transform, states))
+    State::check_alike(&Vec::from_iter(&states), transform.each_window()?.len())?;
+    Ok((transform, states))
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Buffer, Error, Result, Values, Watch, require, with_values};
 use crate::compute::{Clock, Prepared, Slab};
-use crate::input::{Cut, Missing, Series, TimeUnit, overflow, with_placeholders};
-use crate::spec::{Length, Window, first_recent, period_of};
+use crate::input::{Cut, Missing, PLACEHOLDER, Series, TimeUnit, overflow, without_gaps};
+use crate::spec::{Length, Window, first_recent, period_of, time_until};
 
 const DAMAGED: &str = "the saved state is damaged: its parts do not fit together";
 
@@ -13,7 +13,7 @@ const DAMAGED: &str = "the saved state is damaged: its parts do not fit together
 const MAX_PUSHED: u64 = 1 << 60;
 
 /// The names and meanings of these fields, and of the types in them, are the stored format.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct State {
     pub channels: usize,
     /// Both are settled by the first push.
@@ -22,6 +22,9 @@ pub(super) struct State {
     /// The points ever pushed, and the time of the latest, even if it was dropped.
     pub pushed: u64,
     latest: Buffer,
+    /// Whether that time is a cut-off, in a copy that is only read.
+    #[serde(skip)]
+    pub is_waiting: bool,
     /// The time of the first point ever pushed, for a window that waits until full and for chunks.
     #[serde(default)]
     origin: Option<Buffer>,
@@ -67,18 +70,18 @@ mod bits {
 
 impl State {
     pub(super) fn new(channels: usize) -> Self {
-        let empty = || Buffer::I64(Vec::new());
         Self {
             channels,
             unit: None,
             has_times: false,
             pushed: 0,
-            latest: empty(),
+            latest: Buffer::default(),
+            is_waiting: false,
             origin: None,
             chunk_start: 0,
             known_from: Vec::new(),
-            values: empty(),
-            times: empty(),
+            values: Buffer::default(),
+            times: Buffer::default(),
             positions: Vec::new(),
             forgotten: 0,
             start: 0,
@@ -109,11 +112,19 @@ impl State {
     pub(super) fn slab<'a>(&'a self, prepared: &Prepared, clocks: &'a [Clock]) -> Slab<'a> {
         let cuts = vec![Cut { series: 0, points: self.start..self.held() }];
         let dilations = Vec::from_iter(self.dilation(prepared).map(|factor| (0, factor)));
-        Slab { series: vec![self.series(prepared)], cuts, clocks, dilations, first_path: 0 }
+        let wait =
+            |last| time_until((Some(self.times.values()), last), (Some(self.latest.values()), 0));
+        let waits = self.is_waiting && prepared.feels_waits();
+        let waits =
+            Vec::from_iter(waits.then(|| (self.start..self.held()).last().map_or(0.0, wait)));
+        Slab { series: vec![self.series(prepared)], cuts, clocks, dilations, waits, first_path: 0 }
     }
 
     /// See [`Slab::dilations`].
     fn dilation(&self, prepared: &Prepared) -> Option<f64> {
+        if self.is_waiting && self.start == self.held() {
+            return Some(f64::NAN);
+        }
         let (window, unit, newest) =
             (prepared.window.as_ref()?, self.unit?, self.pushed.checked_sub(1)?);
         if let Window::Full(_) = window {
@@ -123,8 +134,10 @@ impl State {
             let points = window.rolling_points().map_or(start..2, |_| 0..self.pushed as usize);
             return window.is_unfilled(&points).then_some(f64::NAN);
         }
-        let last =
-            *prepared.half_life().and(self.positions.last()).filter(|&&last| last < newest)?;
+        let last = *self
+            .positions
+            .last()
+            .filter(|&&last| last < newest && prepared.fades_by_gaps(self.is_waiting))?;
         let times = joined(
             Buffer::pick(self.times.values(), [self.held() - 1].into_iter()),
             &[self.latest.values()],
@@ -162,18 +175,20 @@ impl State {
             "the stream has {channels} channels, but these points have {given}"
         );
         let has_gaps = missing.check_path(0, new.values, channels, watch)?;
-        prepared.pipeline.check_logarithms(0, new, watch)?;
+        prepared.pipeline.check_logarithms(0, new, missing, watch)?;
         self.check_times(new.times, unit, prepared)?;
 
         (self.unit, self.has_times) = (Some(unit), new.times.is_some());
         let mut revealed = Vec::new();
         if missing == Missing::Ffill && (has_gaps || self.known_from.iter().any(|&from| from > 0)) {
             self.known_from.resize(channels, if self.held() == 0 { u64::MAX } else { 0 });
-            self.values.extend(with_placeholders(new.values).values());
+            self.values.extend(without_gaps(new.values, PLACEHOLDER).values());
             revealed = self.values.fill_gaps(new, &mut self.known_from);
             revealed.iter().for_each(|&(channel, _)| self.known_from[channel] = 0);
         } else if !has_gaps {
             self.values.extend(new.values);
+        } else if missing == Missing::Zero {
+            self.values.extend(without_gaps(new.values, 0.0).values());
         }
         for point in 0..new.len() {
             let position = [self.pushed as i64];
@@ -197,6 +212,15 @@ impl State {
         }
         self.slide(prepared.window.as_ref(), unit);
         Ok(revealed)
+    }
+
+    /// Ends the window at a cut-off. No point can be pushed after that.
+    pub(super) fn wait_until(&mut self, cutoff: Values, prepared: &Prepared) {
+        (self.latest, self.is_waiting) = (joined(Buffer::default(), &[cutoff]), true);
+        if let Some(window) = prepared.window.as_ref().filter(|window| window.duration().is_some())
+        {
+            self.slide(Some(window), self.unit.unwrap_or_default());
+        }
     }
 
     fn check_times(
@@ -229,7 +253,7 @@ impl State {
 
     /// Notes the first time, and where a chunk starts if the next point is in a new one.
     fn follow(&mut self, window: &Window, time: Values, unit: TimeUnit) {
-        let origin = self.origin.get_or_insert_with(|| joined(Buffer::I64(Vec::new()), &[time]));
+        let origin = self.origin.get_or_insert_with(|| joined(Buffer::default(), &[time]));
         let Some(previous) = self.pushed.checked_sub(1) else { return };
         let is_new = match *window {
             Window::Chunks(Length::Points(steps)) => previous.is_multiple_of(steps as u64),
@@ -258,10 +282,8 @@ impl State {
             }
             Some(&Window::Recent { duration, .. }) => {
                 // The window ends at the latest time, even if that point was dropped.
-                self.times.extend(self.latest.values());
-                self.start =
-                    first_recent(Some(self.times.values()), self.start, held, duration, unit);
-                self.times.remove(held..held + 1);
+                let (times, now) = (Some(self.times.values()), (Some(self.latest.values()), 0));
+                self.start = first_recent(times, self.start..held, now, duration, unit);
             }
             _ => return,
         }
@@ -289,13 +311,18 @@ impl State {
 
     /// Fails unless there is a restored state for each window, and all have had the same points. It
     /// comes first, since the channels decide how much is then allocated.
-    pub(super) fn check_alike(states: &[Self], windows: usize) -> Result<()> {
+    pub(super) fn check_alike(states: &[&Self], windows: usize) -> Result<()> {
         let seen = |state: &Self| (state.channels, state.unit, state.has_times, state.pushed);
-        let fits = |state: &Self| {
-            (seen(state), &state.latest) == (seen(&states[0]), &states[0].latest)
+        let fits = |state: &&Self| {
+            (seen(state), &state.latest) == (seen(states[0]), &states[0].latest)
                 && state.held().checked_mul(state.channels) == Some(state.values.values().len())
         };
         require!(states.len() == windows && states.iter().all(fits), "{DAMAGED}");
+        Ok(())
+    }
+
+    pub(super) fn check_started(&self) -> Result<()> {
+        require!(self.unit.is_some() && self.pushed > 0, "{DAMAGED}");
         Ok(())
     }
 
@@ -303,6 +330,7 @@ impl State {
     pub(super) fn check(&self, prepared: &Prepared, terms: usize) -> Result<()> {
         let held = self.held();
         let fits = self.times.values().len() == held
+            && self.channels == prepared.pipeline.inputs
             && self.time_scale.is_normal()
             && self.start <= held
             && if prepared.rolls() { self.forgotten == 0 } else { self.start == 0 }

@@ -5,16 +5,16 @@
 
 use super::products::Products;
 use super::state::State;
-use crate::base::{Result, Values};
-use crate::compute::{Pipeline, Prepared, Unroller};
-use crate::engine::Context;
+use crate::base::{Result, Row, Values};
+use crate::compute::{Pipeline, Prepared, Slab, Unroller};
+use crate::engine::{Context, Readout};
 use crate::input::{Missing, Series, is_finite};
 
 pub(super) struct Unrolled {
     unroller: Unroller<f64>,
     prepared: Prepared,
-    pub state: State,
-    pub products: Products,
+    state: State,
+    products: Products,
 }
 
 impl Unrolled {
@@ -50,5 +50,19 @@ impl Unrolled {
             self.state.forget_multiplied();
         }
         Ok(self)
+    }
+
+    /// Writes the features of the window that `source` is for the points as they were given.
+    pub(super) fn read(
+        &mut self,
+        source: &Slab,
+        readout: &Readout,
+        out: Row,
+        context: Context,
+    ) -> Result<()> {
+        self.products.gather(&mut self.state, source.clocks, context)?;
+        let slab =
+            Slab { waits: source.waits.clone(), ..self.state.slab(&self.prepared, source.clocks) };
+        self.products.read(&slab, readout, out, context)
     }
 }

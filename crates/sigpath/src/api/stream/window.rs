@@ -24,7 +24,7 @@ pub(super) struct WindowStream {
     pub products: Products,
     /// Whether a list of augmentations with no stencil is unrolled, which many reads repay.
     unrolls: bool,
-    unrolled: Option<Unrolled>,
+    pub unrolled: Option<Box<Unrolled>>,
     /// What each kind of read needs, once it has been made.
     views: Vec<View>,
 }
@@ -33,6 +33,8 @@ struct View {
     prepared: Prepared,
     readout: Arc<Readout>,
     constants: Constants,
+    /// For a read that waits, which is one more step.
+    is_waiting: bool,
 }
 
 impl WindowStream {
@@ -95,10 +97,14 @@ impl WindowStream {
         Ok(())
     }
 
-    /// Multiplies in the points that wait, if they are many and no window needs them.
-    pub(super) fn compact(&mut self, context: Context) -> Result<()> {
+    /// The points that it may hold before it multiplies them in.
+    pub(super) fn most_pending(&self) -> usize {
+        if self.prepared.half_life().is_some() { MAX_PENDING_FADING } else { MAX_PENDING }
+    }
+
+    /// Multiplies in the points held, if there are more than `most` and no window needs them.
+    pub(super) fn compact(&mut self, most: usize, context: Context) -> Result<()> {
         let Self { prepared, state, products, .. } = self;
-        let most = if prepared.half_life().is_some() { MAX_PENDING_FADING } else { MAX_PENDING };
         if !prepared.rolls() && state.held() > most && prepared.pipeline.stencil().is_some() {
             products.catch_up(state, context)?;
             state.forget_multiplied();
@@ -112,21 +118,25 @@ impl WindowStream {
         unit: TimeUnit,
         context: Context,
     ) -> Result<()> {
-        self.store(points, unit, context.watch).and_then(|()| self.compact(context))
+        self.store(points, unit, context.watch)
+            .and_then(|()| self.compact(self.most_pending(), context))
     }
 
     /// The place among the views of the one for this output.
     fn view(&mut self, output: Output, context: Context) -> Result<usize> {
-        if let Some(known) = self.views.iter().position(|view| view.prepared.terms.output == output)
-        {
+        let is_waiting = self.state.is_waiting && self.prepared.feels_waits();
+        let is_it =
+            |view: &View| (view.prepared.terms.output, view.is_waiting) == (output, is_waiting);
+        if let Some(known) = self.views.iter().position(is_it) {
             return Ok(known);
         }
         let prepared = self.prepare_read(output)?;
-        let window_len = prepared.window.as_ref().and_then(Window::rolling_points);
+        let window_len =
+            prepared.window.as_ref().and_then(Window::rolling_points).filter(|_| !is_waiting);
         let is_timed = self.state.is_unevenly_timed(&prepared);
         let constants = Constants::get(&prepared, is_timed, window_len, context)?;
         let readout = Readout::get(&prepared.terms, context.watch)?;
-        self.views.push(View { prepared, readout, constants });
+        self.views.push(View { prepared, readout, constants, is_waiting });
         Ok(self.views.len() - 1)
     }
 
@@ -138,44 +148,60 @@ impl WindowStream {
     }
 
     pub(super) fn read(&mut self, output: Output, context: Context) -> Result<Vec<f64>> {
+        let mut row = Vec::new();
+        self.read_into(output, &mut row, context).map(|()| row)
+    }
+
+    /// Appends the current row to `out`.
+    pub(super) fn read_into(
+        &mut self,
+        output: Output,
+        out: &mut Vec<f64>,
+        context: Context,
+    ) -> Result<()> {
+        let start = out.len();
         let Some(unit) = self.state.unit else {
             // No points have the features of one point that is not augmented.
             let plain = self.prepare_read(output)?.plain()?;
-            let (point, mut row) =
-                (vec![0.0; plain.terms.shape.channels], vec![0.0; plain.columns.len]);
+            out.resize(start + plain.columns.len, f64::NAN);
             if let Some(Window::Full(_)) = self.prepared.window {
-                return Ok(vec![f64::NAN; row.len()]);
+                return Ok(());
             }
-            return plain
-                .apply(&Paths::even(&point, 1, point.len())?, &mut row, context)
-                .map(|()| row);
+            let point = vec![0.0; plain.terms.shape.channels];
+            return plain.apply(&Paths::even(&point, 1, point.len())?, &mut out[start..], context);
         };
         let view = self.view(output, context)?;
-        let (View { prepared, readout, constants }, state) = (&self.views[view], &mut self.state);
-        let (pipeline, mut row) =
-            (&prepared.pipeline, vec![prepared.constant_term(); prepared.columns.len]);
-        let (clocks, terms) =
-            (&prepared.clocks(unit)?, Row::F64(&mut row[prepared.constant.into()..]));
-        let outcome = match pipeline.stencil() {
-            Some(_) if !(prepared.has_plain_chords() && prepared.chords_suffice()) => {
-                self.products.read(state, clocks, readout, terms, context)
-            }
-            None if self.unrolls => {
-                let behind =
-                    self.unrolled.take().map_or_else(|| Unrolled::new(&self.prepared), Ok)?;
-                let unrolled = self.unrolled.insert(behind.catch_up(state, pipeline, context)?);
-                unrolled.products.read(&mut unrolled.state, clocks, readout, terms, context)
-            }
-            _ => prepared.compute(&state.slab(prepared, clocks), Row::F64(&mut row), context),
+        let (View { prepared, readout, constants, is_waiting }, state) =
+            (&self.views[view], &mut self.state);
+        out.resize(start + prepared.columns.len, prepared.constant_term());
+        let (pipeline, row, clocks) =
+            (&prepared.pipeline, &mut out[start..], &prepared.clocks(unit)?);
+        let has_products = pipeline.stencil().is_some()
+            && !(prepared.has_plain_chords() && prepared.chords_suffice());
+        if has_products {
+            self.products.gather(state, clocks, context)?;
+        }
+        let (slab, terms) =
+            (&state.slab(prepared, clocks), Row::F64(&mut row[prepared.constant.into()..]));
+        let outcome = if has_products {
+            self.products.read(slab, readout, terms, context)
+        } else if pipeline.stencil().is_none() && self.unrolls {
+            let behind = self
+                .unrolled
+                .take()
+                .map_or_else(|| Unrolled::new(&self.prepared), |unrolled| Ok(*unrolled))?;
+            let unrolled = self.unrolled.insert(behind.catch_up(state, pipeline, context)?.into());
+            unrolled.read(slab, readout, terms, context)
+        } else {
+            prepared.compute_waiting(slab, Row::F64(row), context)
         };
         outcome.map_err(|error| match error {
             Error::Overflow { .. } => state.overflow(),
             error => error,
         })?;
         // Searching a window's times for their spacing would make a read cost more as it grows.
-        let has_every_point = prepared.rolls() && !state.is_unevenly_timed(prepared);
-        let (slab, rows) = (&state.slab(prepared, clocks), Row::F64(&mut row));
-        constants.write(prepared, slab, has_every_point, rows, context.watch).map(|()| row)
+        let has_every_point = prepared.rolls() && !state.is_unevenly_timed(prepared) && !is_waiting;
+        constants.write(prepared, slab, has_every_point, Row::F64(row), context.watch)
     }
 }
 

@@ -3,9 +3,9 @@
 use std::sync::{Arc, OnceLock};
 
 use super::compile::{StencilOf, compile};
-use super::stencil::{Clock, Stencil};
+use super::stencil::{Clock, Part, Stencil};
 use crate::base::{Cached, Error, Place, Result, Watch, cache, memory, require};
-use crate::input::{Duration, Series, TimeUnit, channel_names, matching_names, some_of};
+use crate::input::{Duration, Missing, Series, TimeUnit, channel_names, matching_names, some_of};
 use crate::math::{LetterCounts, Support};
 use crate::spec::{Augmentation, Channel, points_after};
 
@@ -89,6 +89,11 @@ impl Pipeline {
         let mut pipeline = Self::of(Vec::new(), inputs, input_names.clone(), roles);
         for step in steps {
             step.check()?;
+            require!(
+                !matches!(step, Augmentation::Observed(_)),
+                "observed is for the columns of a table; for an array, add a channel that is 1 where \
+                 a value is present, and take its cumsum"
+            );
             let chosen = pipeline.choose(step, &input_names)?;
             let origin = pipeline.origin(step, &chosen, &input_names)?;
             pipeline.follow(step, &chosen);
@@ -144,6 +149,17 @@ impl Pipeline {
         })
     }
 
+    /// The same increments, but for those of the tail.
+    pub(crate) fn without_tail(self: &Arc<Self>) -> Arc<Self> {
+        let Some(stencil) = self.stencil().filter(|stencil| stencil.tail.steps > 0) else {
+            return self.clone();
+        };
+        let chords = vec![None; stencil.letters];
+        let stencil = Some(Stencil { tail: Part::default(), chords, ..stencil.clone() }).into();
+        let (stages, names, roles) = (self.stages.clone(), self.names.clone(), self.roles.clone());
+        Arc::new(Self { stencil, ..Self::of(stages, self.inputs, names, roles) })
+    }
+
     /// Marks the channels that a step acts on.
     fn choose(&self, step: &Augmentation, input_names: &[String]) -> Result<Vec<bool>> {
         let is_rectilinear = matches!(step, Augmentation::Rectilinear(_));
@@ -175,7 +191,7 @@ impl Pipeline {
     }
 
     /// The current channels that a user's choice stands for: all that come from an input channel.
-    fn find(&self, channel: &Channel, input_names: &[String]) -> Result<Vec<usize>> {
+    pub(crate) fn find(&self, channel: &Channel, input_names: &[String]) -> Result<Vec<usize>> {
         let from = |source| {
             (0..self.roles.len()).filter(|&letter| self.source(letter) == Some(source)).collect()
         };
@@ -266,6 +282,7 @@ impl Pipeline {
             }
             Augmentation::Basepoint(..)
             | Augmentation::Cumsum(_)
+            | Augmentation::Observed(_)
             | Augmentation::Rectilinear(_) => {}
         }
     }
@@ -300,6 +317,19 @@ impl Pipeline {
         letters.map(|letter| LetterCounts::new(support, letter)).collect()
     }
 
+    /// For each input, whether its logarithm is taken, where that comes before any channel is copied.
+    pub(crate) fn logged_inputs(&self) -> Result<Vec<bool>> {
+        let mut is_logged = vec![false; self.inputs];
+        for stage in self.stages.iter().filter(|stage| matches!(stage.step, Augmentation::Log(_))) {
+            let of_inputs = &stage.chosen[stage.chosen.len() - self.inputs..];
+            for (is_logged, &chosen) in is_logged.iter_mut().zip(of_inputs) {
+                require!(!(*is_logged && chosen), "a scaled channel takes only one log");
+                *is_logged |= chosen;
+            }
+        }
+        Ok(is_logged)
+    }
+
     pub(crate) fn takes_logarithms(&self) -> bool {
         self.roles.iter().any(|role| matches!(role, Role::Data { logged: true, .. }))
     }
@@ -309,15 +339,17 @@ impl Pipeline {
         &self,
         path: usize,
         series: &Series,
+        missing: Missing,
         watch: &Watch,
     ) -> Result<()> {
         let logged = self.roles.iter().filter_map(|role| {
             if let Role::Data { source, logged: true } = *role { Some(source) } else { None }
         });
+        let is_refused = |value: f64| value <= 0.0 || (value.is_nan() && missing == Missing::Zero);
         let mut first: Option<Place> = None;
         for channel in logged.filter(|_| self.stencil().is_some()) {
             let point = (0..series.len())
-                .find(|point| series.values.get(point * self.inputs + channel) <= 0.0);
+                .find(|point| is_refused(series.values.get(point * self.inputs + channel)));
             first = first
                 .into_iter()
                 .chain(point.map(|point| Place { path, point, channel }))

@@ -83,6 +83,7 @@ impl<X: Coordinate> StagedPath<X> {
                     *values = doubled(values, moves_first);
                 }
             }
+            Augmentation::Observed(_) => unreachable!("no pipeline has this step"),
             Augmentation::Log(_) => {
                 for (channel, (values, _)) in
                     channels.enumerate().filter(|(_, (_, chosen))| *chosen)

@@ -28,6 +28,7 @@ pub(super) enum Quantity {
 }
 
 /// A multiple of a quantity, added to one channel at one of a part's steps.
+#[derive(Clone)]
 pub(super) struct Summand {
     pub step: usize,
     pub letter: usize,
@@ -36,7 +37,7 @@ pub(super) struct Summand {
 }
 
 /// Some steps, in terms of one input point and the next.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Part {
     pub steps: usize,
     pub(super) terms: Vec<Summand>,
@@ -54,6 +55,7 @@ impl Part {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Stencil {
     /// The channels of the augmented path.
     pub letters: usize,

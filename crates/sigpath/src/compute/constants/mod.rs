@@ -75,7 +75,7 @@ impl Constants {
     }
 
     /// Sets those features in each of the slab's rows. Those that depend on a window's points are
-    /// set only if the slab `has_every_point`, as that of a stream may not.
+    /// set only if the slab `has_every_point`, as that of a stream, or one that waits, may not.
     pub(crate) fn write(
         &self,
         prepared: &Prepared,
@@ -116,6 +116,7 @@ impl Constants {
         let by_points = has_every_point && added.iter().any(|(_, needs)| needs.points);
         // Neighbouring windows nearly always have the same values.
         let mut known = (None, Vec::new());
+        let mut waits = slab.waits.iter();
         for cuts in slab.cuts.chunk_by(|a, b| a.series == b.series) {
             let series = &slab.series[cuts[0].series];
             if let Some(decay) = series.decay.filter(|_| has_every_point) {
@@ -135,8 +136,9 @@ impl Constants {
                 |needs: &Needs| !needs.points || (by_points && (is_even || !needs.time));
             for cut in cuts {
                 let mut row = prepared.columns.next_row(&mut rows);
-                let elapsed = series.elapsed(cut.points.start, cut.last());
-                let (points, elapsed) = match cut.points.len() {
+                let wait = waits.next().map_or(0.0, |&wait| wait);
+                let elapsed = series.elapsed(cut.points.start, cut.last()) + wait;
+                let (points, elapsed) = match cut.points.len() + usize::from(wait > 0.0) {
                     0 => continue,
                     points if is_even => (points, elapsed),
                     // With uneven times, the only features set are those for which all that counts is

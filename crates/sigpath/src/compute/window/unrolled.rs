@@ -49,6 +49,7 @@ impl Prepared {
             series: series.collect(),
             cuts: slab.cuts.clone(),
             dilations: Vec::new(),
+            waits: slab.waits.clone(),
             ..*slab
         };
         work(&Self { pipeline: pipeline.clone(), ..self.clone() }, &slab)

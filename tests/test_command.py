@@ -323,3 +323,54 @@ def test_parquet_names_only_the_column_order_that_every_reader_knows(tmp_path):
     assert read(tmp_path / "out.parquet").rows() == [("a", 3, 4.5)]
     # In Thrift, before the footer's length and the mark of the format: the order, for 3 columns.
     assert (tmp_path / "out.parquet").read_bytes()[:-8].endswith(b"\x3c" + b"\x1c\0\0" * 3 + b"\0")
+
+
+@pytest.mark.parametrize(
+    ("flags", "recipe"),
+    [
+        (
+            "features --channels x,y --scale zscore --missing x=zero,ffill --augment observed(x)",
+            sp.Recipe(
+                2,
+                channels=["x", "y"],
+                scale="zscore",
+                missing={"x": "zero", "y": "ffill"},
+                augment="observed(x)",
+            ),
+        ),
+        ("events --event kind,y --strict", sp.EventRecipe(2, event=["kind", "y"], strict=True)),
+    ],
+)
+def test_nightly_runs_and_cutoffs_equal_the_batch(tmp_path, flags, recipe):
+    recipe = dataclasses.replace(recipe, by="id", time="at", window=sp.Fading("9d"))
+    flags += " --depth 2 --by id --time at --fading 9d"
+    table = pl.from_pandas(sample(order="timely")).with_columns(pl.col("y") % 2)
+    cutoffs = pl.DataFrame({"id": ["g3", "new", "g1"], "at": ["2024-04-01"] * 3})
+    for name, rows in {"all": table, "1": table[:200], "2": table[200:], "labels": cutoffs}.items():
+        write(rows, tmp_path / f"{name}.csv")
+
+    def assert_run(arguments, expected):
+        result = pl.read_csv(run(f"{flags} {arguments}", tmp_path))
+        assert (result.columns, result["id"].to_list()) == (
+            expected.columns,
+            expected["id"].to_list(),
+        )
+        np.testing.assert_allclose(result[:, 2:].to_numpy(), expected[:, 2:].to_numpy(), atol=1e-12)
+
+    assert_run(
+        "all.csv --asof labels.csv", recipe.fit(table, asof=cutoffs).apply(table, asof=cutoffs)
+    )
+    fitted = recipe.fit(table[:200])
+    assert_run("1.csv --state state", fitted.apply(table[:200]))
+    before = (tmp_path / "state").read_bytes()
+    for arguments, cause in [
+        ("1.csv", b"earlier than"),
+        ("2.csv --augment time", b"another recipe"),
+    ]:
+        with pytest.raises(subprocess.CalledProcessError) as failure:
+            run(f"{flags} {arguments} --state state", tmp_path, stderr=subprocess.PIPE)
+        assert cause in failure.value.stderr
+        assert (tmp_path / "state").read_bytes() == before
+    sp.Live.load(tmp_path / "state").save(tmp_path / "copy")
+    assert_run("2.csv --state state", fitted.apply(table)[200:])
+    assert_run("2.csv --state copy --asof labels.csv", fitted.apply(table, asof=cutoffs))

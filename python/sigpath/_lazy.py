@@ -54,7 +54,7 @@ def selected(table: Any, names: list[str]) -> Any:
 
 
 def mapped(query: Any, function: Callable[[Any], Any], empty: Any) -> Any:
-    """A query for ``function`` of all of another's rows, whose result has the columns of ``empty``."""
+    """A query for ``function`` of all the rows of another. It has the columns of ``empty``."""
     # A later filter or limit is about the result, and must not reach the rows that it comes from.
     return query.map_batches(
         function,

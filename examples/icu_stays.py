@@ -27,26 +27,22 @@ def load(folder: Path) -> pd.DataFrame:
     return pd.concat(stays, ignore_index=True)[["stay", HOUR, *SIGNS]]
 
 
-def history(table: pd.DataFrame, channels: list[str] = SIGNS, **options: Any) -> pd.DataFrame:
+def so_far(**options: Any) -> sp.Recipe:
     """For each row, the signature of its stay so far."""
-    rows = sp.features(
-        table, 2, channels=channels, by="stay", time=HOUR, window=sp.Expanding(), **options
-    )
-    return rows.drop(columns=["stay", HOUR])
-
-
-def with_counts(table: pd.DataFrame) -> pd.DataFrame:
-    """Filling a gap hides that nobody measured, so each sign gets a channel that counts."""
-    measured = table[SIGNS].notna().astype(float).add_suffix("_count")
-    counts = list(measured)
-    augment = [sp.Cumsum(counts), sp.Time(unit=1.0)]
-    return history(table.join(measured), SIGNS + counts, augment=augment, missing="ffill")
+    return sp.Recipe(2, channels=SIGNS, by="stay", time=HOUR, window=sp.Expanding(), **options)
 
 
 def interpolated(table: pd.DataFrame) -> pd.DataFrame:
     """The tempting mistake: a line across a gap depends on the value at its far end."""
     filled = table.groupby("stay")[SIGNS].transform(pd.Series.interpolate)
-    return history(table.assign(**filled), missing="ffill")
+    return so_far(missing="ffill").apply(table.assign(**filled))
+
+
+def differences(rows: pd.DataFrame, expected: pd.DataFrame) -> int:
+    """How many rows have other features than the expected row with their index."""
+    features = rows.drop(columns=["stay", HOUR])
+    same = np.isclose(features, expected.loc[features.index, features.columns])
+    return int((~same.all(axis=1)).sum())
 
 
 def leaks(features: Callable[[pd.DataFrame], pd.DataFrame], table: pd.DataFrame) -> int:
@@ -54,8 +50,7 @@ def leaks(features: Callable[[pd.DataFrame], pd.DataFrame], table: pd.DataFrame)
     hindsight, changed = features(table), 0
     for hour, now in table.groupby(HOUR):
         past = table[(table[HOUR] <= hour) & table["stay"].isin(now["stay"])]
-        same = np.isclose(features(past).loc[now.index], hindsight.loc[now.index])
-        changed += int((~same.all(axis=1)).sum())
+        changed += differences(features(past).loc[now.index], hindsight)
     return changed
 
 
@@ -69,19 +64,30 @@ def main() -> None:
     print("missing:", ", ".join(f"{sign} {share:.0%}" for sign, share in gaps.mean().items()))
 
     try:
-        history(table)
+        so_far().apply(table)
     except ValueError as error:
         print(f"raise: {error}")
     # Dropping needs all four signs in the same hour, and a path needs two such hours to move.
     for missing in ("drop", "ffill"):
-        moved = history(table, missing=missing).any(axis=1)
+        moved = so_far(missing=missing).apply(table).filter(like="S(").any(axis=1)
         print(f"{missing}: {moved.sum()} rows are not all zero")
 
-    last_rows = with_counts(table).groupby(table["stay"]).last()
-    counted, measured = last_rows["S(Lactate_count)"].sum(), table["Lactate"].count()
-    print(f"lactate tests: {counted:.0f} by S(Lactate_count), {measured} in the files")
+    # A vital sign holds until the next reading, while a rare test is a spike in its own hour.
+    # Filling a gap hides that nobody measured, so the rare signs also get a channel that counts.
+    recipe = so_far(
+        missing={"HR": "ffill", "MAP": "ffill", "Temp": "ffill", "Lactate": "zero"},
+        augment=["observed(Temp,Lactate)", sp.Time(unit=1.0)],
+        scale="zscore",
+    ).fit(table)
+    batch = recipe.apply(table)
+    counted, measured = batch.groupby("stay")["S(Lactate.seen)"].last(), table["Lactate"].count()
+    print(f"lactate tests: {counted.sum():.0f} by S(Lactate.seen), {measured} in the files")
 
-    print(f"rows that see the future with ffill and counts: {leaks(with_counts, table)}")
+    live = recipe.stream()
+    served = pd.concat(live.update(now) for _, now in table.groupby(HOUR))
+    print(f"rows that differ when served live: {differences(served, batch)}")
+    # The scales stay as they were fitted. For a model, fit them to the training stays alone.
+    print(f"rows that see the future with the recipe: {leaks(recipe.apply, table)}")
     print(f"rows that see the future with interpolation: {leaks(interpolated, table)}")
 
 

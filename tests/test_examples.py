@@ -127,7 +127,8 @@ def test_gaps_are_handled_without_seeing_the_future(data):
     assert "raise" in found
     assert (found["drop"], found["ffill"]) == ([318], [647])
     assert found["lactate tests"] == [45, 45]
-    assert found["rows that see the future with ffill and counts"] == [0]
+    assert found["rows that differ when served live"] == [0]
+    assert found["rows that see the future with the recipe"] == [0]
     assert found["rows that see the future with interpolation"][0] > 100
 
 

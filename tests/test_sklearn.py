@@ -81,6 +81,40 @@ def test_scaling_comes_from_the_training_data_alone():
     assert_close(fitted.transform(test), sp.signature(scaled, 2, augment="basepoint"))
 
 
+@pytest.mark.parametrize("layout", [np.asarray, list])
+@pytest.mark.parametrize(("step", "logged"), [("log", [0, 1]), ("log(1)", [1])])
+def test_the_scale_comes_after_log(layout, step, logged):
+    train, test = np.exp(walks(8, 10, 2)), np.exp(walks(3, 7, 2, seed=1))
+    fitted = SignatureFeatures(2, ["time", step, "basepoint"], scale="zscore").fit(layout(train))
+    rows = fitted.transform(layout(test))
+    assert fitted.transform(layout(test.astype(np.float32))).dtype == np.float32
+    for paths in (train, test):
+        paths[..., logged] = np.log(paths[..., logged])
+    scaled = (test - train.mean(axis=(0, 1))) / train.std(axis=(0, 1))
+    assert_close(rows, sp.signature(scaled, 2, augment=["time", "basepoint"]))
+
+
+def test_a_scaled_log_needs_positive_values_and_comes_first():
+    good, bad = np.ones((2, 3, 2)), np.ones((2, 3, 2))
+    bad[1, 2, 0] = -4
+    logged = SignatureFeatures(2, "log", scale="zscore")
+    for call in (clone(logged).fit, logged.fit(good).transform):
+        with pytest.raises(ValueError, match=r"sample 1, point 2, channel 'x0': -4.0 is not pos"):
+            call(bad)
+    with pytest.raises(ValueError, match="put log before"):
+        SignatureFeatures(2, ["lead_lag", "log"], scale="zscore").fit(good)
+
+
+@pytest.mark.parametrize(("missing", "augment"), [("zero", []), ("ffill", ["log"])])
+def test_gaps_are_scaled_as_a_recipe_scales_them(missing, augment):
+    X = np.exp(walks(3, 6, 2))
+    X[0, 2, 1] = X[2, 0, 0] = np.nan
+    options = {"augment": [*augment, "basepoint"], "missing": missing, "scale": "zscore"}
+    table = pd.DataFrame(X.reshape(-1, 2), columns=["x0", "x1"]).assign(id=np.arange(18) // 6)
+    expected = sp.features(table, 2, channels="all", by="id", **options).drop(columns="id")
+    assert_close(SignatureFeatures(2, **options).fit_transform(X), expected.to_numpy())
+
+
 def test_series_of_one_channel_may_differ_from_those_fitted():
     fitted = SignatureFeatures(1).fit([[0, 1], [0, 2]])
     assert fitted.transform([[0, 1, 5]]).tolist() == [[5]]

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -14,6 +13,7 @@ from sigpath._frames import array_parts, distinct
 from sigpath._recipes import EventRecipe
 from sigpath._types import Array
 from sigpath.sklearn._cells import unwrapped
+from sigpath.sklearn._output import output_kind
 
 
 class EventFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -94,7 +94,7 @@ class EventFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("X has no events to fit")
         texts = distinct(list(map(str, labels)), "X")
         codes, lengths = _encode(sequences, dict(zip(labels, itertools.count())))
-        recipe = recipe.fit(_Log(codes, lengths, texts), self.threads)
+        recipe = recipe.fit(_Log(codes, lengths, texts), None, self.threads)
         if not recipe.word_count():
             raise ValueError(f"no word occurs in {self.min_count} sequences; lower min_count")
         label_of = dict(zip(texts, labels, strict=True))
@@ -106,10 +106,7 @@ class EventFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         rows = as_csr(
             self._recipe.sparse(codes.view(np.uintp), lengths.view(np.uintp), self.threads)
         )
-        output = getattr(self, "_sklearn_output_config", {}).get(
-            "transform", get_config()["transform_output"]
-        )
-        return rows if output == "default" else rows.toarray()
+        return rows if output_kind(self) == "default" else rows.toarray()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

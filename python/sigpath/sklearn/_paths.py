@@ -32,8 +32,8 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         augment: As for `sigpath.signature`.
         window: `sigpath.Dyadic` or `sigpath.Intervals`, whose rows are laid end to end.
         basis: Gives the log-signature, in this basis.
-        scale: ``"zscore"`` standardises each channel by all of its training points, before it is
-            augmented.
+        scale: ``"zscore"`` standardises each channel by all of its training points, after any
+            ``log`` and before the other augmentations.
         channels_first: Each series is ``(channels, points)``, as in aeon and sktime.
         times: Where each series has its times: the name or position of a channel, which is then
             left out, or ``"index"`` for a pandas index. Or one row of times that all series share.
@@ -46,7 +46,7 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     Attributes:
         channels_: The channels' names: a frame's columns, or else ``x0``, ``x1``, ...
-        mean_: What is subtracted from each channel, or None without scaling.
+        mean_: What is subtracted from each channel or its logarithm, or None without scaling.
         scale_: What each channel is then divided by, or None without scaling.
 
     Examples:
@@ -102,7 +102,9 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("X has no samples to fit")
         self.channels_ = names or [f"x{channel}" for channel in range(paths[0].shape[1])]
         self._transform().feature_count(len(self.channels_))
-        self.mean_, self.scale_ = _moments(paths) if self.scale else (None, None)
+        self.mean_ = self.scale_ = None
+        if self.scale:
+            self.mean_, self.scale_ = _moments(self._unscaled(paths)[1])
         return self
 
     def transform(self, X: Any, times: Any = None) -> Any:
@@ -116,9 +118,14 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 f"X has the channels {names or channels}, but {self.channels_} were fitted"
                 + ("" if names else "; check channels_first")
             )
+        transform = self._transform()
         if self.scale_ is not None:
-            paths = list(map(self._scaled, paths)) if type(paths) is list else self._scaled(paths)
-        rows = self._transform().apply(paths, timing, self.threads)
+            transform, values = self._unscaled(paths)
+            is_list = type(paths) is list
+            paths = (
+                list(map(self._scaled, values, paths)) if is_list else self._scaled(values, paths)
+            )
+        rows = transform.apply(paths, timing, self.threads)
         rows = rows.reshape(len(rows), np.prod(rows.shape[1:]))
         return rows_of_instances(X, rows, self.get_feature_names_out()) if is_panel(X) else rows
 
@@ -207,8 +214,27 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 raise ValueError(f"the frames in X must all have the columns {names}")
         return X, names
 
-    def _scaled(self, paths: Any) -> Array:
-        scaled: Array = (paths - self.mean_) / self.scale_
+    def _unscaled(self, paths: Any) -> tuple[_core.Transform, Any]:
+        """The steps that come after the scale, and the paths after those that come before it."""
+        rest, is_logged = self._transform().without_logarithms(len(self.channels_))
+        if not any(is_logged) and self.missing != "zero":
+            return rest, paths
+        values = [path.astype(np.float64) for path in paths]
+        for sample, path in enumerate(values):
+            if self.missing == "zero":
+                path[np.isnan(path)] = 0
+            if (is_refused := (path <= 0) & is_logged).any():
+                point, channel = np.argwhere(is_refused)[0]
+                raise ValueError(
+                    f"sample {sample}, point {point}, channel {self.channels_[channel]!r}: "
+                    f"{path[point, channel]} is not positive, so it has no logarithm"
+                )
+            np.log(path, out=path, where=is_logged)
+        return rest, values if type(paths) is list else np.reshape(values, paths.shape)
+
+    def _scaled(self, values: Any, paths: Any) -> Array:
+        """What `_unscaled` made of some paths, scaled and in their precision."""
+        scaled: Array = (values - self.mean_) / self.scale_
         return scaled.astype(np.float32) if paths.dtype == np.float32 else scaled
 
     def __sklearn_tags__(self) -> Any:

@@ -47,12 +47,29 @@ def log():
             "at": pa.array((1_700_000_000 + seconds) * 10**6, pa.timestamp("us", "UTC")),
             "seconds": seconds,
             "serial": np.arange(len(ids)),
+            "is_even": np.arange(len(ids)) % 2 == 0,
             "x": x,
             "y": y,
             "gappy": pa.array(y, mask=is_gap),
             "single": x.astype(np.float32),
             "huge": 1_700_000_000_000_000_000 + rng.integers(-99, 99, len(ids)).cumsum(),
             "kind": rng.choice(["a", "b", "c", "rare"], len(ids), p=[0.5, 0.3, 0.198, 0.002]),
+        }
+    )
+
+
+@pytest.fixture(scope="module")
+def labels(log):
+    """Cut-offs at, between and before rows, some twice, with ids of another type and strangers."""
+    rng = np.random.default_rng(2)
+    rows = log.take([0, 0, *rng.integers(0, 3900, 20), *rng.integers(3900, 4200, 40)])
+    ids = rows["id"].cast(pa.int32()).to_numpy()
+    at = rows["at"].cast(pa.int64()).to_numpy() + rng.choice([0, 500_000, -(10**8)], len(rows))
+    return pa.table(
+        {
+            "churned": rng.random(len(rows) + 9) < 0.5,
+            "at": pa.array(np.append(at, at[:9]), pa.timestamp("us", "UTC")),
+            "id": pa.array([*ids, *range(100, 109)], pa.int32()),
         }
     )
 
@@ -120,6 +137,25 @@ CASES = {
     "list with steps": replace(
         PATHS, depth=2, window=[sp.Rolling(8, step=3), sp.Rolling("1m", step=2), sp.Fading(1)]
     ),
+    "policies by column": replace(
+        PATHS, channels=["x", "gappy"], missing={"gappy": "drop"}, window=sp.Fading("500ms")
+    ),
+    "observed zeros": replace(
+        PATHS, channels=["x", "gappy"], missing="zero", augment=["observed(gappy)", "time"]
+    ),
+    "observed and scaled in windows": replace(
+        PATHS,
+        depth=2,
+        channels=["x", "gappy"],
+        missing={"gappy": "zero"},
+        augment=["log(x)", "observed(gappy)"],
+        scale="zscore",
+        scales=[(4.0, 0.1), (30.0, 20.0)],
+        window=[sp.Rolling(9), sp.Fading("500ms")],
+    ),
+    "unsplit: filled and dropped": replace(
+        PATHS, channels=["x", "gappy"], missing={"x": "drop", "gappy": "ffill"}, augment="observed"
+    ),
     "unsplit: chunks": replace(PATHS, window=sp.Chunks("1m")),
     "unsplit: fading totals": replace(
         PATHS, window=sp.Fading("1s"), augment=["cumsum", "invisibility_reset"]
@@ -133,6 +169,7 @@ CASES = {
     "chosen events": replace(
         EVENTS, vocabulary=["b", "a"], words=[(1, 0, 2)], augment=[sp.Time("1m")]
     ),
+    "events of two columns": replace(EVENTS, depth=2, event=["kind", "is_even"], min_count=2),
     "named words": replace(PATHS, augment=["time"], words=["S(t>x)", "S(x>t>x)"]),
     "named events": replace(EVENTS, augment=["time"], words=["S(b>t>a)", "S(rare)"]),
     "rolling events": replace(EVENTS, depth=2, vocabulary=["rare", "a"], window=sp.Rolling(40)),
@@ -158,6 +195,48 @@ CASES = {
 def test_long_groups_in_pieces_equal_the_local_result(load, log, case):
     result = distributed(load(log), CASES[case], tiebreak="serial", piece_rows=160)
     assert_same(result.toArrow(), CASES[case].apply(log))
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        replace(PATHS, augment=["time"], window=[sp.Rolling("10m"), sp.Fading("1m")]),
+        replace(PATHS, by=None),
+        replace(EVENTS, min_count=3),
+        replace(EVENTS, depth=2, long=True, window=sp.Rolling(5)),
+    ],
+    ids=["windows", "one series", "common words", "long"],
+)
+def test_rows_as_of_cut_offs_equal_the_local_result(spark, load, log, labels, recipe):
+    result = distributed(load(log), recipe, asof=spark.createDataFrame(labels), tiebreak="serial")
+    assert_same(result.toArrow(), recipe.apply(log, asof=labels))
+
+
+def test_cut_offs_may_have_times_of_another_type_and_no_history(spark):
+    table = pa.table(
+        {"id": [1, 1, 1], "at": ["2024-01-01 09:00", "2024-01-02 09:00", "2024-01-03 09:00"]}
+    )
+    table = table.append_column("x", pa.array([1.0, 4.0, 9.0]))
+    days = pa.array(np.array(["2024-01-03"] * 6, "datetime64[D]"))
+    labels = pa.table({"ID": ["1", "01", "2", "3", "4", "x"], "at": days})
+    recipe = replace(PATHS, channels="x", window=sp.Rolling("2d"))
+    df, asof = map(spark.createDataFrame, (table, labels))
+    result = sp.spark.features(df, recipe, asof=asof)
+    assert_same(result.toArrow(), recipe.apply(table, asof=labels))
+    with pytest.raises(PythonException, match="the same time as another row"):
+        sp.spark.features(df.union(df), recipe, asof=asof).toArrow()
+
+
+@pytest.mark.parametrize("has_cutoffs", [False, True])
+def test_fitted_scales_equal_the_local_ones(spark, load, log, labels, has_cutoffs):
+    log = log.append_column("flat", pa.array(np.full(len(log), 0.1)))
+    options = {"missing": {"gappy": "ffill"}, "augment": ["log(x)"], "scale": "zscore"}
+    recipe = replace(PATHS, channels=["x", "gappy", "flat"], **options)
+    asof = spark.createDataFrame(labels) if has_cutoffs else None
+    fitted = sp.spark.fit(load(log), recipe, asof=asof)
+    expected = recipe.fit(log, asof=labels if has_cutoffs else None)
+    np.testing.assert_allclose(fitted.scales, expected.scales, rtol=1e-11)
+    assert replace(fitted, scales=expected.scales) == expected
 
 
 @pytest.mark.parametrize(
@@ -330,6 +409,11 @@ def test_mistakes_are_refused_before_any_row_is_read(load, log):
         (ValueError, 'no column "z"', (df, replace(PATHS, channels="z")), {}),
         (ValueError, 'no column "z"', (df, PATHS), {"tiebreak": "z"}),
         (ValueError, "piece_rows must be at least 1", (df, PATHS), {"piece_rows": 0}),
+        (ValueError, "no scales yet", (df, replace(PATHS, scale="zscore")), {}),
+        (ValueError, 'in asof: .*no column "at"', (df, PATHS), {"asof": df.select("id")}),
+        (ValueError, "cut-offs", (df, CASES["unsplit: dyadic"]), {"asof": df}),
+        (TypeError, "one type", (df, PATHS), {"asof": df.withColumn("id", df.x)}),
+        (TypeError, "asof must be a Spark DataFrame", (df, PATHS), {"asof": log}),
         (TypeError, "not plain values", (df, PATHS), {"tiebreak": "list"}),
         (TypeError, "must be an sp.Recipe", (df, EVENTS), {}),
         (TypeError, "must be a Spark DataFrame", (log, PATHS), {}),
@@ -381,6 +465,11 @@ def test_what_only_the_whole_table_shows_is_refused(load):
     df, paths = load(table), sp.Recipe(1, channels=["x", "y"], time="at", missing="drop")
     with pytest.raises(PythonException, match="no row of the DataFrame is kept"):
         sp.spark.features(df, paths).collect()
+    by_column = replace(
+        paths, channels=list("xyz"), missing={"x": "drop", "y": "drop", "z": "zero"}
+    )
+    with pytest.raises(PythonException, match="no row of the DataFrame is kept"):
+        sp.spark.features(df, by_column).collect()
     assert sp.spark.features(df, replace(paths, channels=["x", "z"])).count() == 1
     events = sp.EventRecipe(1, event="kind", time="at", vocabulary=["home", "pay"])
     with pytest.raises(PythonException, match=r'but the vocabulary has "(home|pay)"'):

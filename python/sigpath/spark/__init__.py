@@ -9,7 +9,14 @@ from typing import cast
 from pyspark.sql import DataFrame
 
 from sigpath._recipes import Columns, Decimal, EventRecipe, Recipe
-from sigpath.spark._fit import AnyRecipe, fit_channels, fit_decimal, fit_vocabulary, fit_words
+from sigpath.spark._fit import (
+    AnyRecipe,
+    fit_channels,
+    fit_decimal,
+    fit_scales,
+    fit_vocabulary,
+    fit_words,
+)
 from sigpath.spark._plan import Options, Plan
 
 __all__ = ["event_features", "features", "fit"]
@@ -19,6 +26,7 @@ def features(
     df: DataFrame,
     recipe: Recipe,
     *,
+    asof: DataFrame | None = None,
     tiebreak: Columns = None,
     piece_rows: int | None = None,
     decimal: Decimal = None,
@@ -27,7 +35,10 @@ def features(
 
     Args:
         df: A row for each point. It is read more than once, so it must not change.
-        recipe: It needs a ``time``, since a DataFrame has no order.
+        recipe: It needs a ``time``, since a DataFrame has no order. Any ``scale`` must have been
+            fitted.
+        asof: Cut-offs, in the ``by`` and ``time`` columns. The result has a row for each, from that
+            group's rows at or before it. No group is then cut into pieces.
         tiebreak: The columns that order rows of one group with the same time. Rows that are still
             tied are an error.
         piece_rows: About how many rows of one group a task takes. By default a million, or fewer
@@ -35,22 +46,23 @@ def features(
         decimal: The decimal mark of numbers held as text, in place of the recipe's. By default, the
             one that the first rows show.
     """
-    _check(df, recipe, Recipe)
+    _check(df, asof, recipe, Recipe)
     recipe = fit_decimal(df, fit_channels(df, recipe), decimal)
-    return Plan(df, recipe, Options(tiebreak, piece_rows)).features()
+    return Plan(df, recipe, Options(asof, tiebreak, piece_rows)).features()
 
 
 def event_features(
     df: DataFrame,
     recipe: EventRecipe,
     *,
+    asof: DataFrame | None = None,
     tiebreak: Columns = None,
     piece_rows: int | None = None,
     decimal: Decimal = None,
 ) -> DataFrame:
     """Like `features`, for a log of events. A recipe with no vocabulary is first fitted."""
-    _check(df, recipe, EventRecipe)
-    recipe, options = fit_decimal(df, recipe, decimal), Options(tiebreak, piece_rows)
+    _check(df, asof, recipe, EventRecipe)
+    recipe, options = fit_decimal(df, recipe, decimal), Options(asof, tiebreak, piece_rows)
     if recipe.vocabulary is None:
         # A long result has no columns to settle, and so needs no pass to count the words.
         keeps_all = recipe.long and recipe.min_count == 1
@@ -62,26 +74,35 @@ def fit(
     df: DataFrame,
     recipe: AnyRecipe,
     *,
+    asof: DataFrame | None = None,
     tiebreak: Columns = None,
     piece_rows: int | None = None,
     decimal: Decimal = None,
 ) -> AnyRecipe:
-    """What ``recipe.fit`` gives. Only the event types and the chosen words are collected."""
-    _check(df, recipe, EventRecipe if isinstance(recipe, EventRecipe) else Recipe)
+    """What ``recipe.fit`` gives. Only event types, chosen words and moments are collected."""
+    _check(df, asof, recipe, EventRecipe if isinstance(recipe, EventRecipe) else Recipe)
+    options = Options(asof, tiebreak, piece_rows)
     if isinstance(recipe, EventRecipe):
         fitted = fit_decimal(df, recipe, decimal)
         if fitted.vocabulary is None:
-            return cast(AnyRecipe, fit_words(df, fitted, Options(tiebreak, piece_rows)))
+            return cast(AnyRecipe, fit_words(df, fitted, options))
         return fitted
-    return cast(AnyRecipe, fit_decimal(df, fit_channels(df, recipe), decimal))
+    named = fit_decimal(df, fit_channels(df, recipe), decimal)
+    return cast(AnyRecipe, fit_scales(df, named, options))
 
 
-def _check(df: object, recipe: object, kind: type) -> None:
+def _check(df: object, asof: object, recipe: object, kind: type) -> None:
     if not isinstance(df, DataFrame):
         raise TypeError(
             f"df must be a Spark DataFrame, not {type(df).__name__}; use recipe.apply for others"
         )
+    if not isinstance(asof, DataFrame | None):
+        raise TypeError(
+            f"asof must be a Spark DataFrame, not {type(asof).__name__}; use spark.createDataFrame"
+        )
     if not isinstance(recipe, kind):
         raise TypeError(f"recipe must be an sp.{kind.__name__}, not {type(recipe).__name__}")
-    if df.isStreaming:
-        raise ValueError("a streaming DataFrame cannot be sorted; use sp.Stream for live features")
+    if df.isStreaming or (asof is not None and asof.isStreaming):
+        raise ValueError(
+            "a streaming DataFrame cannot be sorted; use recipe.stream() for live features"
+        )

@@ -1,4 +1,4 @@
-"""Fixes a recipe's channels, decimal mark or words by a Spark DataFrame."""
+"""Fixes a recipe's channels, decimal mark, scales or words by a Spark DataFrame."""
 
 import dataclasses
 from typing import TypeVar, cast
@@ -11,6 +11,7 @@ from pyspark.sql.types import StringType
 from sigpath import _core
 from sigpath._frames import Arrow
 from sigpath._recipes import Decimal, EventRecipe, Recipe, as_names
+from sigpath.spark._checks import event_types
 from sigpath.spark._plan import Options, Plan
 from sigpath.spark._tasks import aliases
 
@@ -22,7 +23,7 @@ _SAMPLE_ROWS = 1000
 
 def fit_channels(df: DataFrame, recipe: Recipe) -> Recipe:
     """The recipe with its channels named."""
-    return recipe.fit(pa.table([pa.nulls(0)] * len(df.columns), df.columns))
+    return Recipe._of(recipe._native.with_channels(df.columns))
 
 
 def fit_decimal(df: DataFrame, recipe: AnyRecipe, decimal: Decimal) -> AnyRecipe:
@@ -38,13 +39,22 @@ def fit_decimal(df: DataFrame, recipe: AnyRecipe, decimal: Decimal) -> AnyRecipe
     return cast(AnyRecipe, recipe._with_decimal(decimal))
 
 
+def fit_scales(df: DataFrame, recipe: Recipe, options: Options) -> Recipe:
+    """The recipe, whose channels are named, with any scales that it lacks."""
+    if recipe.scale is None or recipe.scales is not None:
+        return recipe
+    # A plan needs scales, and these change no value.
+    unscaled = dataclasses.replace(recipe, scales=[(0.0, 1.0)] * len(as_names(recipe.channels)))
+    parts = Plan(df, unscaled, options).channel_moments().toArrow()["moments"].to_pylist()
+    # Rounding depends on the order of merging, which must not be that in which tasks finish.
+    return Recipe._of(recipe._native.with_scales(sorted(parts)))
+
+
 def fit_vocabulary(df: DataFrame, recipe: EventRecipe, options: Options) -> EventRecipe:
     """The recipe with the event types that occur, whether or not its words over them do."""
     plan = Plan(df, recipe, options)
-    types = plan.rows.select(plan.alias(recipe.event)).distinct()
-    # A missing type is refused later, by a task that can name its group.
-    table = types.dropna().toArrow().rename_columns(["type"])
-    vocabulary = list(EventRecipe(1, event="type").fit(table).vocabulary or [])
+    types = event_types(plan.rows, recipe, plan.alias).toArrow()
+    vocabulary = list(EventRecipe(1, event=types.column_names).fit(types).vocabulary or [])
     words = recipe.words if vocabulary or _names_words(recipe) else []
     return dataclasses.replace(recipe, vocabulary=vocabulary, words=words, min_count=1)
 

@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, types
 from pyspark.sql import functions as sql
 
 from sigpath import _core
-from sigpath._frames import Result
+from sigpath._frames import Arrow, Result
 from sigpath._recipes import Columns, EventRecipe, Recipe, as_names
 from sigpath.spark import _checks, _pieces
 from sigpath.spark._tasks import Batches, Tasks, aliases
@@ -25,6 +25,7 @@ _LONG_WIDTH = 256
 class Options(NamedTuple):
     """The keyword arguments of `sigpath.spark.features`."""
 
+    asof: DataFrame | None
     tiebreak: Columns
     piece_rows: int | None
 
@@ -45,8 +46,13 @@ class Plan:
 
         by = [self.alias(name) for name in as_names(recipe.by)]
         self.tasks = Tasks(recipe, self.names, by, [])
+        self.cutoffs, no_cutoffs = None, None
+        if options.asof is not None:
+            self.cutoffs, names = _cutoff_columns(options.asof, native.key_names())
+            self.tasks = dataclasses.replace(self.tasks, cutoff_names=names)
+            no_cutoffs = Arrow(self.cutoffs.limit(0).toArrow().rename_columns(names), ())
         # No rows are enough to check the types, and to learn the result's columns.
-        shard = self.tasks.shard(native, self.rows.limit(0).toArrow())
+        shard = self.tasks.shard(native, self.rows.limit(0).toArrow(), no_cutoffs)
         self.empty, self.can_join = Result(*shard.apply(None, 1)), shard.can_join()
         reach = native.reach()
         self.reach = _pieces.Reach(*reach) if reach else None
@@ -68,7 +74,8 @@ class Plan:
         """The result of the recipe."""
         keys, names, *_, values, words = self.empty
         number = types.FloatType() if values.itemsize == 4 else types.DoubleType()
-        kinds = [self.rows.schema[position].dataType for position, _ in keys]
+        keyed = self.rows if self.cutoffs is None else self.cutoffs
+        kinds = [keyed.schema[position].dataType for position, _ in keys]
         kinds += [types.StringType(), number] if words else [number] * len(names)
         schema = types.StructType(list(map(types.StructField, aliases(len(kinds)), kinds)))
         result = self._run(self.tasks, schema)
@@ -81,8 +88,36 @@ class Plan:
         tasks = dataclasses.replace(self.tasks, counts_words=True)
         return self._run(tasks, "column long, groups long")
 
+    def channel_moments(self) -> DataFrame:
+        """The ``moments`` of the channels in each of some parts of the table."""
+        tasks, schema = self.tasks, "moments array<array<double>>"
+        if self.cutoffs is None:
+            return self.rows.mapInArrow(tasks.channel_moments, schema)
+        return _map_sorted(
+            self._among_rows(self.cutoffs), tasks.by, [], tasks.channel_moments, schema
+        )
+
+    def _among_rows(self, cutoffs: DataFrame) -> DataFrame:
+        """The rows and the cut-offs in one table, as `Tasks.cutoff_names` describes it."""
+        ids = {"all": sql.lit(0)} if self.tasks.by == ["all"] else {}
+        for name in as_names(self.tasks.recipe.by):
+            field = cutoffs.schema[_core.find_column(self.tasks.cutoff_names, name)]
+            kind = self.rows.schema[self.alias(name)].dataType
+            _check_ids_match(name, kind, field.dataType)
+            # This only brings a cut-off to its group's task, where the id as it was given decides.
+            ids[self.alias(name)] = cutoffs[field.name].try_cast(kind)
+        cutoffs = cutoffs.select(
+            *(column.alias(name) for name, column in ids.items()),
+            sql.lit(True).alias("is_cutoff"),
+            *(cutoffs[name].alias(f"cutoff_{name}") for name in cutoffs.columns),
+        )
+        rows = self.rows.withColumn("is_cutoff", sql.lit(False))
+        return rows.unionByName(cutoffs, allowMissingColumns=True)
+
     def _run(self, tasks: Tasks, schema: types.StructType | str) -> DataFrame:
         by, order = tasks.by, tasks.order
+        if self.cutoffs is not None:
+            return _map_sorted(self._among_rows(self.cutoffs), by, order, tasks.groups, schema)
         if not (self.reach or self.can_join):
             return _map_sorted(self.rows, by, order, tasks.groups, schema)
         short, long = _pieces.split(self.rows, tasks, self._piece_rows())
@@ -118,6 +153,27 @@ class Plan:
         if not isinstance(kind, types.AtomicType) or isinstance(kind, types.VariantType):
             raise TypeError(f"the tiebreak {name!r} holds {kind.simpleString()}, not plain values")
         return self.alias(name)
+
+
+def _cutoff_columns(asof: DataFrame, keys: list[str]) -> tuple[DataFrame, list[str]]:
+    """The ``by`` and ``time`` columns of some cut-offs, and the names that they had."""
+    try:
+        used = sorted({_core.find_column(asof.columns, name) for name in keys})
+    except ValueError as error:
+        raise ValueError(f"in asof: {error}") from None
+    return _plain_columns(asof, used), [asof.columns[position] for position in used]
+
+
+def _check_ids_match(name: str, in_rows: types.DataType, in_cutoffs: types.DataType) -> None:
+    """The core matches ids by their text, which Spark spells alike only for whole numbers."""
+    kinds = (in_rows, in_cutoffs)
+    has_whole = any(isinstance(kind, types.IntegralType) for kind in kinds)
+    are_plain = all(isinstance(kind, types.NumericType | types.StringType) for kind in kinds)
+    if in_rows != in_cutoffs and not (has_whole and are_plain):
+        raise TypeError(
+            f"the ids in {name!r} are {in_rows.simpleString()}, but in asof they are "
+            f"{in_cutoffs.simpleString()}; cast them to one type"
+        )
 
 
 def _plain_columns(df: DataFrame, positions: list[int]) -> DataFrame:

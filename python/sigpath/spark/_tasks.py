@@ -1,10 +1,12 @@
 """What runs on the executors: Arrow batches in, Arrow batches out."""
 
 import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyspark import TaskContext
 
 from sigpath import _core
@@ -16,6 +18,8 @@ Batches = Iterable[pa.RecordBatch]
 
 # The rows in a batch that goes back to Spark, as in those that come from it.
 _BATCH_ROWS = 10_000
+# More batches to a set of moments leave the driver fewer to collect, but take a task more memory.
+_MOMENT_BATCHES = 16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +37,9 @@ class Tasks:
     step: int = 1
     # Whether to give the number of groups that have each word, in place of the features.
     counts_words: bool = False
+    # The names that any cut-offs' columns had. Those are then the last of a batch of whole groups,
+    # whose column ``is_cutoff`` tells the rows of the two tables apart.
+    cutoff_names: list[str] = dataclasses.field(default_factory=list)
 
     def add_moments(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         """Adds a column by which times that must be parsed can be sorted."""
@@ -49,12 +56,28 @@ class Tasks:
             yield pa.record_batch([*batch.columns, kept], [*batch.schema.names, "kept"])
 
     def groups(self, batches: Batches) -> Iterator[pa.RecordBatch]:
-        """The features of whole groups."""
+        """The features of whole groups, at any cut-offs."""
         native = self.recipe._native
         for table in whole_groups(batches, self.by, self.call_rows):
-            result = Result(*self.shard(native, table).apply(None, _threads()))
-            self._refuse_ties(native, table)
-            yield from self._finish(table, result)
+            rows, cutoffs = self._separate(table)
+            shard, threads = self.shard(native, rows, cutoffs), _threads()
+            # A group counts once for a word, however many cut-offs it has.
+            found = (
+                shard.apply_at_last(threads) if self.counts_words else shard.apply(None, threads)
+            )
+            self._refuse_ties(native, rows)
+            yield from self._finish(cutoffs or self._frame(rows), Result(*found))
+
+    def channel_moments(self, batches: Batches) -> Iterator[pa.RecordBatch]:
+        """Rows of each channel's count, mean and sum of squares. Cut-offs need whole groups."""
+        native = self.recipe._native
+        if self.cutoff_names:
+            tables = whole_groups(batches, self.by, self.call_rows)
+        else:
+            tables = _joined(batches, _MOMENT_BATCHES)
+        for table in tables:
+            moments = self.shard(native, *self._separate(table)).channel_moments(_threads())
+            yield pa.record_batch([pa.array([moments])], ["moments"])
 
     def overlapping_pieces(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         """The rolling or fading features of the pieces of long groups.
@@ -72,7 +95,7 @@ class Tasks:
             result = Result(*self.shard(native, padded).apply(None, _threads()))
             self._refuse_ties(native, table)
             overlap = int(result.rows.searchsorted(padding + piece - start))
-            yield from self._finish(padded, result, overlap)
+            yield from self._finish(self._frame(padded), result, overlap)
 
     def stretches(self, batches: Batches) -> Iterator[pa.RecordBatch]:
         """The two end rows of each piece. The first also has the piece's signature."""
@@ -89,11 +112,21 @@ class Tasks:
         for table in whole_groups(batches, self.by):
             stretches = table["stretch"].drop_null().to_pylist()
             result = Result(*self.shard(native, table).apply(stretches, _threads()))
-            yield from self._finish(table, result)
+            yield from self._finish(self._frame(table), result)
 
-    def shard(self, native: _core.Recipe, table: pa.Table) -> _core.Shard:
+    def shard(
+        self, native: _core.Recipe, table: pa.Table, cutoffs: Arrow | None = None
+    ) -> _core.Shard:
         """Some rows, as the core takes them."""
-        return _core.Shard(native, self._frame(table))
+        return _core.Shard(native, self._frame(table), cutoffs)
+
+    def _separate(self, table: pa.Table) -> tuple[pa.Table, Arrow | None]:
+        """The rows of the user's table, and any cut-offs that came among them."""
+        if not self.cutoff_names:
+            return table, None
+        cutoffs = pa.table(table.columns[-len(self.cutoff_names) :], self.cutoff_names)
+        is_cutoff = table["is_cutoff"]
+        return table.filter(pc.invert(is_cutoff)), Arrow(cutoffs.filter(is_cutoff), ())
 
     def _frame(self, table: pa.Table) -> Arrow:
         return Arrow(pa.table(table.columns[: len(self.names)], self.names), ())
@@ -108,13 +141,13 @@ class Tasks:
                 "order; set tiebreak to the columns that order such rows"
             )
 
-    def _finish(self, table: pa.Table, result: Result, skip: int = 0) -> list[pa.RecordBatch]:
+    def _finish(self, keys: Arrow, result: Result, skip: int = 0) -> list[pa.RecordBatch]:
         if self.counts_words and result.words:
             places, _, columns = result.words
             counts = np.bincount(places.view(np.intp), minlength=len(columns))
             table = pa.table({"column": columns.view(np.int64), "groups": counts})
         else:
-            table = self._frame(table).build(result)[skip:]
+            table = keys.build(result)[skip:]
             if result.words:
                 table = table.set_column(len(result.keys), "word", table["word"].cast(pa.string()))
             table = table.rename_columns(aliases(table.num_columns))
@@ -124,6 +157,13 @@ class Tasks:
 def aliases(count: int) -> list[str]:
     """Names for columns that Spark cannot take for a path into a struct, or for each other."""
     return [f"c{position}" for position in range(count)]
+
+
+def _joined(batches: Batches, count: int) -> Iterator[pa.Table]:
+    """Tables of up to so many batches."""
+    rest = filter(len, batches)
+    while some := list(itertools.islice(rest, count)):
+        yield pa.Table.from_batches(some)
 
 
 def _threads() -> int:

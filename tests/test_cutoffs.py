@@ -168,6 +168,12 @@ def test_later_rows_change_nothing(frame, window, missing, day):
         pd.testing.assert_frame_equal(call(changed), call(frame), rtol=1e-12, atol=1e-12)
 
 
+def test_fitting_keeps_no_type_from_after_the_cutoffs():
+    log = pd.DataFrame({"id": [1, 1, 1, 2], "at": [1, 2, 3, 1], "kind": list("bdac")})
+    recipe = sp.EventRecipe(2, event="kind", augment="time", **KEYS)
+    assert recipe.fit(log, asof=log[:2]) == recipe.fit(log[:2])
+
+
 def test_time_runs_on_and_nothing_else_moves():
     table = pd.DataFrame({"at": [0, 2, 9], "x": [1.0, 4.0, 100.0]})
     cutoffs = pd.DataFrame({"at": [6.0]})

@@ -185,7 +185,7 @@ impl FeatureFlags {
         for policy in names(&self.missing) {
             match policy.rsplit_once('=') {
                 Some((column, policy)) => {
-                    drop(recipe.missing_by_column.insert(column.into(), policy.parse()?))
+                    recipe.missing_by_column.insert(column.into(), policy.parse()?);
                 }
                 None => recipe.transform.missing = policy.parse()?,
             }

@@ -149,6 +149,10 @@ impl Recipe {
         Self::checked(AnyRecipe::Events(recipe.keeping(columns).or_raise()?))
     }
 
+    fn without_unused_types(&self) -> PyResult<Self> {
+        Ok(Self(AnyRecipe::Events(self.of_events()?.clone().without_unused_types())))
+    }
+
     fn vocabulary(&self) -> PyResult<&[String]> {
         Ok(self.of_events()?.types())
     }

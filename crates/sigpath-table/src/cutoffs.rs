@@ -97,6 +97,9 @@ impl<'a> Cutoffs<'a> {
         let format = grouping.time_format.as_deref().or(history.day_order);
         let groups = in_format(format).or_else(|error| in_format(None).map_err(|_| error))?;
         let reader = groups.parser.time.as_ref().expect("the grouping has a time");
+        if !source.is_whole() {
+            reader.check_not_guessed()?;
+        }
         let (points, own) = (groups.read_all()?, reader.kind());
         let kind = history.time_kind.filter(|_| !points.times.is_empty());
         if let Some(kind) = kind {

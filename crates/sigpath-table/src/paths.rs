@@ -85,8 +85,12 @@ impl Recipe {
         execution: &Execution,
     ) -> Result<(Groups<'a>, Vec<Column<'a>>)> {
         let Preparation { transform, channels, rules, .. } = preparation;
-        let advice =
-            || format!("fill it in, or set {} to \"drop\" or \"ffill\"", source.spell("missing"));
+        let advice = || {
+            format!(
+                "fill it in, or set {} to \"drop\" or \"ffill\", or to \"zero\"",
+                source.spell("missing")
+            )
+        };
         let columns = Column::find_all(source, &channels[..rules.len()])?.into_iter().zip(rules);
         let numbers = columns.map(|(column, rule)| Numbers {
             column,

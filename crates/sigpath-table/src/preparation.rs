@@ -43,6 +43,14 @@ pub(crate) struct Carry {
     latest: Vec<Option<f64>>,
 }
 
+impl Carry {
+    /// Becomes a copy of another, in the memory that it has.
+    pub(crate) fn copy_from(&mut self, Self { origins, latest }: &Self) {
+        self.origins.clone_from(origins);
+        self.latest.clone_from(latest);
+    }
+}
+
 impl Preparation {
     /// For a recipe whose channels are the `columns`. Scales that are not yet fitted change nothing.
     pub(crate) fn new(recipe: &Recipe, columns: &[String]) -> Result<Self> {

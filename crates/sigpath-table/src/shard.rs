@@ -22,18 +22,30 @@ pub struct Shard {
     keys: Vec<usize>,
     by: usize,
     time_format: Option<String>,
+    cutoffs: Option<Box<Self>>,
 }
 
 impl Shard {
     /// Fails unless the recipe has a time, since nothing else orders such a table.
-    pub fn new(table: Table, recipe: &AnyRecipe) -> Result<Self> {
+    pub fn new(mut table: Table, recipe: &AnyRecipe) -> Result<Self> {
         let grouping = recipe.grouping();
         if grouping.time.is_none() {
             refuse!("the rows of a distributed table have no order, so the recipe needs a time")
         }
+        let cutoffs = table
+            .cutoffs
+            .take()
+            .map(|cutoffs| Self::new(*cutoffs, recipe).map(Box::new))
+            .transpose()?;
         let keys = grouping.keys().map(|name| crate::find_column(table.names(), name));
         let time_format = grouping.time_format.clone();
-        Ok(Self { keys: keys.collect::<Result<_>>()?, by: grouping.by.len(), table, time_format })
+        Ok(Self {
+            keys: keys.collect::<Result<_>>()?,
+            by: grouping.by.len(),
+            table,
+            time_format,
+            cutoffs,
+        })
     }
 
     /// The nanoseconds from 1970 of times that must be parsed, by which to sort the whole table.
@@ -77,7 +89,7 @@ impl Source for Shard {
     }
 
     fn cutoffs(&self) -> Option<&dyn Source> {
-        self.table.cutoffs()
+        self.cutoffs.as_deref().map(|cutoffs| cutoffs as _)
     }
 
     fn is_whole(&self) -> bool {

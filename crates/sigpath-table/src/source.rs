@@ -80,7 +80,7 @@ pub struct Table {
     columns: Vec<Vec<ArrayRef>>,
     /// See [`Source::sample`].
     sample: Box<dyn Fn() -> Vec<String> + Send + Sync>,
-    cutoffs: Option<Box<Self>>,
+    pub(crate) cutoffs: Option<Box<Self>>,
 }
 
 impl Table {

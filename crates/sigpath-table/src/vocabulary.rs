@@ -1,5 +1,7 @@
 //! Which event types and words of a table become columns.
 
+use std::collections::BTreeSet;
+
 use foldhash::{HashMap, HashSet};
 use sigpath::{EventTransform, Execution, Transform, Words, Workers, folded};
 
@@ -93,7 +95,25 @@ impl EventRecipe {
         if !counts_words || !matches!(self.transform.words, Words::All | Words::Independent) {
             return Ok(fitted);
         }
-        fitted.keeping(fitted.common_columns(groups, execution)?)
+        let fitted = fitted.keeping(fitted.common_columns(groups, execution)?)?;
+        Ok(if groups.cutoffs.is_some() { fitted.without_unused_types() } else { fitted })
+    }
+
+    /// This recipe with only the types in its chosen words, and so none that came after a cut-off.
+    #[doc(hidden)]
+    pub fn without_unused_types(self) -> Self {
+        let Words::Chosen(words) = &self.transform.words else { return self };
+        let clocks = self.transform.augment.len();
+        let used =
+            Vec::from_iter(BTreeSet::from_iter((0..clocks).chain(words.iter().flatten().copied())));
+        let renumber = |letter: &usize| used.partition_point(|other| other < letter);
+        let words = Vec::from_iter(words.iter().map(|word| word.iter().map(renumber).collect()));
+        let types = used[clocks..].iter().map(|letter| self.types()[letter - clocks].clone());
+        Self {
+            vocabulary: Some(types.collect()),
+            transform: self.transform.clone().words(words),
+            ..self
+        }
     }
 
     /// The recipe whose long result has a row for each word that occurs in each group.

@@ -1,12 +1,13 @@
 //! A recipe's features for many groups, as their rows arrive.
 //!
-//! An update works on copies of the histories that it touches, and they replace the old ones only
-//! once all of its rows are computed. So an error or an interrupt changes nothing.
+//! An update first copies the histories that it touches, and puts those back unless all of its rows
+//! are computed. So an error or an interrupt changes nothing.
 
 mod events;
 mod paths;
 mod saved;
 
+use std::mem::take;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -25,7 +26,7 @@ use crate::tasks::{Emit, ResultBlock, collected, spans};
 use crate::{AnyRecipe, Features, Narrow, Result, Settings, Source};
 
 /// The rows of an update that one thread takes at a time, in whole groups.
-const TASK_ROWS: usize = 512;
+const TASK_ROWS: usize = 256;
 
 /// Gives the rows that a recipe would for everything so far, from a little state for each group.
 ///
@@ -53,6 +54,8 @@ pub struct Live {
     updater: Box<dyn Updater>,
     naming: Arc<Naming>,
     memory: Memory,
+    /// The copies that the latest update made. Allocating them anew would cost most of an update.
+    backups: Vec<Backup>,
 }
 
 /// The names and meanings of these fields, and of the types in them, are the stored format.
@@ -82,10 +85,19 @@ struct History {
     events: EventState,
 }
 
-impl History {
-    fn fork(&mut self) -> Self {
-        let Self { latest, carry, path, events } = self;
-        Self { latest: *latest, carry: carry.clone(), path: path.fork(), events: events.clone() }
+#[derive(Default)]
+struct Backup {
+    history: History,
+    /// Whether it is of the update that is running.
+    is_taken: bool,
+}
+
+impl Backup {
+    fn take(&mut self, History { latest, carry, path, events }: &History) {
+        (self.is_taken, self.history.latest) = (true, *latest);
+        self.history.carry.copy_from(carry);
+        self.history.path.copy_from(path);
+        self.history.events.clone_from(events);
     }
 }
 
@@ -136,7 +148,13 @@ impl Live {
             AnyRecipe::Features(recipe) => paths::updater(recipe)?,
             AnyRecipe::Events(recipe) => events::updater(recipe)?,
         };
-        Ok(Self { recipe, updater, naming: naming.into(), memory: Memory::default() })
+        Ok(Self {
+            recipe,
+            updater,
+            naming: naming.into(),
+            memory: Memory::default(),
+            backups: Vec::new(),
+        })
     }
 
     /// What it computes.
@@ -184,13 +202,24 @@ impl Live {
 
         let (ids, known) = (groups.ids(), &mut self.memory.groups);
         let places = Vec::from_iter(ids.iter().map(|id| known.get_index_of(id)));
-        let fork =
-            |place: &Option<usize>| place.map(|place| known[place].fork()).unwrap_or_default();
-        let mut histories = Vec::from_iter(places.iter().map(fork));
-        let blocks = self.compute(&groups, &mut histories, execution)?;
-        for block in blocks.iter().filter(|_| features.is_single) {
-            f32::narrow(&block.values, &mut vec![0.0; block.values.len()])?;
-        }
+        let borrow =
+            |place: &Option<usize>| place.map(|place| take(&mut known[place])).unwrap_or_default();
+        let (mut histories, mut backups) =
+            (Vec::from_iter(places.iter().map(borrow)), take(&mut self.backups));
+        backups.resize_with(histories.len(), Backup::default);
+        backups.iter_mut().for_each(|backup| backup.is_taken = false);
+        let blocks = match self.compute(&groups, &mut histories, &mut backups, execution) {
+            Ok(blocks) => blocks,
+            Err(error) => {
+                for ((place, history), backup) in places.into_iter().zip(histories).zip(backups) {
+                    let Some(place) = place else { continue };
+                    self.memory.groups[place] =
+                        if backup.is_taken { backup.history } else { history };
+                }
+                return Err(error);
+            }
+        };
+        self.backups = backups;
 
         if self.is_empty() && !ids.is_empty() {
             let memory = &mut self.memory;
@@ -262,6 +291,7 @@ impl Live {
             IdKind::check_alike(&by, &self.memory.id_kinds)?;
         }
         self.memory.groups.retain(|id, _| !ids.contains(id));
+        self.backups.clear();
         Ok(before - self.len())
     }
 
@@ -294,30 +324,43 @@ impl Live {
         IdKind::check_alike(&groups.survey.ids.columns, &self.memory.id_kinds)
     }
 
-    /// The rows of an update, whose groups have these histories.
+    /// The rows of an update, whose groups have these histories. Each is backed up before it changes.
     fn compute(
         &self,
         groups: &Groups,
         mut histories: &mut [History],
+        mut backups: &mut [Backup],
         execution: &Execution,
     ) -> Result<Vec<ResultBlock>> {
         let (mut cursor, mut rest, mut tasks) =
             (groups.cursor()?, &groups.survey.sizes[..], Vec::new());
         while !rest.is_empty() {
-            let count = spans(rest).take_while(|span| span.start < TASK_ROWS).count();
-            let (sizes, some);
-            ((sizes, rest), (some, histories)) =
-                (rest.split_at(count), histories.split_at_mut(count));
-            tasks.push((cursor.take(sizes.iter().sum())?, sizes, some));
+            let some = ..spans(rest).take_while(|span| span.start < TASK_ROWS).count();
+            let parts = rest
+                .split_off(some)
+                .zip(histories.split_off_mut(some).zip(backups.split_off_mut(some)));
+            let (sizes, remembered) = parts.expect("each group has a history and a backup");
+            tasks.push((cursor.take(sizes.iter().sum())?, sizes, remembered));
         }
         cursor.finish()?;
         let work = self.updater.work(groups)?;
-        let outcomes =
-            Workers::new(execution).map(tasks, |(rows, sizes, histories), execution| {
+        let outcomes = Workers::new(execution).map(
+            tasks,
+            |(rows, sizes, (histories, backups)), execution| {
                 let points = rows.read(&groups.parser)?;
+                backups
+                    .iter_mut()
+                    .zip(&*histories)
+                    .for_each(|(backup, history)| backup.take(history));
                 follow_times(&groups.parser, &points, sizes, histories)?;
-                collected(|emit| work(points, sizes, histories, execution, emit))
-            })?;
+                let blocks = collected(|emit| work(points, sizes, histories, execution, emit))?;
+                // Rounding a feature may fail too, and that must come before the rows count as added.
+                for block in blocks.iter().filter(|_| groups.parser.is_single()) {
+                    f32::narrow(&block.values, &mut vec![0.0; block.values.len()])?;
+                }
+                Ok(blocks)
+            },
+        )?;
         Ok(outcomes.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 }

@@ -31,6 +31,16 @@ impl Buffer {
         }
     }
 
+    /// Becomes a copy of another, in the memory that it has.
+    #[inline]
+    pub(crate) fn copy_from(&mut self, other: &Self) {
+        match (self, other) {
+            (Self::I64(values), Self::I64(others)) => values.clone_from(others),
+            (Self::F64(values), Self::F64(others)) => values.clone_from(others),
+            (this, other) => *this = other.clone(),
+        }
+    }
+
     /// Appends values. The buffer holds integers for as long as it can, so that they stay exact,
     /// and likewise float32, so that its rounding stays known.
     #[inline]

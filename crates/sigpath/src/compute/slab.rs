@@ -46,6 +46,9 @@ impl Slab<'_> {
     }
 }
 
+/// Writes some rows, given a slab for each window of a list.
+type SlabWork<'a> = &'a (dyn Fn(&[Slab], Row, Context) -> Result<()> + Sync);
+
 pub(crate) struct Slabs<'a> {
     checked: &'a CheckedPaths<'a>,
     windows_per_slab: usize,
@@ -91,7 +94,7 @@ impl<'a> Slabs<'a> {
             slab.cuts.reserve(wanted.min(window.map_or(1, |window| window.count(given.len()))));
             let cutoffs = self.checked.cutoffs.map(|cutoffs| cutoffs.of(self.path));
             let cuts = (self.cuts).get_or_insert_with(|| {
-                prepared.cuts(&given, *unit).as_of(cutoffs).enumerate().peekable()
+                prepared.cuts(&given, *unit).ending_at(cutoffs).enumerate().peekable()
             });
             while let Some((row, points)) = cuts.peek().cloned() {
                 let moved = points.end.saturating_sub(*first_end.get_or_insert(points.end));
@@ -140,7 +143,7 @@ impl CheckedPaths<'_> {
         row_len: usize,
         mut out: Row,
         context: Context,
-        work: &(dyn Fn(&[Slab], Row, Context) -> Result<()> + Sync),
+        work: SlabWork,
     ) -> Result<()> {
         let mut each = Vec::from_iter(windows.iter().map(Self::slabs));
         let mut aligned = std::iter::from_fn(|| {

@@ -162,7 +162,7 @@ impl<'a> Cuts<'a> {
     }
 
     /// With these times, in order, as the ends of its windows, which may then have no points.
-    pub(crate) fn as_of(self, cutoffs: Option<Values<'a>>) -> Self {
+    pub(crate) fn ending_at(self, cutoffs: Option<Values<'a>>) -> Self {
         Self { cutoffs, previous: 0..usize::from(cutoffs.is_none()), ..self }
     }
 

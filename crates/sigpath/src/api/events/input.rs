@@ -172,7 +172,7 @@ impl<'a> Events<'a> {
         };
         let times = self.times.map(|times| times.slice(sequence.clone()));
         let cuts = Cuts::new(window, transform.ends(), len + extra, times, self.unit)
-            .as_of(self.cutoffs.as_ref().map(|cutoffs| cutoffs.of(index)));
+            .ending_at(self.cutoffs.as_ref().map(|cutoffs| cutoffs.of(index)));
         cuts.enumerate().map(move |(row, cut)| {
             sequence.start + cut.start + usize::from(is_timed && row > 0)
                 ..sequence.start + cut.end - extra

@@ -206,7 +206,7 @@ impl EventStreams {
         states: &mut [&mut EventState],
         (new, counts): (&[usize], &[usize]),
         context: Context,
-        each: &mut dyn FnMut(&[usize], &[f64]) -> Result<()>,
+        mut each: impl FnMut(&[usize], &[f64]) -> Result<()>,
     ) -> Result<()> {
         let (mut rows, entries) = (0..job.cuts.len(), &mut SparseRow::default());
         for (index, (state, sequence)) in states.iter_mut().zip(job.events.sequences()).enumerate()

@@ -38,13 +38,14 @@ impl StreamState {
         self.0.is_empty()
     }
 
-    /// A copy to work on, which takes over whatever can be worked out again.
-    pub fn fork(&mut self) -> Self {
-        let fork = |window: &mut WindowState| {
-            let saved = window.saved.clone();
-            std::mem::replace(window, saved.into())
-        };
-        Self(self.0.iter_mut().map(fork).collect())
+    /// Becomes a copy of another, in the memory that it has, less what can be worked out again.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.0.resize_with(other.0.len(), || State::new(0).into());
+        for (window, other) in self.0.iter_mut().zip(&other.0) {
+            window.saved.copy_from(&other.saved);
+            window.fronts.clear();
+            window.unrolled = None;
+        }
     }
 }
 
@@ -101,9 +102,10 @@ impl Streams {
         execution: &Execution,
     ) -> Result<()> {
         Context::enter(execution, |context| {
+            let mut copy = StreamState::default();
             for (path, state) in states.enumerate() {
-                let copies = state.0.iter().map(|window| window.saved.clone().into());
-                self.swap(&mut StreamState(copies.collect()));
+                copy.copy_from(state);
+                self.swap(&mut copy);
                 let cutoffs = cutoffs.map(|cutoffs| cutoffs.of(path));
                 for row in 0..cutoffs.map_or(1, |cutoffs| cutoffs.len()) {
                     for window in &mut self.stream.windows {

@@ -1,5 +1,7 @@
 //! What a stream remembers: its recent points and its running product.
 
+use std::mem::take;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Buffer, Error, Result, Values, Watch, require, with_values};
@@ -89,6 +91,30 @@ impl State {
             time_scale: 1.0,
             product: Vec::new(),
         }
+    }
+
+    /// Becomes a copy of another, in the memory that it has.
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        let copy = |room: &mut Buffer, other| {
+            room.copy_from(other);
+            take(room)
+        };
+        self.known_from.clone_from(&other.known_from);
+        self.positions.clone_from(&other.positions);
+        self.product.clone_from(&other.product);
+        *self = Self {
+            latest: copy(&mut self.latest, &other.latest),
+            origin: other
+                .origin
+                .as_ref()
+                .map(|origin| copy(self.origin.get_or_insert_default(), origin)),
+            values: copy(&mut self.values, &other.values),
+            times: copy(&mut self.times, &other.times),
+            known_from: take(&mut self.known_from),
+            positions: take(&mut self.positions),
+            product: take(&mut self.product),
+            ..*other
+        };
     }
 
     pub(super) fn held(&self) -> usize {
@@ -289,7 +315,7 @@ impl State {
         }
         self.multiplied.take_if(|(split, _)| *split < self.start);
         if self.start > held / 2 {
-            let start = std::mem::take(&mut self.start);
+            let start = take(&mut self.start);
             self.remove(0..start);
             self.multiplied = self.multiplied.map(|(split, end)| (split - start, end - start));
         }

@@ -116,7 +116,8 @@ def fading(threads: int) -> None:
 def over_filling(threads: int) -> None:
     """A large result's time over that of filling a fresh array of its size."""
     windows = [sp.Rolling(21), sp.Rolling(250), sp.Expanding(), sp.Fading(21)]
-    header("Time over filling the result", "shape", *map(str, windows))
+    names = ("Rolling(21)", "Rolling(250)", "Expanding", "Fading(21)")
+    header("Time over filling the result", "shape", *names)
     for *sizes, depth in LARGE:
         call = functools.partial(sp.signature, walks(*sizes), depth, threads=threads)
         ratios = []

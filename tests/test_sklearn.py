@@ -271,6 +271,8 @@ def test_a_column_of_dates_is_found_in_any_order():
 
 @pytest.mark.parametrize("way", ["channel", "routed"])
 def test_times_follow_their_samples_through_cross_validation(way):
+    if way == "routed" and sklearn.__version__.startswith("1.6."):
+        pytest.skip("this scikit-learn routes nothing to a transformer when it scores a fold")
     # Every series has the same values, so only its times tell its class.
     y = np.random.default_rng(0).permutation([0, 1] * 10)
     times = np.array([[0, 1, 10], [0, 9, 10]])[y]

@@ -68,7 +68,8 @@ def fit_words(df: DataFrame, recipe: EventRecipe, options: Options) -> EventReci
     totals = counts.groupBy("column").agg(sql.sum("groups").alias("groups"))
     common = totals.where(sql.col("groups") >= int(recipe.min_count)).select("column").toArrow()
     vocabulary = [str(name) for name in typed.vocabulary or []]
-    return EventRecipe._of(recipe._native.keeping(vocabulary, common["column"].to_pylist()))
+    fitted = recipe._native.keeping(vocabulary, common["column"].to_pylist())
+    return EventRecipe._of(fitted if options.asof is None else fitted.without_unused_types())
 
 
 def _names_words(recipe: EventRecipe) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 # What needs no threads, memory probe or server.
-PORTABLE = "cargo check --locked -p sigpath -p sigpath-explore --no-default-features".split()
+PORTABLE = ("cargo", "check", "--locked", "-psigpath", "-psigpath-explore", "--no-default-features")
 
 
 def run(*command: str | Path, folder: Path = ROOT) -> None:

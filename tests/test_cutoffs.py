@@ -263,3 +263,23 @@ def test_no_rows_and_no_cutoffs():
 def test_bad_cutoffs(cutoffs, options, cause):
     with pytest.raises(ValueError, match=cause):
         sp.features(sample(), 2, channels="x", asof=cutoffs, **(KEYS | options))
+
+
+@pytest.mark.parametrize(
+    ("times", "cutoffs"),
+    [
+        (np.float32([0, 0.1, 2**24]), [0.1 - 1e-12, 0.1, 2**24 - 0.25]),
+        ([0, 2**60 + 1, 2**61 + 1], [2.0**60, 2.0**60 + 256, 2.0**61]),
+    ],
+)
+def test_rounding_lets_no_later_row_in(times, cutoffs):
+    frame, asof = pd.DataFrame({"t": times, "x": [0, 1, 5]}), pd.DataFrame({"t": cutoffs})
+    assert sp.features(frame, 1, channels="x", time="t", asof=asof)["S(x)"].tolist() == [0, 1, 1]
+
+
+def test_a_later_row_does_not_round_large_integers():
+    frame, asof = (
+        pd.DataFrame({"t": [0, 1, 2], "n": [2**60, 2**60 + 1, 0]}),
+        pd.DataFrame({"t": [1]}),
+    )
+    assert sp.features(frame, 1, channels="n", time="t", asof=asof)["S(n)"].tolist() == [1]

@@ -7,10 +7,13 @@ import pickle
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -235,3 +238,76 @@ def test_a_bad_state_is_refused(name, tmp_path):
         (tmp_path / "state").write_text(bad)
         with pytest.raises(ValueError, match=cause):
             sp.Live.load(tmp_path / "state")
+
+
+@pytest.mark.parametrize("window", [None, sp.Rolling(3)])
+def test_an_interrupt_while_the_result_is_built_changes_nothing(window, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    recipe, frame = timely(window)
+    live = recipe.stream()
+    live.update(frame[:3])
+    before = pickle.dumps(live)
+    monkeypatch.setattr("sigpath._frames.Pandas.build", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        live.update(frame[3:])
+    with pytest.raises(TypeError, match="must be a pandas"):
+        live.update(3)
+    assert pickle.dumps(live) == before
+
+
+def test_a_dict_keeps_its_ids_apart_and_its_gaps_missing():
+    live, ids = sp.Recipe(1, channels="x", by="id").stream(), [1, 2**63 + 1, 2**63 + 2]
+    assert live.update({"id": ids, "x": [0, 0, 0]})["id"].tolist() == ids
+    assert live.current()["id"].tolist() == ids
+    for gap in (None, np.nan, pd.NA):
+        with pytest.raises(ValueError, match="the value is missing"):
+            live.update({"id": ["a", gap], "x": [0, 0]})
+    assert live.update({"tags": ["new"], "id": 1, "x": 2}) == {"id": 1, "S(x)": 2}
+    assert live.update({"id": pd.Series([1]), "x": range(5, 6)})["S(x)"].tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        [datetime.date(9999, 1, 1)],
+        [datetime.datetime(9999, 1, 1, 0, 0, 0, 7)],
+        [datetime.datetime(2024, 1, 1, tzinfo=datetime.UTC)],
+        [datetime.timedelta(hours=5)],
+        [b"\xff\x00"],
+        [True],
+        [1, 2.5],
+        ["7", "a"],
+    ],
+)
+@pytest.mark.parametrize("kind", [pl.DataFrame, pa.table])
+def test_ids_come_back_as_they_were_given(ids, kind):
+    live = sp.Recipe(1, channels="x", by="id", time="t").stream()
+    for one in ids:
+        live.update(kind({"id": [7 if one == "7" else one], "t": [0], "x": [1.0]}))
+    for asof in (None, 1):
+        result = pa.table(live.current(asof)).to_pydict()
+        assert (result["id"], result["S(x)"]) == (ids, [0] * len(ids))
+
+
+def test_a_first_update_does_not_settle_the_precision():
+    live = sp.Recipe(1, channels="x", time="t").stream()
+    live.update(pd.DataFrame({"t": [0], "x": [0]}, dtype="f4"))
+    live.update(pd.DataFrame({"t": [0.7], "x": [0.1]}))
+    assert [live.current(asof)["S(x)"].tolist() for asof in (None, 0.7)] == [[0.1], [0.1]]
+    live = sp.Recipe(1, channels="n", missing="drop").stream()
+    assert [live.update({"n": n})["S(n)"] for n in (None, 2**60, 2**60 + 1)][-1] == 1
+
+
+def test_threads_take_turns():
+    live = sp.Recipe(3, channels="x", by="id").stream()
+
+    def feed(one):
+        for step in range(200):
+            live.update({"id": one, "x": step})
+            assert len(live) > 0
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(feed, range(4)))
+    assert live.current()["S(x)"].tolist() == [199] * 4

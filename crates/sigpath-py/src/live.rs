@@ -47,13 +47,21 @@ impl Live {
     }
 
     #[getter]
-    fn get_note(&mut self) -> String {
-        self.inner.note().clone()
+    fn get_package(&mut self) -> String {
+        self.inner.package().clone()
     }
 
     #[setter]
-    fn set_note(&mut self, note: String) {
-        *self.inner.note() = note;
+    fn set_package(&mut self, package: String) {
+        *self.inner.package() = package;
+    }
+
+    fn commit(&mut self) {
+        self.inner.commit();
+    }
+
+    fn roll_back(&mut self) {
+        self.inner.roll_back();
     }
 
     /// The kind of each `by` column, and each group's cells as text.

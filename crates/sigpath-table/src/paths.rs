@@ -141,7 +141,7 @@ impl Featurizer for PathFeaturizer {
         execution: &Execution,
         emit: Emit,
     ) -> Result<()> {
-        self.preparation.apply(&groups.parser.numbers, &mut points, sizes)?;
+        self.preparation.apply(groups, &mut points, sizes)?;
         if let Some(SomeCutoffs { times, keys }) = cutoffs {
             let mut rows = vec![0.0; keys.len() * self.features];
             self.with_paths(groups, &mut points, sizes, |paths| {
@@ -187,7 +187,7 @@ impl Featurizer for PathFeaturizer {
         piece: &mut ParsedRows,
         execution: &Execution,
     ) -> Result<Stretch> {
-        self.preparation.apply(&groups.parser.numbers, piece, &groups.survey.sizes)?;
+        self.preparation.apply(groups, piece, &groups.survey.sizes)?;
         self.with_paths(groups, piece, &groups.survey.sizes, |path| {
             self.preparation.transform.stretch(path, execution)
         })
@@ -202,7 +202,7 @@ impl Featurizer for PathFeaturizer {
         emit: Emit,
     ) -> Result<()> {
         let sizes = &groups.survey.sizes;
-        self.preparation.apply(&groups.parser.numbers, &mut ends, sizes)?;
+        self.preparation.apply(groups, &mut ends, sizes)?;
         let features = self.with_paths(groups, &mut ends, sizes, |ends| {
             self.preparation.transform.join(ends, stretches, execution)
         })?;
@@ -229,7 +229,7 @@ impl Featurizer for PathFeaturizer {
         for start in (0..len).step_by(piece_len) {
             let (count, execution) = (piece_len.min(len - start), workers.alone()?);
             let mut points = cursor.take(count)?.read(&groups.parser)?;
-            self.preparation.resume(&groups.parser.numbers, &mut points, &[count], [&mut carry])?;
+            self.preparation.resume(groups, &mut points, &[count], [&mut carry])?;
             let features = self
                 .with_paths(groups, &mut points, &[count], |piece| series.push(piece, execution))?;
             let keys = if let ResultLayout::Ends(ends) = self.layout {

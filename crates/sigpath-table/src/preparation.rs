@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sigpath::{Augmentation, Channel, Missing, Transform};
 
 use crate::error::refuse;
+use crate::groups::Groups;
 use crate::read::{LARGE, Numbers, ParsedRows};
 use crate::recipe::for_table;
 use crate::tasks::spans;
@@ -37,17 +38,18 @@ pub(crate) struct ColumnRule {
 /// What a group's earlier rows leave to its later ones. Each list is empty until it is needed.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Carry {
-    /// What is subtracted from each column, so that large integers keep their increments.
+    /// What is subtracted from each column, so that large integers keep their increments. A column's
+    /// first values settle it.
     origins: Vec<Option<f64>>,
     /// Each column's latest value, if it is carried forward here.
-    latest: Vec<Option<f64>>,
+    last_values: Vec<Option<f64>>,
 }
 
 impl Carry {
     /// Becomes a copy of another, in the memory that it has.
-    pub(crate) fn copy_from(&mut self, Self { origins, latest }: &Self) {
+    pub(crate) fn copy_from(&mut self, Self { origins, last_values }: &Self) {
         self.origins.clone_from(origins);
-        self.latest.clone_from(latest);
+        self.last_values.clone_from(last_values);
     }
 }
 
@@ -97,33 +99,34 @@ impl Preparation {
     /// Prepares whole groups of these sizes.
     pub(crate) fn apply(
         &self,
-        columns: &[Numbers],
+        groups: &Groups,
         points: &mut ParsedRows,
         sizes: &[usize],
     ) -> Result<()> {
         if self.is_idle() && points.remainders.is_empty() {
             return Ok(());
         }
-        self.resume(columns, points, sizes, &mut vec![Carry::default(); sizes.len()])
+        self.resume(groups, points, sizes, &mut vec![Carry::default(); sizes.len()])
     }
 
     /// Prepares the next rows of some groups, which each have a carry.
     pub(crate) fn resume<'a>(
         &self,
-        columns: &[Numbers],
+        groups: &Groups,
         points: &mut ParsedRows,
         sizes: &[usize],
         carries: impl IntoIterator<Item = &'a mut Carry>,
     ) -> Result<()> {
+        let columns = &groups.parser.numbers;
         let (mut prepared, is_idle, fills) = (Vec::new(), self.is_idle(), self.fills_forward());
         for (span, carry) in spans(sizes).zip(carries) {
-            self.shift(columns, points, span.clone(), carry);
-            carry.latest.resize(if fills { columns.len() } else { 0 }, None);
+            self.shift(groups, points, span.clone(), carry);
+            carry.last_values.resize(if fills { columns.len() } else { 0 }, None);
             for point in span.filter(|_| !is_idle) {
                 for (column, rule) in self.rules.iter().enumerate() {
                     let mut value = self.value(columns, points, point, column)?;
                     if let Some(latest) =
-                        carry.latest.get_mut(column).filter(|_| rule.missing == Missing::Ffill)
+                        carry.last_values.get_mut(column).filter(|_| rule.missing == Missing::Ffill)
                     {
                         value = if value.is_nan() {
                             latest.unwrap_or(value)
@@ -181,31 +184,34 @@ impl Preparation {
         self.observed.is_empty() && !self.fills_forward() && self.rules.iter().all(is_plain)
     }
 
-    /// Subtracts a group's origins from some of its points. The first with large integers settle them.
+    /// Subtracts a group's origins from some of its points.
     fn shift(
         &self,
-        columns: &[Numbers],
+        groups: &Groups,
         points: &mut ParsedRows,
         span: Range<usize>,
         carry: &mut Carry,
     ) {
-        let width = columns.len();
-        let places = |column: usize| (span.start * width + column..span.end * width).step_by(width);
-        if carry.origins.is_empty() {
-            let origin = |(column, rule): (usize, &ColumnRule)| {
-                let values = places(column).map(|at| points.values[at]);
-                let is_large =
-                    rule.is_shiftable && values.clone().any(|value| value.abs() >= LARGE);
-                (is_large && !columns[column].column.data_type().is_floating())
-                    .then(|| sigpath::exact_origin(values))?
-            };
-            carry.origins = self.rules.iter().enumerate().map(origin).collect();
-        }
-        for (column, &origin) in carry.origins.iter().enumerate().take(width) {
-            let Some(origin) = origin else { continue };
-            places(column).for_each(|at| {
-                points.values[at] = points.values[at] - origin + points.remainder(at)
-            });
+        let width = self.rules.len();
+        carry.origins.resize(width, None);
+        for (column, origin) in carry.origins.iter_mut().enumerate() {
+            let places = (span.start * width + column..span.end * width).step_by(width);
+            // A later row must not change what is seen at a cut-off.
+            let ahead = if groups.cutoffs.is_some() { 1 } else { span.len() };
+            let values = places.clone().map(|at| points.values[at]);
+            let known = values.filter(|value| !value.is_nan()).take(ahead);
+            if origin.is_none() && known.clone().next().is_some() {
+                let is_large = self.rules[column].is_shiftable
+                    && !groups.parser.numbers[column].column.data_type().is_floating()
+                    && known.clone().any(|value| value.abs() >= LARGE);
+                let exact = is_large.then(|| sigpath::exact_origin(known)).flatten();
+                *origin = exact.or(Some(0.0));
+            }
+            if let Some(origin) = origin.filter(|&origin| origin != 0.0) {
+                places.for_each(|at| {
+                    points.values[at] = points.values[at] - origin + points.remainder(at)
+                });
+            }
         }
     }
 }

@@ -1,19 +1,18 @@
 //! A recipe's features for many groups, as their rows arrive.
-//!
-//! An update first copies the histories that it touches, and puts those back unless all of its rows
-//! are computed. So an error or an interrupt changes nothing.
 
+mod backup;
 mod events;
 mod paths;
 mod saved;
 
-use std::mem::take;
+use std::mem::{replace, take};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use sigpath::{EventState, Execution, StreamState, Times, Workers};
 
+use self::backup::{Backup, LatestUpdate};
 use crate::columns::Column;
 use crate::cutoffs::{Cutoffs, Likeness};
 use crate::error::refuse;
@@ -54,22 +53,44 @@ pub struct Live {
     updater: Box<dyn Updater>,
     naming: Arc<Naming>,
     memory: Memory,
-    /// The copies that the latest update made. Allocating them anew would cost most of an update.
-    backups: Vec<Backup>,
+    latest_update: LatestUpdate,
 }
 
 /// The names and meanings of these fields, and of the types in them, are the stored format.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Memory {
-    /// These three are as in the first rows that came.
-    id_kinds: Vec<IdKind>,
-    time_kind: Option<TimeKind>,
-    is_single: bool,
-    /// See [`Live::note`].
-    note: String,
+    kinds: Kinds,
+    /// See [`Live::package`].
+    package: String,
     /// By their ids, in order of first appearance.
     groups: IndexMap<String, History, foldhash::fast::RandomState>,
+}
+
+/// What holds all the rows so far.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Kinds {
+    ids: Vec<IdKind>,
+    time: Option<TimeKind>,
+    /// Whether the features are.
+    is_float32: bool,
+}
+
+impl Kinds {
+    fn of(groups: &Groups) -> Self {
+        let time = groups.parser.time.as_ref().map(|time| time.kind());
+        Self { ids: groups.id_kinds(), time, is_float32: groups.parser.is_single() }
+    }
+
+    fn widen(&mut self, earlier: &Self) {
+        self.ids.iter_mut().zip(&earlier.ids).for_each(|(id, earlier)| *id = earlier.joined(*id));
+        self.is_float32 &= earlier.is_float32;
+        if let Some((time, earlier)) = self.time.as_mut().zip(earlier.time) {
+            time.is_float32 &= earlier.is_float32;
+            time.is_zoned = time.is_zoned.or(earlier.is_zoned);
+        }
+    }
 }
 
 /// What is remembered of one group, which has the parts for either paths or events.
@@ -83,22 +104,6 @@ struct History {
     path: StreamState,
     #[serde(skip_serializing_if = "EventState::is_empty")]
     events: EventState,
-}
-
-#[derive(Default)]
-struct Backup {
-    history: History,
-    /// Whether it is of the update that is running.
-    is_taken: bool,
-}
-
-impl Backup {
-    fn take(&mut self, History { latest, carry, path, events }: &History) {
-        (self.is_taken, self.history.latest) = (true, *latest);
-        self.history.carry.copy_from(carry);
-        self.history.path.copy_from(path);
-        self.history.events.clone_from(events);
-    }
 }
 
 /// Takes rows into histories and reads features out of them: of paths, or of events.
@@ -153,7 +158,7 @@ impl Live {
             updater,
             naming: naming.into(),
             memory: Memory::default(),
-            backups: Vec::new(),
+            latest_update: LatestUpdate::default(),
         })
     }
 
@@ -175,14 +180,14 @@ impl Live {
     /// The kind of each `by` column, and each group's cells in them as text, in order of first
     /// appearance.
     pub fn ids(&self) -> (&[IdKind], Vec<Vec<String>>) {
-        let Memory { id_kinds, groups, .. } = &self.memory;
-        (id_kinds, groups.keys().map(|id| split_labels(id, id_kinds.len())).collect())
+        let Memory { kinds, groups, .. } = &self.memory;
+        (&kinds.ids, groups.keys().map(|id| split_labels(id, kinds.ids.len())).collect())
     }
 
-    /// Text that a front end saves with the state.
+    /// The Python package whose tables it was last given, which is saved with the state.
     #[doc(hidden)]
-    pub fn note(&mut self) -> &mut String {
-        &mut self.memory.note
+    pub fn package(&mut self) -> &mut String {
+        &mut self.memory.package
     }
 
     /// Adds rows, and gives their features, or with no window, those of each group that they touch.
@@ -201,38 +206,26 @@ impl Live {
         features.check_size(if is_sliding { groups.rows() } else { groups.survey.sizes.len() })?;
 
         let (ids, known) = (groups.ids(), &mut self.memory.groups);
-        let places = Vec::from_iter(ids.iter().map(|id| known.get_index_of(id)));
-        let borrow =
-            |place: &Option<usize>| place.map(|place| take(&mut known[place])).unwrap_or_default();
-        let (mut histories, mut backups) =
-            (Vec::from_iter(places.iter().map(borrow)), take(&mut self.backups));
-        backups.resize_with(histories.len(), Backup::default);
-        backups.iter_mut().for_each(|backup| backup.is_taken = false);
-        let blocks = match self.compute(&groups, &mut histories, &mut backups, execution) {
-            Ok(blocks) => blocks,
-            Err(error) => {
-                for ((place, history), backup) in places.into_iter().zip(histories).zip(backups) {
-                    let Some(place) = place else { continue };
-                    self.memory.groups[place] =
-                        if backup.is_taken { backup.history } else { history };
-                }
-                return Err(error);
-            }
-        };
-        self.backups = backups;
-
-        if self.is_empty() && !ids.is_empty() {
-            let memory = &mut self.memory;
-            (memory.id_kinds, memory.is_single) = (groups.id_kinds(), features.is_single);
-            memory.time_kind = groups.parser.time.as_ref().map(|time| time.kind());
+        let (mut latest, count) = (take(&mut self.latest_update), known.len());
+        let places = Vec::from_iter(ids.into_iter().map(|id| {
+            let entry = known.entry(id);
+            let place = entry.index();
+            entry.or_default();
+            place
+        }));
+        let mut histories = Vec::from_iter(places.iter().map(|&place| take(&mut known[place])));
+        let mut kinds = Kinds::of(&groups);
+        if count > 0 {
+            kinds.widen(&self.memory.kinds);
         }
-        for ((id, place), history) in ids.into_iter().zip(places).zip(histories) {
-            match place {
-                Some(place) => self.memory.groups[place] = history,
-                None => drop(self.memory.groups.insert(id, history)),
-            }
+        let kinds = if places.is_empty() { self.memory.kinds.clone() } else { kinds };
+        latest.begin(places, count, replace(&mut self.memory.kinds, kinds));
+        let blocks = self.compute(&groups, &mut histories, &mut latest.backups, execution);
+        for (&place, history) in latest.places.iter().zip(histories) {
+            self.memory.groups[place] = history;
         }
-        features.origin = Origin::Live(blocks);
+        self.latest_update = latest;
+        features.origin = Origin::Live(blocks.inspect_err(|_| self.roll_back())?);
         Ok(features)
     }
 
@@ -247,7 +240,8 @@ impl Live {
     /// A row for each of a table's cut-offs, none of which may be earlier than the last row of its
     /// group. See [`Source::cutoffs`].
     pub fn as_of<'a>(&self, source: &'a dyn Source, execution: &Execution) -> Result<Features<'a>> {
-        let Memory { id_kinds, time_kind, groups, .. } = &self.memory;
+        let Memory { kinds: Kinds { ids: id_kinds, time: time_kind, .. }, groups, .. } =
+            &self.memory;
         let likeness = Likeness {
             id_kinds,
             time_kind: time_kind.filter(|_| !self.is_empty()),
@@ -288,10 +282,10 @@ impl Live {
             Survey::take(source, &by, &mut RowParser::default(), false, &Workers::new(execution))?;
         let (ids, before) = (foldhash::HashSet::from_iter(survey.ids.ids()), self.len());
         if !ids.is_empty() {
-            IdKind::check_alike(&by, &self.memory.id_kinds)?;
+            IdKind::check_alike(&by, &self.memory.kinds.ids)?;
         }
         self.memory.groups.retain(|id, _| !ids.contains(id));
-        self.backups.clear();
+        self.latest_update = LatestUpdate::default();
         Ok(before - self.len())
     }
 
@@ -303,7 +297,7 @@ impl Live {
     ) -> Result<Features<'a>> {
         let mut features =
             Features::new(Origin::Live(Vec::new()), keys, self.naming.clone(), true)?;
-        features.is_single = self.memory.is_single;
+        features.is_single = self.memory.kinds.is_float32;
         features.check_size(rows)?;
         features.origin = Origin::Live(collected(read)?);
         Ok(features)
@@ -314,14 +308,14 @@ impl Live {
         if self.is_empty() || groups.rows() == 0 {
             return Ok(());
         }
-        if let Some((time, before)) = groups.parser.time.as_ref().zip(self.memory.time_kind)
+        if let Some((time, before)) = groups.parser.time.as_ref().zip(self.memory.kinds.time)
             && !(time.unit == before.unit && time.kind().goes_with(before))
         {
             let (name, now, before) =
                 (&time.column.name, time.kind().describe(), before.describe());
             refuse!("the times in {name:?} are {now}, but those so far were {before}");
         }
-        IdKind::check_alike(&groups.survey.ids.columns, &self.memory.id_kinds)
+        IdKind::check_alike(&groups.survey.ids.columns, &self.memory.kinds.ids)
     }
 
     /// The rows of an update, whose groups have these histories. Each is backed up before it changes.
@@ -351,7 +345,7 @@ impl Live {
                 backups
                     .iter_mut()
                     .zip(&*histories)
-                    .for_each(|(backup, history)| backup.take(history));
+                    .for_each(|(backup, history)| backup.copy_from(history));
                 follow_times(&groups.parser, &points, sizes, histories)?;
                 let blocks = collected(|emit| work(points, sizes, histories, execution, emit))?;
                 // Rounding a feature may fail too, and that must come before the rows count as added.

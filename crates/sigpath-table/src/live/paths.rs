@@ -59,7 +59,7 @@ impl Updater for PathUpdater {
         let featurizer = &self.featurizer;
         Ok(Box::new(move |mut points, sizes, histories, execution, emit| {
             let carries = histories.iter_mut().map(|history| &mut history.carry);
-            featurizer.preparation.resume(&groups.parser.numbers, &mut points, sizes, carries)?;
+            featurizer.preparation.resume(groups, &mut points, sizes, carries)?;
             let keys = featurizer.layout().keys(groups, &points, sizes)?;
             let mut rows = Vec::with_capacity(keys.len() * featurizer.features);
             featurizer.with_paths(groups, &mut points, sizes, |paths| {

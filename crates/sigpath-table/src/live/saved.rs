@@ -55,9 +55,9 @@ impl Live {
         let Saved::<Memory> { recipe, memory, .. } =
             serde_json::from_str(json).map_err(unreadable)?;
         let live = Self { memory, ..Self::new(AnyRecipe::from_json(recipe.get())?)? };
-        let (Memory { id_kinds, groups, .. }, by) = (&live.memory, live.recipe.grouping().by.len());
+        let (Memory { kinds, groups, .. }, by) = (&live.memory, live.recipe.grouping().by.len());
         for (id, history) in groups {
-            let has_id = id_kinds.len() == by && split_labels(id, by).len() == by;
+            let has_id = kinds.ids.len() == by && split_labels(id, by).len() == by;
             if !has_id || live.updater.check(history).is_err() {
                 refuse!("the saved state is damaged: the group {id:?} does not fit its recipe");
             }

@@ -26,14 +26,15 @@ impl Stamp {
     pub(crate) fn is_before(self, other: Self) -> bool {
         match (self, other) {
             (Self::Whole(this), Self::Whole(other)) => this < other,
-            _ => self.to_f64() < other.to_f64(),
+            _ => self.rounded() < other.rounded(),
         }
     }
 
-    fn to_f64(self) -> f64 {
+    /// The nearest float, and what rounding took.
+    fn rounded(self) -> (f64, i128) {
         match self {
-            Self::Whole(whole) => whole as f64,
-            Self::Real(real) => real,
+            Self::Whole(whole) => (whole as f64, i128::from(whole) - whole as f64 as i128),
+            Self::Real(real) => (real, 0),
         }
     }
 }
@@ -42,7 +43,7 @@ impl Stamp {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct TimeKind {
     pub unit: TimeUnit,
-    pub is_single: bool,
+    pub is_float32: bool,
     /// Whether date-times have a zone. Counts from 1970 go with either kind.
     pub is_zoned: Option<bool>,
 }
@@ -114,11 +115,19 @@ impl Stamps {
             Self::Single(times) => Self::Real(times.into_iter().map(f64::from).map(real).collect()),
         };
         Ok(match converted {
-            // A cut-off at 0.1 must not come before a row at 0.1.
-            Self::Real(times) if kind.is_single => {
-                Self::Single(times.into_iter().map(|time| time as f32).collect())
+            Self::Real(times) if kind.is_float32 => {
+                Self::Single(times.into_iter().map(last_float32_by).collect())
             }
             other => other,
         })
     }
+}
+
+/// The last float32 that is not after a time. Each stands for the decimal that it is written as, so
+/// a row at 0.1 is not after a cut-off at 0.1, though its float32 is a little more.
+fn last_float32_by(time: f64) -> f32 {
+    let nearest = time as f32;
+    let is_later = f64::from(nearest) > time
+        && nearest.to_string().parse().is_ok_and(|written: f64| written > time);
+    if is_later { nearest.next_down() } else { nearest }
 }

@@ -89,7 +89,7 @@ impl<'a> TimeReader<'a> {
             Form::Ticks(_) => Some(matches!(data_type, DataType::Timestamp(_, Some(_)))),
             Form::Whole | Form::Real => None,
         };
-        TimeKind { unit: self.unit, is_single: data_type == DataType::Float32, is_zoned }
+        TimeKind { unit: self.unit, is_float32: data_type == DataType::Float32, is_zoned }
     }
 
     /// The columns that [`Self::read`] takes, in order.

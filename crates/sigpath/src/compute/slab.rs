@@ -25,8 +25,8 @@ pub(crate) struct Slab<'a> {
     pub cuts: Vec<Cut>,
     /// The time channels, in the unit of the series' times.
     pub clocks: &'a [Clock],
-    /// The rows that are changed once they are computed, each with what every step is multiplied
-    /// by: NaN if its window is not yet full or has no point before its cut-off, or how far it has faded since its last point.
+    /// Rows to dilate once they are computed, each with its factor: how far it has faded since its
+    /// last point. NaN makes null a window that is not yet full, or has no point before its cut-off.
     pub dilations: Vec<(usize, f64)>,
     /// If the windows [wait](super::waiting), the time from each one's last point to its end.
     pub waits: Vec<f64>,

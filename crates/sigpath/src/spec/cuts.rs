@@ -244,8 +244,19 @@ pub(crate) fn time_until(then: Moment, now: Moment) -> f64 {
         ((Some(Values::I64(then)), from), (Some(Values::I64(now)), to)) => {
             now[to].since(then[from])
         }
-        _ => value_of(now) - value_of(then),
+        _ => value_of(now) - value_of(then) + (rounding_of(now) - rounding_of(then)),
     }
+}
+
+/// What [`value_of`] takes from a large integer.
+#[inline]
+fn rounding_of((times, at): Moment) -> f64 {
+    let whole: i128 = match times {
+        Some(Values::I64(times)) => times[at].into(),
+        Some(Values::U64(times)) => times[at].into(),
+        _ => return 0.0,
+    };
+    (whole - whole as f64 as i128) as f64
 }
 
 /// The time from one moment to a later one.

@@ -11,62 +11,62 @@ file with a row for each event and the XES names for its columns.
 
 import argparse
 
+import numpy as np
 import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.pipeline import Pipeline, make_pipeline
 
-from sigpath.sklearn import EventFeatures
+import sigpath as sp
+
+KEYS = {"event": "step", "by": "case", "time": "at"}
+COUNTS = sp.EventRecipe(1, **KEYS)
+PATTERNS = sp.EventRecipe(4, **KEYS, strict=True, max_words=50, min_count=5, gap="auto")
 
 
-def load(file: str) -> tuple[list[list[str]], pd.DataFrame]:
-    """The activities of each closed case, oldest case first, and a column for each target."""
+def load(file: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The events of the closed cases, and a row of targets for each case, oldest first."""
     log = pd.read_csv(file).dropna(subset="case:enddate")
-    for column in ("time:timestamp", "case:enddate", "case:deadline"):
+    log = log.rename(columns={"case:concept:name": "case", "time:timestamp": "at"})
+    for column in ("at", "case:enddate", "case:deadline"):
         log[column] = pd.to_datetime(log[column], format="ISO8601", utc=True)
+    # Most activities have a code, such as T05, which makes a shorter name.
+    log["step"] = log["concept:name"].str.split().str[0]
     # A case of one event cannot change hands, so its length would give that answer away.
-    log = log[log.duplicated("case:concept:name", keep=False)]
-    log = log.sort_values("time:timestamp", kind="stable")
-    cases = log.groupby("case:concept:name", sort=False)
+    log = log[log.duplicated("case", keep=False)].sort_values("at", kind="stable")
+    cases = log.groupby("case", sort=False)
     targets = {
         "changed hands": cases["org:resource"].nunique() > 1,
         "came by internet": cases["case:channel"].first() == "Internet",
         "closed late": cases["case:enddate"].first() > cases["case:deadline"].first(),
     }
-    return cases["concept:name"].agg(list).tolist(), pd.DataFrame(targets).reset_index(drop=True)
-
-
-def fit(traces: list[list[str]], target: pd.Series, depth: int) -> Pipeline:
-    """A linear model on counts of activities at depth 1, and of their ordered pairs too at 2."""
-    words = EventFeatures(depth, strict=True, min_count=5)
-    return make_pipeline(words, LogisticRegression(max_iter=1000)).fit(traces, target)
+    return log, pd.DataFrame(targets).reset_index()
 
 
 def main() -> None:
     """Trains on the older cases and tests on the newer."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", help="a CSV file")
-    traces, targets = load(parser.parse_args().file)
-    split = len(traces) * 7 // 10
-    train, test = traces[:split], traces[split:]
-    known, held_out = targets[:split], targets[split:]
+    log, labels = load(parser.parse_args().file)
+    split = len(labels) * 7 // 10
+    older, newer = labels[:split], labels[split:]
 
-    print(f"Area under the ROC curve on the newest {len(test)} of {len(traces)} cases")
-    print(f"{'':18}{'true for':>8}{'counts':>8}{'order':>8}")
-    for name, answers in held_out.items():
-        counts, order = (
-            roc_auc_score(answers, fit(train, known[name], depth).decision_function(test))
-            for depth in (1, 2)
-        )
-        print(f"{name + ':':18}{answers.sum():8}{counts:8.3f}{order:8.3f}")
+    def auc(fitted: sp.EventRecipe, target: str) -> float:
+        features = np.log1p(fitted.apply(log).set_index("case"))
+        model = LogisticRegression(max_iter=1000).fit(features.loc[older["case"]], older[target])
+        return roc_auc_score(newer[target], model.decision_function(features.loc[newer["case"]]))
 
-    # Words overlap so much that a model's weights cancel, so each is ranked on its own.
-    words = EventFeatures(2, strict=True, min_count=5).set_output(transform="pandas").fit(train)
-    had = words.transform(train) > 0
-    strength = had.loc[:, ~had.all()].corrwith(known["changed hands"])
-    has, changed = words.transform(test) > 0, held_out["changed hands"].to_numpy()
+    print(f"Area under the ROC curve on the newest {len(newer)} of {len(labels)} cases")
+    print(f"{'':18}{'true for':>8}{'counts':>8}{'patterns':>10}{'words':>7}")
+    counts = COUNTS.fit(log[log["case"].isin(older["case"])])
+    found = {target: PATTERNS.fit(log, older, target=target) for target in labels.columns[1:]}
+    for target, fitted in found.items():
+        scores = f"{auc(counts, target):8.3f}{auc(fitted, target):10.3f}"
+        print(f"{target + ':':18}{newer[target].sum():8}{scores}{len(fitted.patterns()):7}")
+
+    fitted, changed = found["changed hands"], newer.set_index("case")["changed hands"]
+    has = fitted.apply(log).set_index("case").loc[changed.index] > 0
     print("The most telling words in the older cases, and the share of newer that changed hands")
-    for word in strength.abs().nlargest(4).index:
+    for word in fitted.patterns()["name"][:4]:
         present, absent = changed[has[word]].mean(), changed[~has[word]].mean()
         print(f"{word}: {present:.0%} with it, {absent:.0%} without")
 

@@ -45,3 +45,16 @@ def test_a_reconstruction_starts_where_its_target_does():
     ax = plot.reconstruction(sp.reconstruct(sp.signature(target, 3), 2, 3), target)
     assert ax.lines[1].get_xydata()[[0, -1]].round(3).tolist() == [[5, 5], [6, 6]]
     assert (ax.get_xlabel(), ax.get_title()) == ("east", "14 of 14 terms match")
+
+
+@pytest.mark.parametrize("package", ["pandas", "polars", "pyarrow"])
+def test_patterns_are_bars_by_score_and_coloured_by_sign(package):
+    log = pd.DataFrame({"user": np.arange(300).repeat(2), "page": list("ab$$ba" * 100)})
+    labels = pd.DataFrame({"user": range(300), "kind": ["x", "y", "z"] * 100})
+    recipe = sp.EventRecipe(2, event="page", by="user", strict=True, max_words=9)
+    found = recipe.fit(log, labels, target="kind")
+    ax, table = plot.patterns(found.patterns(package), top=4), found.patterns()[:4]
+    assert [label.get_text() for label in ax.get_yticklabels()] == table["name"].tolist()
+    assert [bar.get_width() for bar in ax.patches] == table["score"].tolist()
+    assert [bar.get_facecolor()[0] > 0.5 for bar in ax.patches] == (table["sign"] < 0).tolist()
+    assert len(plot.patterns(recipe.fit(log)).patches) == 6

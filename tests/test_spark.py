@@ -14,6 +14,7 @@ import sigpath as sp
 import sigpath.spark
 from sigpath.spark._batches import whole_groups
 from sigpath.spark._tasks import aliases
+from test_patterns import RARE, planted, search, top
 
 PATHS = sp.Recipe(3, channels=["x", "y"], by="id", time="at")
 EVENTS = sp.EventRecipe(3, event="kind", by="id", time="at")
@@ -474,3 +475,19 @@ def test_what_only_the_whole_table_shows_is_refused(load):
     events = sp.EventRecipe(1, event="kind", time="at", vocabulary=["home", "pay"])
     with pytest.raises(PythonException, match=r'but the vocabulary has "(home|pay)"'):
         sp.spark.event_features(df, events).collect()
+
+
+@pytest.mark.parametrize("has_cutoffs", [False, True])
+def test_patterns_are_fitted_to_a_sample_and_applied_to_all(spark, load, has_cutoffs):
+    log, labels = planted(users=400, length=12)
+    labels = labels.assign(at=20) if has_cutoffs else labels
+    rows, targets = load(pa.table(log)), spark.createDataFrame(labels)
+    found = sp.spark.fit(rows, search(), targets, target="churn")
+    assert found == search().fit(log, labels, target="churn")._with_decimal(found.decimal)
+    sampled = sp.spark.fit(rows, search(), targets, target="churn", sample_rows=2400)
+    assert top(sampled, 1) == [RARE]
+    assert 70 < sampled.patterns()["support"][0] < 130
+    result = sp.spark.event_features(rows, found, piece_rows=5).sort("user").toPandas()
+    np.testing.assert_array_equal(result.to_numpy(), found.apply(log).to_numpy())
+    frequent = sp.spark.event_features(rows, search(max_words=5))
+    assert frequent.columns == list(search(max_words=5).apply(log).columns)

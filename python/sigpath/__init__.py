@@ -26,6 +26,7 @@ from sigpath._functional import Functional
 from sigpath._gradients import logsignature_vjp, signature_vjp
 from sigpath._kernels import RBF, MMDTest, mmd, mmd_test, signature_kernel
 from sigpath._live import Live
+from sigpath._patterns import SparseFeatures
 from sigpath._recipes import EventRecipe, Recipe
 from sigpath._reconstruct import Reconstruction, reconstruct
 from sigpath._stream import Stream
@@ -65,6 +66,7 @@ __all__ = [
     "Reconstruction",
     "Rectilinear",
     "Rolling",
+    "SparseFeatures",
     "Stream",
     "Time",
     "augment",

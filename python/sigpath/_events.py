@@ -12,7 +12,7 @@ from sigpath._arrays import as_numbers, as_plain, split
 from sigpath._differentiable import on_events
 from sigpath._frameworks import framework_of
 from sigpath._options import EventOptions
-from sigpath._times import as_timing
+from sigpath._times import as_gap, as_timing
 from sigpath._types import Array, Batch, Int, T
 from sigpath._windows import Chunks, Fixed, Window
 
@@ -92,6 +92,9 @@ def event_signature(
         window: As for `signature`. A window of k events holds k steps.
         words: As for `signature`.
         strict: Count only tuples of distinct events, so that ``S(a>a)`` is n(n-1)/2, not n²/2.
+        gap: With ``strict``, weighs each match by ``2**(-idle / gap)``. Idle is the number of other
+            events between its first and its last, or for a length of time, the time between them.
+            For numeric ``times``, write that length like ``"2.5t"``.
 
     Returns:
         As for `signature`. It is float32 if ``weights`` and ``embedding`` are, where given. As
@@ -103,6 +106,8 @@ def event_signature(
         >>> event_signature([[7, 2], []], 2, n_types=10_000, strict=True, sparse=True).nnz
         3
     """
+    if "gap" in options:
+        options["gap"] = as_gap(options["gap"])
     if framework := framework_of(weights, embedding, sequences):
         if sparse:
             raise TypeError("a sparse result takes NumPy arrays, not those of torch or JAX")
@@ -245,5 +250,6 @@ def as_csr(result: Any) -> Any:
         return csr_array(result)
     values, columns, starts, shape = result
     for array in (values, columns):
-        array.resize(starts[-1], refcheck=False)
+        if len(array) > starts[-1]:
+            array.resize(starts[-1], refcheck=False)
     return csr_array((values, columns, starts), shape)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, SupportsIndex, TypeAlias, TypedDict
 
 from sigpath._augmentations import Augment
+from sigpath._times import Gap
 from sigpath._types import Basis, Missing, Word
 from sigpath._windows import Window
 
@@ -56,6 +57,7 @@ class EventTransformOptions(_Terms, total=False):
     """What describes a signature of events."""
 
     augment: Augment
+    gap: Gap
     window: Window | None
 
 
@@ -71,4 +73,5 @@ class AreaOptions(_Path, _Call): ...
 
 class EventOptions(_Terms, _Call, total=False):
     augment: Augment
+    gap: Gap
     n_types: SupportsIndex | None

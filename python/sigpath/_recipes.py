@@ -2,7 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, KeysView, Mapping, ValuesView
+from collections.abc import Iterable, KeysView, Mapping, Sequence, ValuesView
+from itertools import chain
 from typing import Any, ClassVar, Literal, Self, SupportsIndex, TypeAlias, cast, overload
 
 from sigpath import _core, _saved
@@ -12,6 +13,8 @@ from sigpath._frameworks import lasting
 from sigpath._lazy import collected, is_query, lazy_names, mapped, selected
 from sigpath._live import Live
 from sigpath._options import Words
+from sigpath._patterns import Package, SparseFeatures, patterns_table, sparse_features
+from sigpath._times import Gap, as_gap
 from sigpath._types import Basis, Missing
 from sigpath._windows import Window
 
@@ -25,6 +28,8 @@ Threads: TypeAlias = SupportsIndex | None
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Recipe:
     _kind: ClassVar[str]
+    # The name under which the core takes its options.
+    _function: ClassVar[str]
 
     _: dataclasses.KW_ONLY
     by: Columns = None
@@ -57,7 +62,7 @@ class _Recipe:
         options = {name: value for name, value in vars(self).items() if name not in skipped}
         options |= replaced
         na = sorted(map(str, self.na)) if isinstance(self.na, set | frozenset) else self.na
-        return _core.Transform(options.pop("depth"), options), {
+        return _core.Transform(options.pop("depth"), options, self._function), {
             "by": as_names(self.by),
             "time": as_names(self.time),
             "time_format": self.time_format,
@@ -173,7 +178,7 @@ class Recipe(_Recipe):
     Fitting names the ``channels``, and with a ``scale``, sets the ``scales``.
     """
 
-    _kind = "features"
+    _kind, _function = "features", "Recipe"
 
     depth: SupportsIndex
     _: dataclasses.KW_ONLY
@@ -210,9 +215,10 @@ class EventRecipe(_Recipe):
     """The arguments of `event_features`, to apply to many tables, to fit, and to save.
 
     Fitting sets ``vocabulary``, and unless they are named, the ``words`` that become columns.
+    With ``max_words`` it searches for the few that matter, and `patterns` then lists them.
     """
 
-    _kind = "events"
+    _kind, _function = "events", "EventRecipe"
 
     depth: SupportsIndex
     _: dataclasses.KW_ONLY
@@ -221,23 +227,147 @@ class EventRecipe(_Recipe):
     augment: Augment = ()
     window: Window | None = None
     strict: bool = False
+    gap: Gap | Sequence[Gap] = None
     min_count: SupportsIndex = 1
+    max_words: SupportsIndex | None = None
+    seed: SupportsIndex = 0
     long: bool = False
     vocabulary: Iterable[object] | None = None
     words: Words = dataclasses.field(default=None, repr=False)
+    # What a search found out about the words, for `patterns`.
+    evidence: Mapping[str, Sequence[Any]] | None = dataclasses.field(default=None, repr=False)
 
     @property
     def _native(self) -> _core.Recipe:
         if isinstance(self.vocabulary, str):
             raise TypeError(f"vocabulary is a list of event types, such as [{self.vocabulary!r}]")
+        own = (
+            "event",
+            "weight",
+            "min_count",
+            "max_words",
+            "seed",
+            "evidence",
+            "long",
+            "vocabulary",
+        )
         return _core.Recipe.events(
-            *self._shared("event", "weight", "min_count", "long", "vocabulary"),
+            *self._shared(*own, "_package", gap=as_gap(self.gap)),
             event=as_names(self.event),
             weight=None if self.weight is None else str(self.weight),
             min_count=self.min_count,
+            max_words=self.max_words,
+            seed=self.seed,
+            evidence=self.evidence,
             long=bool(self.long),
             vocabulary=None if self.vocabulary is None else as_names(self.vocabulary),
         )
+
+    def fit(
+        self,
+        table: object,
+        labels: object = None,
+        *,
+        target: str | None = None,
+        asof: object = None,
+        decimal: Decimal = None,
+        threads: Threads = None,
+    ) -> Self:
+        """This recipe with its words fixed, so that new data gets the same columns.
+
+        A fit that takes over a second shows its progress on a terminal.
+
+        Args:
+            table: The log.
+            labels: A table of the ``by`` columns and the ``target``. If it has the ``time`` column,
+                those are cut-offs, and nothing after one is seen. Groups that it lacks are left out.
+            target: The column of ``labels`` that the ``max_words`` words are to tell about. Text,
+                truth values and a few distinct integers are classes, and others are numbers.
+                Without it, the words are those in the most groups.
+            asof: Cut-offs, as for ``apply``, in place of ``labels``.
+            decimal: As for `features`.
+            threads: As for `signature`.
+        """
+        if labels is not None and asof is not None:
+            raise TypeError("give labels or asof, not both; labels with times are cut-offs")
+        labels, recipe = asof if labels is None else labels, self._with_decimal(decimal)
+        if target is None:
+            native, frame, keys = recipe._read(table, labels)
+        elif labels is None or not isinstance(target, str | int):
+            raise TypeError(
+                "target is the name of a column of labels, as in fit(log, labels, target=...)"
+            )
+        else:
+            native, frame, _ = recipe._read(table, None)
+            wanted = [*native.key_names(), target := str(target)]
+            found = collected(labels, lambda names: [*chain(*_core.matching_names(names, wanted))])
+            keys = adapt(found, wanted, "labels")
+        fitted = self._of(native.fit(frame, keys, threads, target))
+        vars(fitted)["_package"] = frame.package
+        return fitted
+
+    def _searches(self) -> bool:
+        """Whether fitting has yet to find its ``max_words``."""
+        return self.max_words is not None and self.vocabulary is None
+
+    def patterns(self, package: Package | None = None) -> Any:
+        """The words that a fit with ``max_words`` or ``min_count`` found, best first.
+
+        Args:
+            package: The kind of table. By default, that of the log which it was fitted to.
+
+        Returns:
+            A table of each word's ``name``, its list of ``events``, its ``gap``, and its
+            ``support``, which is the number of groups that have it. The ``score`` is the size of the
+            correlation of ``log1p`` of its feature with the target, and ``sign`` is that
+            correlation's. With more than two classes, the sign is about the word's ``class``. With
+            no target, the score is the support and the sign is 0.
+        """
+        return patterns_table(self._native, package or vars(self).get("_package"))
+
+    @overload  # type: ignore[override]
+    def apply(
+        self,
+        table: Frame,
+        *,
+        asof: None = None,
+        sparse: Literal[False] = ...,
+        decimal: Decimal = ...,
+        threads: Threads = ...,
+    ) -> Frame: ...
+    @overload
+    def apply(
+        self,
+        table: object,
+        *,
+        asof: Frame,
+        sparse: Literal[False] = ...,
+        decimal: Decimal = ...,
+        threads: Threads = ...,
+    ) -> Frame: ...
+    @overload
+    def apply(
+        self,
+        table: object,
+        *,
+        asof: object = ...,
+        sparse: Literal[True],
+        decimal: Decimal = ...,
+        threads: Threads = ...,
+    ) -> SparseFeatures: ...
+    def apply(
+        self,
+        table: Any,
+        *,
+        asof: Any = None,
+        sparse: bool = False,
+        decimal: Decimal = None,
+        threads: Threads = None,
+    ) -> Any:
+        """The features of a log, as `event_features` gives them, or with ``sparse``, as a matrix."""
+        if sparse:
+            return sparse_features(*self._with_decimal(decimal)._read(table, asof), threads)
+        return super().apply(table, asof=asof, decimal=decimal, threads=threads)
 
 
 def recipe_of(native: _core.Recipe) -> Recipe | EventRecipe:

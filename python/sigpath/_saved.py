@@ -38,6 +38,7 @@ def arguments(text: str) -> tuple[str, dict[str, Any]]:
     fields["window"] = fields["window"] and _window(*_variant(fields["window"]))
     if isinstance(fields["words"], list):
         fields["words"] = [tuple(word) if type(word) is list else word for word in fields["words"]]
+    fields["gap"] = _gaps(*_variant(fields.get("gap", "none")))
     if time_of_day := fields.pop("time_of_day"):
         fields["time"] = [fields["time"], time_of_day]
     fields |= fields.pop("reading")
@@ -93,6 +94,15 @@ def _window(name: str, value: Any, full: bool = False) -> Any:
     if name == "expanding":
         return Expanding()
     return Dyadic(value) if name == "dyadic" else Intervals(value)
+
+
+def _gaps(name: str, value: Any) -> Any:
+    if name == "each":
+        return [gap and _gaps("fixed", gap) for gap in value]
+    if name != "fixed":
+        return None if name == "none" else name
+    length = value["events"] if "events" in value else _duration(value["time"])
+    return f"{length}t" if "time" in value and isinstance(length, float) else length
 
 
 def _duration(saved: dict[str, Any]) -> float | str:

@@ -101,6 +101,7 @@ def event_features(
     weight: str | None = None,
     vocabulary: Iterable[object] | None = None,
     min_count: SupportsIndex = 1,
+    max_words: SupportsIndex | None = None,
     long: bool = False,
     decimal: Decimal = None,
     na: Na = None,
@@ -122,6 +123,8 @@ def event_features(
         vocabulary: The event types. Every word over them gets a column, whatever the data holds,
             and an event of another type makes no step.
         min_count: Without a vocabulary, a word gets a column if it occurs in this many sequences.
+        max_words: Only this many do: those in the most sequences. For those that tell most about a
+            target, see `EventRecipe.fit`.
         long: Give a row of keys, ``word`` and ``value`` for each feature that is not zero.
         decimal: As for `features`.
         na: As for `features`.
@@ -151,6 +154,7 @@ def event_features(
         weight=weight,
         vocabulary=vocabulary,
         min_count=min_count,
+        max_words=max_words,
         long=long,
         decimal=decimal,
         na=na,

@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import functools
+import numbers
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -12,6 +13,8 @@ from sigpath._arrays import as_numbers, as_plain
 from sigpath._types import Array
 
 Duration: TypeAlias = float | str | datetime.timedelta | np.timedelta64
+# A number of events, or a length of time.
+Gap: TypeAlias = Duration | None
 # Plain arrays whose last axis is time, and for date-times, the nanoseconds in one unit.
 Timing: TypeAlias = tuple[list[Array], int | None]
 
@@ -37,6 +40,19 @@ def as_duration(length: Duration) -> float | str:
         # As it is written: widening a float32 0.1 would add digits that nobody meant.
         return float(str(length))
     return length
+
+
+def as_gap(gap: Gap | Sequence[Gap]) -> str | list[str | None] | None:
+    """A gap as the core spells it, or one for each word."""
+    return list(map(_spelled_gap, gap)) if isinstance(gap, list | tuple) else _spelled_gap(gap)
+
+
+def _spelled_gap(gap: Any) -> str | None:
+    if has_unit(gap):
+        return str(as_duration(gap))
+    if isinstance(gap, bool) or not isinstance(gap, numbers.Real | None):
+        raise TypeError(f'gap is a number of events, a length of time or "auto", not {gap!r}')
+    return gap if gap is None else str(gap)
 
 
 def _spelled(nanoseconds: int) -> str:

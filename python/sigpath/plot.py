@@ -4,6 +4,7 @@ Each function draws on ``ax`` if it is given, or else on a new figure, and retur
 """
 
 import itertools
+import operator
 from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
@@ -18,7 +19,7 @@ from sigpath._names import column_names
 from sigpath._transforms import as_channels
 from sigpath._types import Array, Basis
 
-__all__ = ["heatmap", "path", "reconstruction", "signature"]
+__all__ = ["heatmap", "path", "patterns", "reconstruction", "signature"]
 
 _POSITIVE, _NEGATIVE, _INK, _FAINT = "#2563eb", "#dc2626", "#161b29", "#8a93a6"
 _SIGNED = LinearSegmentedColormap.from_list("signed", [_NEGATIVE, "white", _POSITIVE], N=255)
@@ -120,6 +121,37 @@ def heatmap(sig: ArrayLike, channels: SupportsIndex | Iterable[object], *, ax: A
     ax.set_yticks(ticks, labels, parse_math=False)
     ax.set_xticks(ticks, labels, parse_math=False, rotation=45, ha="right", rotation_mode="anchor")
     ax.set(ylabel="first", xlabel="then")
+    return ax
+
+
+def patterns(found: Any, top: SupportsIndex = 20, *, ax: Any = None) -> Any:
+    """A bar for each of the ``top`` patterns: blue if it goes with the target, red if against it.
+
+    ``found`` is a fitted `sigpath.EventRecipe` or ``EventFeatures``, or the table of its patterns.
+    """
+    table = found.patterns() if hasattr(found, "patterns") else found
+    if not 1 <= (count := operator.index(top)) <= _MAX_BARS:
+        raise ValueError(f"top must be from 1 to {_MAX_BARS}, not {count}")
+    names, supports, scores, signs = (
+        np.asarray(table[column])[:count] for column in ("name", "support", "score", "sign")
+    )
+    notes = [f"{support:,} groups" for support in supports]
+    if "class" in (getattr(table, "column_names", None) or list(table.columns)):
+        notes = [
+            f"{name}, {note}" for name, note in zip(np.asarray(table["class"]), notes, strict=False)
+        ]
+    width = 5 + 0.08 * min(max(map(len, names), default=0), 100)
+    ax = ax or plt.subplots(figsize=(width, 1 + 0.26 * len(names)), layout="constrained")[1]
+    bars = ax.barh(range(len(names)), scores, color=np.where(signs < 0, _NEGATIVE, _POSITIVE))
+    ax.bar_label(bars, notes, padding=3, fontsize="small", color=_FAINT, parse_math=False)
+    ax.set_yticks(range(len(names)), names, parse_math=False)
+    meaning = (
+        "correlation with the target: blue positive, red negative" if signs.any() else "groups"
+    )
+    ax.set(
+        xlim=(0, 1.35 * (scores.max(initial=0) or 1)), ylim=(len(names) - 0.3, -0.7), xlabel=meaning
+    )
+    ax.spines[["top", "right", "left"]].set_visible(False)
     return ax
 
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use sigpath::{Augmentation, Basis, Duration, Execution, Transform, Words, Workers};
+use sigpath::{Augmentation, Basis, Duration, Execution, GapRule, Transform, Words, Workers};
 use sigpath_table::{AnyRecipe, Channels, EventRecipe, Grouping, Recipe, Scale};
 
 use crate::format::Format;
@@ -58,6 +58,8 @@ Examples:
   sigpath events visits.csv --depth 2 --event page --by visit --time at
   sigpath events log.parquet --depth 3 --event type --by user --long -o words.parquet
   sigpath events train.csv --depth 2 --event type --by user --min-count 5 --save-recipe recipe.json
+  sigpath events log.csv --depth 4 --event page --by user --time at --strict --max-words 500 \\
+      --gap auto --labels labels.csv --target churn --patterns patterns.csv -o features.parquet
   sigpath events log.csv --recipe recipe.json --asof labels.csv")]
 pub(crate) struct EventFlags {
     /// The column of each event's type, or several, whose labels are joined by |
@@ -72,6 +74,10 @@ pub(crate) struct EventFlags {
     /// Keeps the words that occur in at least this many sequences
     #[arg(long, value_name = "N", default_value = "1", conflicts_with = "recipe")]
     min_count: NonZeroUsize,
+    /// With --strict, halves a match's weight for this many other events within it, or this long,
+    /// as in 4, 10m, or 2.5t for numeric times. With "auto", --target picks one for each word
+    #[arg(long, conflicts_with = "recipe")]
+    gap: Option<GapRule>,
     /// Gives a row of word and value for each feature that is not zero
     #[arg(long)]
     long: bool,
@@ -81,6 +87,29 @@ pub(crate) struct EventFlags {
     window: WindowChoice,
     #[command(flatten)]
     pub files: FileFlags,
+    #[command(flatten)]
+    pub search: SearchFlags,
+}
+
+/// How the words that matter are found.
+#[derive(Args, Default)]
+#[command(next_help_heading = "Patterns")]
+pub(crate) struct SearchFlags {
+    /// Keeps at most this many words: those that tell most about --target, or those in most sequences
+    #[arg(long, value_name = "N", conflicts_with = "recipe")]
+    max_words: Option<NonZeroUsize>,
+    /// A table of the --by columns and the target. With the --time column too, it also acts as --asof
+    #[arg(long, value_name = "FILE", requires = "target", conflicts_with_all = ["asof", "state"])]
+    pub labels: Option<PathBuf>,
+    /// The column of --labels, with classes or numbers, that the words are to tell about
+    #[arg(long, value_name = "COLUMN", requires = "labels")]
+    pub target: Option<String>,
+    /// Sets which sequences are searched, if there are too many
+    #[arg(long, value_name = "N", default_value = "0", conflicts_with = "recipe")]
+    seed: u64,
+    /// Writes a table of the words that were found, best first
+    #[arg(long, value_name = "FILE")]
+    pub patterns: Option<PathBuf>,
 }
 
 /// What both kinds of recipe hold.
@@ -205,9 +234,15 @@ impl EventFlags {
                 event: names(&self.event),
                 weight: self.weight.clone(),
                 min_count: self.min_count.get(),
+                max_words: self.search.max_words.map(NonZeroUsize::get),
+                seed: self.search.seed,
+                evidence: None,
                 long: self.long,
                 vocabulary: (!self.vocabulary.is_empty()).then(|| names(&self.vocabulary)),
-                transform: self.shared.transform(&self.window)?,
+                transform: self
+                    .shared
+                    .transform(&self.window)?
+                    .gap(self.gap.clone().unwrap_or_default()),
                 grouping: grouping(&self.shared.by, &self.shared.time)?,
             },
         }))

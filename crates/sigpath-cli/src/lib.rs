@@ -5,6 +5,8 @@ mod flags;
 mod format;
 mod input;
 mod output;
+mod patterns;
+mod progress;
 mod reconstruct;
 mod state;
 mod tables;
@@ -15,6 +17,9 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 
 use clap::{CommandFactory, Parser};
+pub use progress::Bars;
+
+use crate::flags::SearchFlags;
 
 /// Turns sequences into path signature features.
 #[derive(Parser)]
@@ -34,8 +39,10 @@ enum Command {
 impl Command {
     fn run(self) -> anyhow::Result<()> {
         match self {
-            Self::Features(flags) => tables::run(flags.recipe()?, &flags.files),
-            Self::Events(flags) => tables::run(flags.recipe()?, &flags.files),
+            Self::Features(flags) => {
+                tables::run(flags.recipe()?, &flags.files, &SearchFlags::default())
+            }
+            Self::Events(flags) => tables::run(flags.recipe()?, &flags.files, &flags.search),
             Self::Reconstruct(command) => command.run(),
             Self::Explore(command) => command.run(),
             Self::Completions { shell } => {

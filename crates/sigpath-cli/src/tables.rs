@@ -4,15 +4,15 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 use sigpath_table::{AnyRecipe, EventRecipe, Grouping, Live, Recipe, Settings, Source};
 
-use crate::flags::FileFlags;
+use crate::flags::{FileFlags, SearchFlags};
 use crate::input::{FILE_COLUMN, FileSource};
 use crate::output::{Destination, ResultWriter};
-use crate::state;
+use crate::{Bars, patterns, state};
 
-pub(crate) fn run(mut recipe: AnyRecipe, files: &FileFlags) -> Result<()> {
+pub(crate) fn run(mut recipe: AnyRecipe, files: &FileFlags, search: &SearchFlags) -> Result<()> {
     let (AnyRecipe::Features(Recipe { grouping, .. })
     | AnyRecipe::Events(EventRecipe { grouping, .. })) = &mut recipe;
     files.inputs.reading.apply(grouping);
@@ -23,55 +23,69 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &FileFlags) -> Result<()> {
     }
     recipe.check()?;
 
-    let inputs = files.inputs.paths.iter().chain(&files.recipe).chain(&files.asof);
+    let inputs =
+        files.inputs.paths.iter().chain(&files.recipe).chain(&files.asof).chain(&search.labels);
     let inputs: Vec<&Path> = inputs.map(AsRef::as_ref).collect();
     let output = ResultWriter::new(files.output.as_deref(), files.output_format, &inputs)?;
     let open = |path: &Option<PathBuf>| {
         path.as_ref().map(|path| Destination::new(path, &inputs)).transpose()
     };
     let (saved, state) = (open(&files.save_recipe)?, open(&files.state)?);
-    let paths = Vec::from_iter(
-        saved.iter().chain(&state).chain([&output.destination]).map(|file| &file.path),
-    );
+    let listing =
+        search.patterns.as_deref().map(|path| ResultWriter::new(Some(path), None, &inputs));
+    let listing = listing.transpose()?;
+    let tables = listing.iter().chain([&output]).map(|writer| &writer.destination);
+    let paths = Vec::from_iter(saved.iter().chain(&state).chain(tables).map(|file| &file.path));
     ensure!(
         (1..paths.len()).all(|at| !paths[..at].contains(&paths[at])),
-        "the recipe and the features need a file each, and so does the state"
+        "the recipe and the features need a file each, and so does the state or the table of patterns"
     );
     ensure!(state.as_ref().is_none_or(Destination::is_draft), "the state needs an ordinary file");
     let mut live =
         state.as_ref().map(|state| state::load(&state.path, &recipe)).transpose()?.flatten();
 
-    let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+    let bars = Bars::default();
+    let progress = bars.add(ProgressBar::no_length());
     progress.set_style(ProgressStyle::with_template("{spinner} reading: {human_pos} rows")?);
     let mut input = FileSource::open(&files.inputs, &recipe, progress.clone())?;
-    let cutoffs = files.asof.as_ref().map(|path| FileSource::open_cutoffs(path, &recipe));
-    input.cutoffs = cutoffs.transpose()?.map(Box::new);
+    let open_labels = |path, target| FileSource::open_labels(path, &recipe, target).map(Box::new);
+    input.cutoffs = files.asof.as_ref().map(|path| open_labels(path, None)).transpose()?;
+    if let Some((path, target)) = search.labels.as_ref().zip(search.target.as_deref()) {
+        input.target = Some((open_labels(path, Some(target))?, target.into()));
+    }
     let execution = &files.inputs.execution();
     let settings = Settings {
         checks_first: !output.destination.is_draft(),
         saves_memory: true,
         ..Settings::default()
     };
-    let (fitted, features) = match recipe {
-        _ if state.is_some() => {
-            let known =
-                live.take().map_or_else(|| Live::new(recipe.fit(&input, execution)?), Ok)?;
-            let live = live.insert(known);
-            let rows = live.update(&input, execution)?;
-            let rows =
-                input.cutoffs().map_or(Ok(rows), |cutoffs| live.as_of(cutoffs, execution))?;
-            (live.recipe().clone(), rows)
-        }
-        AnyRecipe::Features(recipe) => {
-            let (fitted, features) = recipe.fit_and_prepare(&input, settings, execution)?;
-            (AnyRecipe::Features(fitted), features)
-        }
-        AnyRecipe::Events(recipe) if saved.is_some() => {
-            let (fitted, features) = recipe.fit_and_prepare(&input, settings, execution)?;
-            (AnyRecipe::Events(fitted), features)
-        }
-        AnyRecipe::Events(_) => (recipe.clone(), recipe.prepare(&input, settings, execution)?),
-    };
+    let (fitted, features) = bars.fit(execution, |execution| {
+        anyhow::Ok(match recipe {
+            _ if state.is_some() => {
+                let known =
+                    live.take().map_or_else(|| Live::new(recipe.fit(&input, execution)?), Ok)?;
+                let live = live.insert(known);
+                let rows = live.update(&input, execution)?;
+                let rows =
+                    input.cutoffs().map_or(Ok(rows), |cutoffs| live.as_of(cutoffs, execution))?;
+                (live.recipe().clone(), rows)
+            }
+            AnyRecipe::Features(recipe) => {
+                let (fitted, features) = recipe.fit_and_prepare(&input, settings, execution)?;
+                (AnyRecipe::Features(fitted), features)
+            }
+            AnyRecipe::Events(recipe) if saved.is_some() || listing.is_some() => {
+                let (fitted, features) = recipe.fit_and_prepare(&input, settings, execution)?;
+                (AnyRecipe::Events(fitted), features)
+            }
+            AnyRecipe::Events(_) => (recipe.clone(), recipe.prepare(&input, settings, execution)?),
+        })
+    })?;
+    let mut listed = None;
+    if let (Some(listing), AnyRecipe::Events(fitted)) = (listing, &fitted) {
+        let table = patterns::table(fitted)?;
+        listed = Some(listing.write(table.schema(), files.inputs.threads, |send| send(table))?);
+    }
 
     progress.set_style(ProgressStyle::with_template(
         "{wide_bar} {percent}% of {human_len} rows, {eta} left",
@@ -90,5 +104,5 @@ pub(crate) fn run(mut recipe: AnyRecipe, files: &FileFlags) -> Result<()> {
     saved.iter().try_for_each(|saved| saved.write_all(&fitted.to_json()))?;
     state.iter().zip(live).try_for_each(|(state, live)| state.write_all(&live.to_json()))?;
     // The state goes last, so that a run that is killed can be repeated.
-    saved.into_iter().chain([written]).chain(state).try_for_each(Destination::keep)
+    saved.into_iter().chain(listed).chain([written]).chain(state).try_for_each(Destination::keep)
 }

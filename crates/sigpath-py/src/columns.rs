@@ -36,6 +36,14 @@ pub(crate) fn keys(frame: &Object, recipe: &AnyRecipe) -> PyResult<Table> {
     table_of(frame, &key_positions(&frame.getattr("names")?.extract::<Vec<_>>()?, recipe))
 }
 
+/// Those, and a target. One that is absent is left for the search to name.
+pub(crate) fn labels(frame: &Object, target: &str, recipe: &AnyRecipe) -> PyResult<Table> {
+    let names: Vec<String> = frame.getattr("names")?.extract()?;
+    let mut positions = key_positions(&names, recipe);
+    positions.extend(sigpath_table::find_column(&names, target).ok());
+    table_of(frame, &positions)
+}
+
 pub(crate) fn key_positions(names: &[String], recipe: &AnyRecipe) -> Vec<usize> {
     recipe.grouping().keys().filter_map(|key| sigpath_table::find_column(names, key).ok()).collect()
 }

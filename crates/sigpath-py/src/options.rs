@@ -4,7 +4,7 @@ use numpy::Element;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyList, PyString, PyTuple};
-use sigpath::{Augmentation, Channel, Duration, Length, Sample, TimeUnit, Words};
+use sigpath::{Augmentation, Channel, Duration, GapRule, Length, Sample, TimeUnit, Words};
 
 use crate::Object;
 use crate::arrays::Plain;
@@ -175,6 +175,18 @@ pub(crate) fn window(window: &Object) -> PyResult<Option<sigpath::Window>> {
         return Window::checked(sigpath::Window::Several(windows)).map(|list| Some(list.0));
     }
     (!window.is_none()).then(|| one(window)).transpose()
+}
+
+/// None, the text of a [`GapRule`], or a list with a gap's text or None for each word.
+pub(crate) fn gap(gap: &Object) -> PyResult<GapRule> {
+    if let Ok(text) = gap.extract::<Option<&str>>() {
+        return text.map_or(Ok(GapRule::None), str::parse).or_raise();
+    }
+    let each = gap.extract::<Vec<Option<String>>>()?.into_iter();
+    each.map(|gap| gap.map(|gap| gap.parse()).transpose())
+        .collect::<Result<_, _>>()
+        .map(GapRule::Each)
+        .or_raise()
 }
 
 /// None, `independent`, or a list of tuples of letters or of features' names.

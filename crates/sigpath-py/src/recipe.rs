@@ -6,9 +6,11 @@ use numpy::{Element, IntoPyArray};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use sigpath::{Duration, Events, Float};
+use sigpath::{Duration, Events, Execution, Float};
+use sigpath_cli::Bars;
 use sigpath_table::{
-    AnyRecipe, Channels, EventRecipe, Features, Grouping, Moments, Narrow, Reach, Reading, Settings,
+    AnyRecipe, Channels, EventRecipe, Evidence, Features, Grouping, Moments, NamedPattern, Narrow,
+    Reach, Reading, Settings,
 };
 
 use crate::arrays::{Plain, filled};
@@ -48,12 +50,16 @@ impl Recipe {
     }
 
     #[staticmethod]
+    #[expect(clippy::too_many_arguments, reason = "mirrors the Python class")]
     fn events(
         transform: &Transform,
         grouping: GroupingArguments,
         event: Vec<String>,
         weight: Option<String>,
         min_count: &Object,
+        max_words: Option<&Object>,
+        seed: &Object,
+        evidence: Option<EvidenceArguments>,
         long: bool,
         vocabulary: Option<Vec<String>>,
     ) -> PyResult<Self> {
@@ -61,6 +67,13 @@ impl Recipe {
             event,
             weight,
             min_count: count("min_count", min_count, 1)?,
+            max_words: max_words.map(|most| count("max_words", most, 1)).transpose()?,
+            seed: count("seed", seed, 0)? as u64,
+            evidence: evidence.map(|EvidenceArguments { supports, scores, classes }| Evidence {
+                supports,
+                scores,
+                classes,
+            }),
             long,
             vocabulary,
             transform: transform.inner.clone(),
@@ -94,14 +107,33 @@ impl Recipe {
         self.0.grouping().keys().collect()
     }
 
+    /// `target` is the name of a column of the `labels`, which without it are cut-offs.
+    #[pyo3(signature = (frame, labels, threads, target=None))]
     fn fit(
         &self,
         frame: &Object,
-        cutoffs: Option<&Object>,
+        labels: Option<&Object>,
         threads: Option<&Object>,
+        target: Option<String>,
     ) -> PyResult<Self> {
-        let table = columns::table(frame, cutoffs, &self.0)?;
-        detached(frame.py(), threads, |execution| self.0.fit(&table, execution)).map(Self)
+        let table = match labels.zip(target) {
+            Some((labels, target)) => columns::table(frame, None, &self.0)?
+                .labelled(columns::labels(labels, &target, &self.0)?, target),
+            None => columns::table(frame, labels, &self.0)?,
+        };
+        let fit = |execution: &Execution| self.0.fit(&table, execution);
+        detached(frame.py(), threads, |execution| Bars::default().fit(execution, fit)).map(Self)
+    }
+
+    /// For each: its name, events, gap, support, score, sign and class.
+    fn patterns<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let row = |one: NamedPattern<'_>| {
+            let gap = one.gap.map(|gap| gap.to_string());
+            (one.name, one.events, gap, one.support, one.score, one.sign, one.class)
+                .into_bound_py_any(py)
+        };
+        let patterns = self.of_events()?.patterns().or_raise()?;
+        patterns.into_iter().map(row).collect::<PyResult<Vec<_>>>()?.into_bound_py_any(py)
     }
 
     /// With any channels named, for a table of these columns.
@@ -144,7 +176,7 @@ impl Recipe {
         Ok(Self(AnyRecipe::Events(self.of_events()?.census())))
     }
 
-    fn keeping(&self, vocabulary: Vec<String>, columns: Vec<usize>) -> PyResult<Self> {
+    fn keeping(&self, vocabulary: Vec<String>, columns: Vec<(usize, usize)>) -> PyResult<Self> {
         let recipe = EventRecipe { vocabulary: Some(vocabulary), ..self.of_events()?.clone() };
         Self::checked(AnyRecipe::Events(recipe.keeping(columns).or_raise()?))
     }
@@ -166,17 +198,45 @@ impl Recipe {
         recipe.event_transform().feature_names(recipe.types()).or_raise()
     }
 
-    /// The parts of a CSR array, for sequences that are coded by their places in the vocabulary.
+    /// The parts of a CSR array, for sequences that are coded by their places in the vocabulary. An
+    /// event with any other code makes no step, but is idle in a match.
     fn sparse<'py>(
         &self,
         codes: &Object<'py>,
         lengths: &Object,
         threads: Option<&Object>,
     ) -> PyResult<Object<'py>> {
-        let (py, transform) = (codes.py(), self.of_events()?.event_transform());
-        let (codes, lengths) = (Plain::converted(codes)?, Plain::converted(lengths)?);
-        let events = Events::new(codes.values(), lengths.values().iter().copied()).or_raise()?;
-        events::rows::<f64>(py, &transform, &events, true, threads)
+        let (py, recipe) = (codes.py(), self.of_events()?);
+        let (codes, lengths) = (Plain::<usize>::converted(codes)?, Plain::converted(lengths)?);
+        let step = |&code: &usize| if code < recipe.types().len() { (code, 1.0) } else { (0, 0.0) };
+        let (codes, weights): (Vec<_>, Vec<_>) = codes.values().iter().map(step).unzip();
+        let events = Events::new(&codes, lengths.values().iter().copied()).or_raise()?;
+        events::rows::<f64>(
+            py,
+            &recipe.event_transform(),
+            &events.weights(&weights).or_raise()?,
+            true,
+            threads,
+        )
+    }
+
+    /// The keys and names as `apply` gives them, each row's number of entries, and those entries'
+    /// columns.
+    fn apply_sparse<'py>(
+        &self,
+        frame: &Object<'py>,
+        cutoffs: Option<&Object>,
+        threads: Option<&Object>,
+    ) -> PyResult<Object<'py>> {
+        let (py, table) = (frame.py(), columns::table(frame, cutoffs, &self.0)?);
+        let (features, all) = detached(py, threads, |execution| {
+            let settings = Settings { is_sparse: true, ..Settings::default() };
+            let features = self.0.prepare(&table, settings, execution)?;
+            features.sparse(execution).map(|all| (features, all))
+        })?;
+        let result =
+            with_keys(py, &features, all.rows, all.values.into_pyarray(py).into_any(), None)?;
+        (result, all.lens.into_pyarray(py), all.columns.into_pyarray(py)).into_bound_py_any(py)
     }
 
     fn apply<'py>(
@@ -211,6 +271,14 @@ impl Recipe {
     fn checked(recipe: AnyRecipe) -> PyResult<Self> {
         recipe.check().or_raise().map(|()| Self(recipe))
     }
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct EvidenceArguments {
+    supports: Vec<usize>,
+    scores: Vec<f64>,
+    classes: Vec<Option<String>>,
 }
 
 /// A [`Grouping`], with its dialect as JSON.
@@ -253,13 +321,26 @@ pub(crate) fn result<'py>(
         (
             all.rows,
             all.values.into_pyarray(py).into_any(),
-            Some((all.words.into_pyarray(py), all.names, all.columns.into_pyarray(py))),
+            Some(
+                (all.words.into_pyarray(py), all.names, all.columns.into_pyarray(py))
+                    .into_bound_py_any(py)?,
+            ),
         )
     } else {
         let wide = if features.is_single() { wide::<f32> } else { wide::<f64> };
         let (rows, values) = wide(py, features, threads)?;
         (rows, values, None)
     };
+    with_keys(py, features, rows, values, words)
+}
+
+fn with_keys<'py>(
+    py: Python<'py>,
+    features: &Features,
+    rows: Vec<usize>,
+    values: Object<'py>,
+    words: Option<Object<'py>>,
+) -> PyResult<Object<'py>> {
     let keys: Vec<_> = features.keys().collect();
     let (names, widths) = (features.names(), features.widths());
     (keys, names, widths, features.is_sliding(), rows.into_pyarray(py), values, words)

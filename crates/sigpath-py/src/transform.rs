@@ -20,7 +20,7 @@ pub(crate) struct Transform {
 #[pymethods]
 impl Transform {
     /// Reads the keyword arguments of a Python function. Its name settles the kind of output and
-    /// which options it takes; by default, every one.
+    /// which options it takes; by default, every one for paths.
     #[new]
     #[pyo3(signature = (depth, options, function="Transform", /))]
     fn new(depth: &Object, options: &Bound<PyDict>, function: &str) -> PyResult<Self> {
@@ -31,10 +31,11 @@ impl Transform {
             _ => Output::Signature,
         };
         let takes = |name: &str| match function {
-            "signature" | "signature_vjp" | "Stream" => name != "basis",
+            "signature" | "signature_vjp" | "Stream" => name != "basis" && name != "gap",
             "levy_area" => ["augment", "window", "missing"].contains(&name),
-            "event_signature" => ["augment", "window", "words", "strict"].contains(&name),
-            _ => true,
+            "event_signature" => ["augment", "window", "words", "strict", "gap"].contains(&name),
+            "EventRecipe" => true,
+            _ => name != "gap",
         };
         for (name, value) in options {
             match Some(name.extract::<&str>()?).filter(|name| takes(name)) {
@@ -45,6 +46,7 @@ impl Transform {
                 Some("words") => inner.words = options::words(&value)?,
                 Some("constant") => inner.constant = value.is_truthy()?,
                 Some("strict") => inner.strict = value.is_truthy()?,
+                Some("gap") => inner.gap = options::gap(&value)?,
                 Some("missing") => inner.missing = option("missing", &value)?,
                 _ => {
                     let message =

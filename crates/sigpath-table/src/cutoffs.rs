@@ -10,7 +10,7 @@ use crate::error::refuse;
 use crate::groups::Groups;
 use crate::read::{IdKind, RowNumbers, RowParser, Stamp, Stamps, TimeKind, TimeReader};
 use crate::tasks::spans;
-use crate::{Error, Grouping, Result, Settings, Source, Ties};
+use crate::{Grouping, Result, Settings, Source, Ties};
 
 /// A table's cut-offs, group by group and in order of time.
 pub(crate) struct Cutoffs<'a> {
@@ -21,8 +21,8 @@ pub(crate) struct Cutoffs<'a> {
     unit: TimeUnit,
     /// For each group that has a history, the places of its cut-offs.
     pub spans: Vec<Range<usize>>,
-    /// The rows of the other groups.
-    pub strangers: Vec<usize>,
+    /// Those of the other groups.
+    strangers: Vec<Range<usize>>,
 }
 
 /// The cut-offs of some groups.
@@ -57,7 +57,7 @@ impl<'a> Cutoffs<'a> {
         let (mut cutoffs, own_ids) = Self::read(grouping, source, &likeness, workers)?;
         let mut spans: HashMap<_, _> = own_ids.into_iter().zip(cutoffs.spans).collect();
         cutoffs.spans = ids.iter().map(|id| spans.remove(id).unwrap_or_default()).collect();
-        cutoffs.strangers = spans.into_values().flatten().map(|at| cutoffs.rows.get(at)).collect();
+        cutoffs.strangers = spans.into_values().collect();
         Ok(cutoffs)
     }
 
@@ -71,12 +71,8 @@ impl<'a> Cutoffs<'a> {
         if grouping.time.is_none() {
             refuse!("cut-offs are times, so the table needs a {} column too", source.spell("time"));
         }
-        Self::read_cells(grouping, source, history, workers).map_err(|error| match error {
-            Error::Invalid(problem) => {
-                Error::Invalid(format!("in {}: {problem}", source.spell("asof")))
-            }
-            other => other,
-        })
+        Self::read_cells(grouping, source, history, workers)
+            .map_err(|error| error.within(&source.spell("asof")))
     }
 
     fn read_cells(
@@ -124,7 +120,20 @@ impl<'a> Cutoffs<'a> {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.spans.iter().map(Range::len).sum::<usize>() + self.strangers.len()
+        self.spans.iter().chain(&self.strangers).map(Range::len).sum()
+    }
+
+    /// The rows of the groups that have no history.
+    pub(crate) fn rows_of_strangers(&self) -> Vec<usize> {
+        self.strangers.iter().cloned().flatten().map(|at| self.rows.get(at)).collect()
+    }
+
+    /// The places of each of their own groups in turn, with its number if it has a history.
+    pub(crate) fn by_own_group(&self) -> impl Iterator<Item = (Option<usize>, Range<usize>)> {
+        let known = (0..).map(Some).zip(&self.spans).filter(|(_, span)| !span.is_empty());
+        let mut all = Vec::from_iter(known.chain(self.strangers.iter().map(|span| (None, span))));
+        all.sort_unstable_by_key(|(_, span)| span.start);
+        all.into_iter().map(|(group, span)| (group, span.clone()))
     }
 
     /// The cut-off at a place, and its row.

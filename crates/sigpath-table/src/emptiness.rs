@@ -39,7 +39,7 @@ fn whole_rows(
 ) -> Result<Vec<bool>> {
     let mut is_whole = vec![true; batch[0].len()];
     let columns = channels.iter().zip(batch).zip(gaps);
-    for ((channel, array), gaps) in columns.filter(|((channel, _), _)| channel.gaps.drops_row) {
+    for ((channel, array), gaps) in columns.filter(|((channel, _), _)| channel.missing.drops_row) {
         for (is_whole, value) in is_whole.iter_mut().zip(&channel.read(array, first_row, marks)?.0)
         {
             *is_whole &= !value.is_nan();

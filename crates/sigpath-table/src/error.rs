@@ -19,6 +19,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// Says which of several tables it is about.
+    pub(crate) fn within(self, table: &str) -> Self {
+        match self {
+            Self::Invalid(problem) => Self::Invalid(format!("in {table}: {problem}")),
+            other => other,
+        }
+    }
+
     /// For a source that gives other rows on a later scan.
     pub(crate) fn changed() -> Self {
         Self::Invalid("the input changed while it was being read".into())

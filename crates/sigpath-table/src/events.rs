@@ -4,11 +4,11 @@ use sigpath::{EventTransform, Events, Execution, Missing, Stretch, Window};
 
 use crate::columns::Column;
 use crate::cutoffs::SomeCutoffs;
-use crate::event_blocks::{BlockWriter, RowShape};
+use crate::event_blocks::{BlockWriter, Form, RowShape};
 use crate::features::{Naming, check_columns};
 use crate::groups::Groups;
 use crate::layout::ResultLayout;
-use crate::read::{Gaps, Numbers, ParsedRows, Stamps};
+use crate::read::{MissingCells, Numbers, ParsedRows};
 use crate::recipe::{widths, without_null_rows};
 use crate::tasks::{Emit, Featurizer};
 use crate::vocabulary::{check_near_misses, places};
@@ -24,8 +24,8 @@ impl EventRecipe {
     ) -> Result<Features<'a>> {
         let (groups, keys) = self.groups(source, settings, execution)?;
         // A long result has no columns to settle, and so needs no pass to count the words.
-        let counts_words = !self.long || self.min_count > 1;
-        self.fitted(&groups, counts_words, execution)?.features(groups, keys)
+        let counts_words = !self.long || self.searches() || settings.is_sparse;
+        self.fitted(&groups, counts_words, execution)?.features(groups, keys, settings)
     }
 
     /// This recipe with its vocabulary and words fixed by a table.
@@ -43,7 +43,7 @@ impl EventRecipe {
         let (groups, keys) = self.groups(source, settings, execution)?;
         let mut fitted = self.fitted(&groups, true, execution)?;
         fitted.grouping.learn_from(&groups.parser);
-        let features = fitted.features(groups, keys)?;
+        let features = fitted.features(groups, keys, settings)?;
         Ok((fitted, features))
     }
 
@@ -57,9 +57,10 @@ impl EventRecipe {
             self.check()?;
         }
         let advice = "every event needs a weight";
-        let gaps = || Gaps::new(&self.grouping.reading.na, Missing::Raise, || advice.into());
+        let missing =
+            || MissingCells::new(&self.grouping.reading.na, Missing::Raise, || advice.into());
         let weight =
-            |name: &String| Ok(Numbers { column: Column::find(source, name)?, gaps: gaps() });
+            |name: &String| Ok(Numbers { column: Column::find(source, name)?, missing: missing() });
         let weights = self.weight.iter().map(weight).collect::<Result<_>>()?;
         let event = Column::find_all(source, &self.event)?;
         if let Some(column) = event.iter().find(|column| column.data_type().is_temporal()) {
@@ -69,8 +70,16 @@ impl EventRecipe {
         self.grouping.find(&self.transform, source, event, weights, settings, execution)
     }
 
-    fn features<'a>(&self, groups: Groups<'a>, keys: Vec<Column<'a>>) -> Result<Features<'a>> {
-        let featurizer = EventFeaturizer::new(self)?.for_table(self, &groups)?;
+    fn features<'a>(
+        &self,
+        groups: Groups<'a>,
+        keys: Vec<Column<'a>>,
+        settings: Settings,
+    ) -> Result<Features<'a>> {
+        let mut featurizer = EventFeaturizer::new(self)?.for_table(self, &groups)?;
+        if settings.is_sparse {
+            featurizer.shape.form = Form::Sparse;
+        }
         let naming = featurizer.naming(self)?;
         Features::of_table(groups, keys, Box::new(featurizer), naming)
     }
@@ -96,7 +105,11 @@ impl EventFeaturizer {
         let (shortened, null_rows) = without_null_rows(&transform);
         let windows = window.and_then(Window::fixed_count).unwrap_or(1);
         Ok(Self {
-            shape: RowShape { columns: recipe.word_count()?, windows, is_long: recipe.long },
+            shape: RowShape {
+                columns: recipe.word_count()?,
+                windows,
+                form: if recipe.long { Form::Long } else { Form::Wide },
+            },
             members: window.map_or(1, |window| window.members().len()),
             layout: ResultLayout::of_events(window),
             depth: recipe.transform.depth,
@@ -117,11 +130,13 @@ impl EventFeaturizer {
 
     pub(crate) fn naming(&self, recipe: &EventRecipe) -> Result<Naming> {
         let (vocabulary, columns) = (recipe.types(), self.shape.columns);
-        Ok(match () {
-            () if columns == 0 && recipe.long => Naming::Long(None),
-            () if columns == 0 => Naming::Wide(Vec::new(), Vec::new()),
-            () if recipe.long => Naming::Long(Some(self.transform.word_names(vocabulary)?)),
-            () => {
+        Ok(match (self.shape.form, columns) {
+            (Form::Long, 0) => Naming::Long(None),
+            (Form::Long, _) => Naming::Long(Some(self.transform.word_names(vocabulary)?)),
+            (Form::Sparse, 0) => Naming::Sparse(Vec::new()),
+            (Form::Sparse, _) => Naming::Sparse(self.transform.feature_names(vocabulary)?),
+            (Form::Wide, 0) => Naming::Wide(Vec::new(), Vec::new()),
+            (Form::Wide, _) => {
                 check_columns(columns, recipe.transform.window.as_ref())?;
                 let names = self.transform.feature_names(vocabulary)?;
                 let count = |one| EventTransform::of(one, vocabulary.len()).feature_count();
@@ -152,12 +167,7 @@ pub(crate) fn with_events<T>(
     drop(values);
     let events = Events::new(&codes, sizes.iter().copied())?.weights(&weights)?;
     let stamps = groups.parser.time.as_ref().map(|time| (time.stamps(times), time.unit));
-    work(match &stamps {
-        Some((Stamps::Whole(times), unit)) => events.times(times, *unit)?,
-        Some((Stamps::Real(times), unit)) => events.times(times, *unit)?,
-        Some((Stamps::Single(times), unit)) => events.times(times, *unit)?,
-        None => events,
-    })
+    work(stamps.iter().try_fold(events, |events, (stamps, unit)| stamps.of_events(events, *unit))?)
 }
 
 impl Featurizer for EventFeaturizer {
@@ -166,11 +176,11 @@ impl Featurizer for EventFeaturizer {
     }
 
     fn size(&self, len: usize, rows: usize) -> usize {
-        let RowShape { columns, windows, is_long } = self.shape;
+        let RowShape { columns, windows, form } = self.shape;
         let words = (len.min(self.places.len()) + 1).saturating_pow(self.depth as u32);
         let words = words.saturating_mul(self.members);
         // An entry of a long result takes four values.
-        let row = if is_long { columns.min(words).saturating_mul(4) } else { columns };
+        let row = if form == Form::Wide { columns } else { columns.min(words).saturating_mul(4) };
         row.saturating_mul(windows).saturating_mul(rows).saturating_add(4 * len)
     }
 

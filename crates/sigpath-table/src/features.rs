@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashSet};
 use sigpath::{Execution, Float, Stretch, Window, WordNames, Workers};
 
 use crate::columns::Column;
+use crate::cutoffs::Cutoffs;
 use crate::error::refuse;
 use crate::groups::Groups;
 use crate::tasks::{self, Emit, Featurizer, LARGE_TASK, ResultBlock};
@@ -20,21 +21,27 @@ pub(crate) fn check_columns(per_window: usize, window: Option<&Window>) -> Resul
 pub(crate) enum Naming {
     /// With the [widths](Features::widths) of its windows.
     Wide(Vec<String>, Vec<usize>),
+    Sparse(Vec<String>),
     /// `None` if the result has no words.
     Long(Option<WordNames>),
 }
 
 impl Naming {
-    /// Gives these rows one value throughout, which in a long result is zero, and so is left out.
+    /// Gives these rows one value throughout. Unless the result is wide, that is zero, and is left out.
     pub(crate) fn fill_rows(&self, rows: &[usize], value: f64, emit: Emit) -> Result<()> {
-        let Self::Wide(names, _) = self else { return Ok(()) };
-        rows.chunks(LARGE_TASK.div_ceil(names.len().max(1))).try_for_each(|rows| {
-            emit(ResultBlock {
-                rows: rows.into(),
-                values: vec![value; rows.len() * names.len()],
-                words: Vec::new(),
-            })
-        })
+        let block = |rows: &[usize]| ResultBlock { rows: rows.into(), ..ResultBlock::default() };
+        match self {
+            Self::Wide(names, _) => {
+                rows.chunks(LARGE_TASK.div_ceil(names.len().max(1))).try_for_each(|rows| {
+                    emit(ResultBlock {
+                        values: vec![value; rows.len() * names.len()],
+                        ..block(rows)
+                    })
+                })
+            }
+            Self::Sparse(_) => emit(ResultBlock { lens: vec![0; rows.len()], ..block(rows) }),
+            Self::Long(_) => Ok(()),
+        }
     }
 }
 
@@ -114,7 +121,9 @@ impl<'a> Features<'a> {
     /// The names of the columns after the keys.
     pub fn names(&self) -> Vec<&str> {
         match &*self.naming {
-            Naming::Wide(names, _) => names.iter().map(String::as_str).collect(),
+            Naming::Wide(names, _) | Naming::Sparse(names) => {
+                names.iter().map(String::as_str).collect()
+            }
             Naming::Long(_) => vec!["word", "value"],
         }
     }
@@ -128,6 +137,10 @@ impl<'a> Features<'a> {
     /// Whether the result has a row for each feature that is not zero.
     pub fn is_long(&self) -> bool {
         matches!(*self.naming, Naming::Long(_))
+    }
+
+    pub(crate) fn is_sparse(&self) -> bool {
+        matches!(*self.naming, Naming::Sparse(_))
     }
 
     /// Whether the rows stand for rows of the table or of its cut-offs, and not for groups.
@@ -163,7 +176,7 @@ impl<'a> Features<'a> {
         let fits = sigpath::check_result(bytes, || format!("{rows} rows of {columns} features"));
         let has_events =
             matches!(&self.origin, Origin::Table(work) if work.groups.parser.has_events());
-        let advice = "ask for a long result, or for words that occur in more groups";
+        let advice = "ask for a long result or a sparse one, or set max_words or min_count";
         Ok(fits.map_err(|error| if has_events { error.advising(advice) } else { error })?)
     }
 
@@ -175,7 +188,7 @@ impl<'a> Features<'a> {
         execution: &Execution,
     ) -> Result<Vec<usize>> {
         let ((count, columns), workers) = (self.shape(execution)?, &Workers::new(execution));
-        if self.is_long() || out.len() != count * columns {
+        if self.is_long() || self.is_sparse() || out.len() != count * columns {
             refuse!("this needs a wide result, and room for {count} rows of {columns} features");
         }
         let mut rows = Vec::with_capacity(count);
@@ -259,8 +272,8 @@ impl<'a> Features<'a> {
             workers,
             emit,
         )?;
-        let strangers = cutoffs.map_or(&[][..], |cutoffs| &cutoffs.strangers);
-        self.naming.fill_rows(strangers, featurizer.without_history(), emit)
+        let strangers = cutoffs.map(Cutoffs::rows_of_strangers).unwrap_or_default();
+        self.naming.fill_rows(&strangers, featurizer.without_history(), emit)
     }
 
     /// Whether [`Self::run`] gives the rows in the order of their keys.
@@ -300,7 +313,7 @@ impl Narrow for f32 {
 }
 
 /// The stable permutation that sorts `rows`, or `None` if they are sorted.
-fn sorting(rows: &[usize]) -> Option<Vec<usize>> {
+pub(crate) fn sorting(rows: &[usize]) -> Option<Vec<usize>> {
     (!rows.is_sorted()).then(|| {
         let mut order: Vec<_> = rows.iter().zip(0..).map(|(&row, place)| (row, place)).collect();
         order.sort_unstable();

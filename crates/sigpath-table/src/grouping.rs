@@ -1,7 +1,9 @@
 //! From what a recipe says of ids, times and windows to the groups of a table.
 
 use serde::{Deserialize, Serialize};
-use sigpath::{Augmentation, Duration, Execution, TimeUnit, Transform, Window, Workers};
+use sigpath::{
+    Augmentation, Duration, Execution, Gap, TimeUnit, Transform, Window, Workers, matching_names,
+};
 
 use crate::columns::Column;
 use crate::cutoffs::Cutoffs;
@@ -62,6 +64,13 @@ impl Grouping {
         self.time_format = self.time_format.take().or(parser.day_order.map(String::from));
     }
 
+    /// A source's labels if they have times, or else its own cut-offs.
+    fn cutoffs_of<'a>(&self, source: &'a dyn Source) -> Option<&'a dyn Source> {
+        let Some((labels, _)) = source.target() else { return source.cutoffs() };
+        let has = |time: &String| !matching_names(labels.names(), time).is_empty();
+        self.time.iter().any(has).then_some(labels)
+    }
+
     /// The groups, and the columns that go in front of the features.
     pub(crate) fn find<'a>(
         &self,
@@ -81,13 +90,13 @@ impl Grouping {
         check_durations(transform, source, time.as_ref())?;
 
         let (window, cutoffs) =
-            (transform.window.as_ref(), source.cutoffs().filter(|_| !settings.is_update));
+            (transform.window.as_ref(), self.cutoffs_of(source).filter(|_| !settings.is_update));
         window
             .filter(|_| cutoffs.is_some())
             .map_or(Ok(()), |window| window.check_ends_anywhere("cut-offs"))?;
         let keeps_times = cutoffs.is_some()
             || settings.is_update
-            || window_durations(transform).next().is_some()
+            || durations(transform).next().is_some()
             || transform.augment.iter().any(|step| matches!(step, Augmentation::Time(_)));
         if keeps_times && !source.is_whole() {
             time.iter().try_for_each(TimeReader::check_not_guessed)?;
@@ -119,8 +128,11 @@ impl Grouping {
     }
 }
 
-fn window_durations(transform: &Transform) -> impl Iterator<Item = Duration> {
-    transform.window.iter().flat_map(Window::members).filter_map(Window::duration)
+/// The lengths of time in its windows and its gaps.
+fn durations(transform: &Transform) -> impl Iterator<Item = Duration> {
+    let of_gap = |gap| if let Gap::Time(duration) = gap { Some(duration) } else { None };
+    let of_gaps = Vec::from_iter(transform.gaps().iter().filter_map(of_gap));
+    transform.window.iter().flat_map(Window::members).filter_map(Window::duration).chain(of_gaps)
 }
 
 /// The transform would refuse these too, but could not name the options that mend them.
@@ -132,7 +144,7 @@ fn check_durations(
     let has_unit = |length: &Duration| matches!(length, Duration::Nanoseconds(_));
     let is_dated = |step: &_| matches!(step, Augmentation::Time(Some(unit)) if has_unit(unit));
     let needs_dates = transform.augment.iter().any(is_dated)
-        || window_durations(transform).any(|length| has_unit(&length));
+        || durations(transform).any(|length| has_unit(&length));
     match time {
         None if needs_dates => {
             refuse!(

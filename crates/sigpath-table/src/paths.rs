@@ -12,7 +12,7 @@ use crate::features::{Naming, check_columns};
 use crate::groups::{Cursor, Groups};
 use crate::layout::{ResultLayout, keys_at};
 use crate::preparation::{Carry, NO_LOGARITHM, Preparation};
-use crate::read::{Gaps, Numbers, ParsedRows, RowNumbers};
+use crate::read::{MissingCells, Numbers, ParsedRows, RowNumbers};
 use crate::recipe::{check_options, widths, without_null_rows};
 use crate::records::large_buffer;
 use crate::tasks::{Emit, Featurizer, LARGE_TASK, ResultBlock, spans};
@@ -94,7 +94,7 @@ impl Recipe {
         let columns = Column::find_all(source, &channels[..rules.len()])?.into_iter().zip(rules);
         let numbers = columns.map(|(column, rule)| Numbers {
             column,
-            gaps: Gaps::new(&self.grouping.reading.na, rule.missing, advice),
+            missing: MissingCells::new(&self.grouping.reading.na, rule.missing, advice),
         });
         let (groups, keys) = self.grouping.find(
             transform,
@@ -339,7 +339,7 @@ impl PathFeaturizer {
             }
             start += len;
         }
-        ResultBlock { rows: keys, values, words: Vec::new() }
+        ResultBlock { rows: keys, values, ..ResultBlock::default() }
     }
 }
 

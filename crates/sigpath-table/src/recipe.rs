@@ -5,10 +5,10 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use sigpath::{Augmentation, Execution, Missing, Output, Transform, Window, Words};
+use sigpath::{Augmentation, Execution, GapRule, Missing, Output, Transform, Window, Words};
 
 use crate::error::refuse;
-use crate::{Channels, Features, Grouping, Result, Scale, Settings, Source, find_column};
+use crate::{Channels, Evidence, Features, Grouping, Result, Scale, Settings, Source, find_column};
 
 /// Features of a table whose rows are the points of paths.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -50,6 +50,13 @@ pub struct EventRecipe {
     pub weight: Option<String>,
     /// Without a vocabulary, the number of groups that a word must occur in.
     pub min_count: usize,
+    /// Without a vocabulary, the most words to keep: those that tell most about a
+    /// [target](Source::target), or without one, those in the most groups.
+    pub max_words: Option<usize>,
+    /// See [`sigpath::PatternSearch::seed`].
+    pub seed: u64,
+    /// What a search found out about the words, which fitting sets.
+    pub evidence: Option<Evidence>,
     /// Gives a row for each feature that is not zero.
     pub long: bool,
     /// The event types, as text. An event of any other type makes no step.
@@ -71,6 +78,9 @@ impl EventRecipe {
             event: vec![event],
             weight,
             min_count: 1,
+            max_words: None,
+            seed: 0,
+            evidence: None,
             long: false,
             vocabulary,
             transform,
@@ -205,6 +215,10 @@ impl AnyRecipe {
                 let mut this = EventRecipe { grouping: fitted.grouping.clone(), ..this.clone() };
                 if this.vocabulary.is_none() && !matches!(this.transform.words, Words::Named(_)) {
                     this.transform.words = fitted.transform.words.clone();
+                    this.evidence.clone_from(&fitted.evidence);
+                    if this.transform.gap == GapRule::Auto {
+                        this.transform.gap = fitted.transform.gap.clone();
+                    }
                 }
                 this.vocabulary = this.vocabulary.or_else(|| fitted.vocabulary.clone());
                 this == *fitted

@@ -11,7 +11,8 @@ use crate::error::refuse;
 use crate::{AnyRecipe, Error, EventRecipe, Recipe, Result};
 
 const FORMAT: &str = "sigpath-recipe";
-/// Version 1 lacks `time_of_day`, `reading`, `missing_by_column` and the scales, whose defaults read as it did.
+/// Version 1 lacks `time_of_day`, `reading`, `missing_by_column`, the scales and all that is about
+/// patterns, whose defaults read as it did.
 const VERSION: u64 = 2;
 
 impl AnyRecipe {
@@ -87,6 +88,9 @@ fn event_recipe(json: &str, fields: &Fields) -> serde_json::Result<EventRecipe> 
             .or_else(|_| required(fields, "event"))?,
         weight: optional(fields, "weight")?,
         min_count: required(fields, "min_count")?,
+        max_words: optional(fields, "max_words")?,
+        seed: optional(fields, "seed")?,
+        evidence: optional(fields, "evidence")?,
         long: optional(fields, "long")?,
         vocabulary: optional(fields, "vocabulary")?,
         transform: serde_json::from_str(json)?,

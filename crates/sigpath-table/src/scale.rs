@@ -102,7 +102,7 @@ pub(crate) fn moments(
     let mut each_rows_group = (0..).zip(sizes).flat_map(|(group, &size)| repeat_n(group, size));
     let rows: usize = sizes.iter().sum();
     for first in (0..rows).step_by(PART_ROWS) {
-        workers.alone()?;
+        workers.report(first as f64 / rows as f64)?;
         let count = PART_ROWS.min(rows - first);
         let points = cursor.take(count)?.read(parser)?;
         let stamps = parser.time.as_ref().map(|time| time.stamps(points.times.clone()));

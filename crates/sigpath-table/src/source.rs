@@ -31,6 +31,12 @@ pub trait Source: Sync {
         None
     }
 
+    /// A table of labels with the `by` columns, and the name of its column that a search for
+    /// patterns is to tell about. If it has the `time` column, it stands in for [`Self::cutoffs`].
+    fn target(&self) -> Option<(&dyn Source, &str)> {
+        None
+    }
+
     /// Where a row is, for an error. Rows count from 0.
     fn locate(&self, row: usize) -> String {
         format!("row {row}")
@@ -69,6 +75,8 @@ pub struct Settings {
     pub checks_first: bool,
     /// Never holds a long series whole, even where that is faster.
     pub saves_memory: bool,
+    /// Prepares an event recipe for [`Features::sparse`](crate::Features::sparse) alone.
+    pub is_sparse: bool,
     /// The rows continue those that a [`Live`](crate::Live) has had.
     #[doc(hidden)]
     pub is_update: bool,
@@ -81,6 +89,7 @@ pub struct Table {
     /// See [`Source::sample`].
     sample: Box<dyn Fn() -> Vec<String> + Send + Sync>,
     pub(crate) cutoffs: Option<Box<Self>>,
+    target: Option<(Box<Self>, String)>,
 }
 
 impl Table {
@@ -95,12 +104,17 @@ impl Table {
         if lengths.next().is_some_and(|first| lengths.any(|len| len != first)) {
             refuse!("the columns differ in length");
         }
-        Ok(Self { names, columns, sample: Box::new(Vec::new), cutoffs: None })
+        Ok(Self { names, columns, sample: Box::new(Vec::new), cutoffs: None, target: None })
     }
 
     /// Gives it [`Source::cutoffs`].
     pub fn as_of(self, cutoffs: Self) -> Self {
         Self { cutoffs: Some(cutoffs.into()), ..self }
+    }
+
+    /// Gives it a [`Source::target`].
+    pub fn labelled(self, labels: Self, target: String) -> Self {
+        Self { target: Some((labels.into(), target)), ..self }
     }
 
     /// Gives it a way to take a [`Source::sample`], which few tables ever need.
@@ -124,6 +138,10 @@ impl Source for Table {
 
     fn cutoffs(&self) -> Option<&dyn Source> {
         self.cutoffs.as_deref().map(|cutoffs| cutoffs as _)
+    }
+
+    fn target(&self) -> Option<(&dyn Source, &str)> {
+        self.target.as_ref().map(|(labels, target)| (&**labels as _, target.as_str()))
     }
 
     fn scan(&self, columns: &[usize]) -> Result<Scan<'_>> {

@@ -27,10 +27,12 @@ const WAVE: usize = 1 << 22;
 pub(crate) struct ResultBlock {
     /// The table's row that each gets its keys from.
     pub rows: Vec<usize>,
-    /// Column by column, with NaN for null.
+    /// In a wide result, column by column, with NaN for null. Otherwise, one for each of `words`.
     pub values: Vec<f64>,
-    /// In a long result, each row's window and column.
+    /// Each entry's window and column, unless the result is wide.
     pub words: Vec<(usize, usize)>,
+    /// In a sparse result, the entries in each row.
+    pub lens: Vec<usize>,
 }
 
 pub(crate) type Emit<'a> = &'a mut dyn FnMut(ResultBlock) -> Result<()>;
@@ -133,6 +135,7 @@ pub(crate) fn run(
         let (is_large, len) = (size > 2 * LARGE_TASK, sizes[some.clone()].iter().sum());
         if is_large || wave_size + size > WAVE || wave.len() == 4 * workers.count() {
             compute_all(std::mem::take(&mut wave), emit)?;
+            workers.report(some.start as f64 / sizes.len() as f64)?;
             wave_size = 0;
         }
         if !is_large {

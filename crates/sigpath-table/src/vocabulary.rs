@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
-use sigpath::{EventTransform, Execution, Transform, Words, Workers, folded};
+use sigpath::{EventTransform, Execution, GapRule, Transform, Words, Workers, folded};
 
 use crate::columns::quoted;
 use crate::cutoffs::Cutoffs;
@@ -12,7 +12,7 @@ use crate::events::EventFeaturizer;
 use crate::groups::Groups;
 use crate::recipe::{check_options, for_table};
 use crate::tasks;
-use crate::{EventRecipe, Result};
+use crate::{EventRecipe, Evidence, Result};
 
 impl EventRecipe {
     /// Fails if the options do not fit together.
@@ -21,12 +21,29 @@ impl EventRecipe {
         if self.event.is_empty() {
             refuse!("event names no column");
         }
-        let over_one_type = EventTransform::of(self.transform.clone().words(Words::All), 1);
+        self.transform.check_gap()?;
+        let plain = self.transform.clone().words(Words::All).gap(GapRule::None);
+        let over_one_type = EventTransform::of(plain, 1);
         over_one_type.feature_count()?;
         if !over_one_type.is_sparse() {
             refuse!("events in a table take no augmentation but time");
         }
+        if self.max_words.is_some() && !self.transform.augment.is_empty() {
+            refuse!("max_words searches words of events alone, so it takes no augmentation");
+        }
+        if self.transform.gap == GapRule::Auto
+            && (self.max_words.is_none() || self.vocabulary.is_some())
+        {
+            refuse!(
+                "the gap \"auto\" is picked by a search, so it needs max_words and no vocabulary"
+            );
+        }
         match (&self.vocabulary, &self.transform.words) {
+            (_, Words::Named(_)) | (Some(_), Words::All | Words::Independent)
+                if self.max_words.is_some() =>
+            {
+                refuse!("a vocabulary or named words settle the columns, so they take no max_words")
+            }
             (None, Words::Chosen(_)) => {
                 refuse!("words need a vocabulary to number their letters by; or give their names")
             }
@@ -85,6 +102,14 @@ impl EventRecipe {
         counts_words: bool,
         execution: &Execution,
     ) -> Result<Self> {
+        if groups.source.target().is_some()
+            && (self.max_words.is_none() || self.vocabulary.is_some())
+        {
+            let max_words = groups.source.spell("max_words");
+            refuse!(
+                "a target guides the search for words, so it needs {max_words}, in a recipe that is not yet fitted"
+            );
+        }
         if self.vocabulary.is_some() {
             return Ok(self.clone());
         }
@@ -95,8 +120,23 @@ impl EventRecipe {
         if !counts_words || !matches!(self.transform.words, Words::All | Words::Independent) {
             return Ok(fitted);
         }
-        let fitted = fitted.keeping(fitted.common_columns(groups, execution)?)?;
-        Ok(if groups.cutoffs.is_some() { fitted.without_unused_types() } else { fitted })
+        // The search holds the whole log, which repays it only where it can prune.
+        let fitted =
+            if self.searches() && self.transform.augment.is_empty() && !fitted.types().is_empty() {
+                fitted.searched(groups, execution)?
+            } else {
+                fitted.keeping(fitted.common_columns(groups, execution)?)?
+            };
+        Ok(if groups.cutoffs.is_some() || self.max_words.is_some() {
+            fitted.without_unused_types()
+        } else {
+            fitted
+        })
+    }
+
+    /// Whether fitting keeps only some of the words that occur.
+    pub(crate) fn searches(&self) -> bool {
+        self.max_words.is_some() || self.min_count > 1
     }
 
     /// This recipe with only the types in its chosen words, and so none that came after a cut-off.
@@ -120,35 +160,48 @@ impl EventRecipe {
     #[doc(hidden)]
     pub fn census(&self) -> Self {
         // Without weights nothing cancels, and a window has no word that its whole group lacks.
-        let mut transform = self.transform.clone().window(None);
+        let mut transform = self.transform.clone().window(None).gap(GapRule::None);
         // Which words are independent depends on the window, so `keeping` settles that.
         if transform.words == Words::Independent {
             transform.words = Words::All;
         }
-        Self { transform, weight: None, long: true, min_count: 1, ..self.clone() }
+        Self { transform, weight: None, long: true, min_count: 1, max_words: None, ..self.clone() }
     }
 
-    /// This recipe with only the words at some columns of its [census](Self::census). If it asks for
-    /// independent words, each must also be so in at least one of its windows.
+    /// This recipe with only the words at some columns of its [census](Self::census), each with its
+    /// support. If it asks for independent words, each must also be so in at least one of its windows.
     #[doc(hidden)]
-    pub fn keeping(&self, mut columns: Vec<usize>) -> Result<Self> {
+    pub fn keeping(&self, mut columns: Vec<(usize, usize)>) -> Result<Self> {
         columns.sort_unstable();
+        let (columns, supports): (Vec<_>, Vec<_>) = columns.into_iter().unzip();
         let mut words = Vec::new();
         if !columns.is_empty() {
-            words = self.census().event_transform().words_at(&columns)?;
+            words.extend(
+                self.census().event_transform().words_at(&columns)?.into_iter().zip(supports),
+            );
             // Without time every word is independent, and there may be too many to list.
             if self.transform.words == Words::Independent && !self.transform.augment.is_empty() {
                 let all = Vec::from_iter(0..self.word_count()?);
                 let independent = HashSet::from_iter(self.event_transform().words_at(&all)?);
-                words.retain(|word| independent.contains(word));
+                words.retain(|(word, _)| independent.contains(word));
             }
         }
-        Ok(Self { transform: self.transform.clone().words(words), ..self.clone() })
+        let (words, supports): (Vec<_>, Vec<_>) = words.into_iter().unzip();
+        let evidence = self.searches().then(|| Evidence { supports, ..Evidence::default() });
+        Ok(Self {
+            transform: self.transform.clone().patterns(&[]).words(words),
+            evidence,
+            ..self.clone()
+        })
     }
 
-    /// The columns of the words that occur in at least `min_count` groups, and with cut-offs, by
-    /// the last of each.
-    fn common_columns(&self, groups: &Groups, execution: &Execution) -> Result<Vec<usize>> {
+    /// The columns and supports of the words that occur in at least `min_count` groups, and with
+    /// cut-offs, by the last of each.
+    fn common_columns(
+        &self,
+        groups: &Groups,
+        execution: &Execution,
+    ) -> Result<Vec<(usize, usize)>> {
         let (census, mut counts) = (self.census(), HashMap::<usize, usize>::default());
         let featurizer = EventFeaturizer::new(&census)?.for_table(&census, groups)?;
         let cutoffs = groups.cutoffs.as_ref().map(Cutoffs::last_spans);
@@ -165,7 +218,7 @@ impl EventRecipe {
             },
         )?;
         counts.retain(|_, count| *count >= self.min_count);
-        Ok(counts.into_keys().collect())
+        Ok(counts.into_iter().collect())
     }
 }
 

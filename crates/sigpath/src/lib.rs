@@ -18,7 +18,8 @@
 //!   Its [`Augmentation`]s turn data into a path, and a [`Window`] gives a row per stretch of it.
 //! - A [`Stream`] keeps the signature of a growing series up to date, and [`Piecewise`]
 //!   transforms one that is too long to hold. Pieces computed apart are each a [`Stretch`].
-//! - An [`EventTransform`] takes sequences of [`Events`], and can give sparse rows.
+//! - An [`EventTransform`] takes sequences of [`Events`], and can give sparse rows. A
+//!   [`PatternSearch`] finds the words of it that matter.
 //! - [`Transform::vjp`] gives gradients, and a [`Tangent`] second derivatives.
 //! - A [`Statistic`] such as the realised variance is a [`Functional`] of the signature.
 //! - An [`Operation`] combines, inverts and converts signatures.
@@ -54,15 +55,16 @@ mod tests;
 
 pub use api::{
     Bezier, EventGradients, EventTransform, Events, Functional, MmdTest, Operation, OperationKind,
-    Piecewise, Reconstruction, SignatureKernel, SparseIndex, SparsePlan, Static, Statistic, Stream,
-    Stretch, Tangent, Target, levy_area, logsignature, signature,
+    Outcomes, Pattern, PatternSearch, Piecewise, Reconstruction, SignatureKernel, SparseIndex,
+    SparsePlan, Static, Statistic, Stream, Stretch, Tangent, Target, levy_area, logsignature,
+    signature,
 };
 pub use base::{Error, Execution, Float, MAX_DEPTH, Place, Result, Sample};
 pub use compute::Augmented;
 pub use input::{Duration, Missing, Paths, TimeUnit, Times};
 pub use math::{Basis, Shape, Word, shuffle, weighted_words};
 pub use ndarray;
-pub use spec::{Augmentation, Channel, Length, Output, Transform, Window, Words};
+pub use spec::{Augmentation, Channel, Gap, GapRule, Length, Output, Transform, Window, Words};
 // For the other sigpath crates. These may change in any release.
 #[doc(hidden)]
 pub use {

@@ -1,16 +1,19 @@
 """The transformer for tables, which fits and applies a recipe."""
 
 import copy
+import dataclasses
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from sigpath._frames import Pandas, Result, adapter_of
+from sigpath._frames import Pandas, Result, adapt, adapter_of
 from sigpath._lazy import lazy_names, repeatable
+from sigpath._patterns import Labelled
 from sigpath._recipes import EventRecipe, Recipe
 from sigpath._types import Array
+from sigpath._windows import Dyadic, Intervals
 from sigpath.sklearn._output import output_kind
 
 
@@ -48,7 +51,10 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.threads = threads
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Fits the recipe. Of a history, it sees the groups of ``X``, up to their last cut-offs."""
+        """Fits the recipe. Of a history, it sees the groups of ``X``, up to their last cut-offs.
+
+        A recipe with ``max_words`` takes ``y`` as its target, one for each row that `transform` gives.
+        """
         if not isinstance(self.recipe, Recipe | EventRecipe):
             raise TypeError(
                 f"recipe must be sp.Recipe or sp.EventRecipe, not {type(self.recipe).__name__}"
@@ -56,7 +62,12 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.recipe, EventRecipe) and self.recipe.long:
             raise ValueError("a model needs a column for each word, so the recipe cannot be long")
         native, frame, cutoffs = self._read(self.recipe, X)
-        recipe = self.recipe._of(native.fit(frame, cutoffs, self.threads))
+        if y is not None and isinstance(self.recipe, EventRecipe) and self.recipe._searches():
+            keys = cutoffs or _keys_of(self.recipe, frame)
+            labels = Labelled(keys, y, len(keys.table))
+            recipe = self.recipe._of(native.fit(frame, labels, self.threads, labels.target))
+        else:
+            recipe = self.recipe._of(native.fit(frame, cutoffs, self.threads))
         # A table with no rows gives the names, and costs no features.
         native, frame, cutoffs = recipe._read(_no_rows(frame), cutoffs and _no_rows(cutoffs))
         names = Result(*native.apply(frame, cutoffs, self.threads)).names
@@ -113,6 +124,18 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.categorical = tags.input_tags.string = tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = []
         return tags
+
+
+def _keys_of(recipe: EventRecipe, frame: Any) -> Any:
+    """The adapter of the keys of each row that a recipe gives, if it is applied with no cut-offs."""
+    if recipe.window is not None and not isinstance(recipe.window, Dyadic | Intervals):
+        if recipe.time is None:
+            raise ValueError(
+                "y for each event needs the recipe's time, to know what came before it"
+            )
+        return frame
+    wordless = dataclasses.replace(recipe, vocabulary=[], words=[], gap=None, window=None)
+    return adapt(wordless.apply(frame.table), ())
 
 
 def _no_rows(frame: Any) -> Any:

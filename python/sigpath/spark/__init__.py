@@ -18,8 +18,12 @@ from sigpath.spark._fit import (
     fit_words,
 )
 from sigpath.spark._plan import Options, Plan
+from sigpath.spark._search import fit_patterns
 
 __all__ = ["event_features", "features", "fit"]
+
+# The driver holds some 100 bytes for each.
+_SAMPLE_ROWS = 5_000_000
 
 
 def features(
@@ -63,7 +67,9 @@ def event_features(
     """Like `features`, for a log of events. A recipe with no vocabulary is first fitted."""
     _check(df, asof, recipe, EventRecipe)
     recipe, options = fit_decimal(df, recipe, decimal), Options(asof, tiebreak, piece_rows)
-    if recipe.vocabulary is None:
+    if recipe._searches():
+        recipe = fit_patterns(df, recipe, options, asof, None, _SAMPLE_ROWS)
+    elif recipe.vocabulary is None:
         # A long result has no columns to settle, and so needs no pass to count the words.
         keeps_all = recipe.long and recipe.min_count == 1
         recipe = (fit_vocabulary if keeps_all else fit_words)(df, recipe, options)
@@ -73,17 +79,32 @@ def event_features(
 def fit(
     df: DataFrame,
     recipe: AnyRecipe,
+    labels: DataFrame | None = None,
     *,
+    target: str | None = None,
     asof: DataFrame | None = None,
     tiebreak: Columns = None,
     piece_rows: int | None = None,
+    sample_rows: int = _SAMPLE_ROWS,
     decimal: Decimal = None,
 ) -> AnyRecipe:
-    """What ``recipe.fit`` gives. Only event types, chosen words and moments are collected."""
+    """What ``recipe.fit`` gives. Only event types, chosen words and moments are collected.
+
+    A recipe with ``max_words`` is instead fitted on the driver, to a sample of whole groups with
+    about ``sample_rows`` rows. Its ``min_count`` and its patterns' supports are then of that sample.
+    """
+    if labels is not None and asof is not None:
+        raise TypeError("give labels or asof, not both; labels with times are cut-offs")
+    asof = asof if labels is None else labels
     _check(df, asof, recipe, EventRecipe if isinstance(recipe, EventRecipe) else Recipe)
+    searches = isinstance(recipe, EventRecipe) and recipe._searches()
+    if target is not None and not searches:
+        raise ValueError("a target needs an EventRecipe with max_words that is not yet fitted")
     options = Options(asof, tiebreak, piece_rows)
     if isinstance(recipe, EventRecipe):
         fitted = fit_decimal(df, recipe, decimal)
+        if searches:
+            return cast(AnyRecipe, fit_patterns(df, fitted, options, asof, target, sample_rows))
         if fitted.vocabulary is None:
             return cast(AnyRecipe, fit_words(df, fitted, options))
         return fitted

@@ -66,9 +66,11 @@ def fit_words(df: DataFrame, recipe: EventRecipe, options: Options) -> EventReci
         return typed
     counts = Plan(df, EventRecipe._of(typed._native.census()), options).word_counts()
     totals = counts.groupBy("column").agg(sql.sum("groups").alias("groups"))
-    common = totals.where(sql.col("groups") >= int(recipe.min_count)).select("column").toArrow()
+    common = totals.where(sql.col("groups") >= int(recipe.min_count)).toArrow()
     vocabulary = [str(name) for name in typed.vocabulary or []]
-    fitted = recipe._native.keeping(vocabulary, common["column"].to_pylist())
+    fitted = recipe._native.keeping(
+        vocabulary, [(row["column"], row["groups"]) for row in common.to_pylist()]
+    )
     return EventRecipe._of(fitted if options.asof is None else fitted.without_unused_types())
 
 

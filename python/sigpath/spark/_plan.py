@@ -39,7 +39,7 @@ class Plan:
         used = native.columns_in(df.columns) + [_core.find_column(df.columns, n) for n in tiebreak]
         used = sorted(set(used))
         self.names = [df.columns[position] for position in used]
-        self.rows = _plain_columns(df, used)
+        self.rows = plain_columns(df, used)
         self.piece_rows = options.piece_rows
         if self.piece_rows is not None and operator.index(self.piece_rows) < 1:
             raise ValueError(f"piece_rows must be at least 1, not {self.piece_rows}")
@@ -103,7 +103,7 @@ class Plan:
         for name in as_names(self.tasks.recipe.by):
             field = cutoffs.schema[_core.find_column(self.tasks.cutoff_names, name)]
             kind = self.rows.schema[self.alias(name)].dataType
-            _check_ids_match(name, kind, field.dataType)
+            check_ids_match(name, kind, field.dataType)
             # This only brings a cut-off to its group's task, where the id as it was given decides.
             ids[self.alias(name)] = cutoffs[field.name].try_cast(kind)
         cutoffs = cutoffs.select(
@@ -161,10 +161,10 @@ def _cutoff_columns(asof: DataFrame, keys: list[str]) -> tuple[DataFrame, list[s
         used = sorted({_core.find_column(asof.columns, name) for name in keys})
     except ValueError as error:
         raise ValueError(f"in asof: {error}") from None
-    return _plain_columns(asof, used), [asof.columns[position] for position in used]
+    return plain_columns(asof, used), [asof.columns[position] for position in used]
 
 
-def _check_ids_match(name: str, in_rows: types.DataType, in_cutoffs: types.DataType) -> None:
+def check_ids_match(name: str, in_rows: types.DataType, in_cutoffs: types.DataType) -> None:
     """The core matches ids by their text, which Spark spells alike only for whole numbers."""
     kinds = (in_rows, in_cutoffs)
     has_whole = any(isinstance(kind, types.IntegralType) for kind in kinds)
@@ -176,7 +176,7 @@ def _check_ids_match(name: str, in_rows: types.DataType, in_cutoffs: types.DataT
         )
 
 
-def _plain_columns(df: DataFrame, positions: list[int]) -> DataFrame:
+def plain_columns(df: DataFrame, positions: list[int]) -> DataFrame:
     """Some columns under their aliases, with text that compares by its bytes as it does locally."""
     renamed = df.toDF(*aliases(len(df.columns)))
     is_text = [isinstance(field.dataType, types.StringType) for field in df.schema]

@@ -65,7 +65,7 @@ class Tasks:
             found = (
                 shard.apply_at_last(threads) if self.counts_words else shard.apply(None, threads)
             )
-            self._refuse_ties(native, rows)
+            self.refuse_ties(native, rows)
             yield from self._finish(cutoffs or self._frame(rows), Result(*found))
 
     def channel_moments(self, batches: Batches) -> Iterator[pa.RecordBatch]:
@@ -93,7 +93,7 @@ class Tasks:
             padding = start % self.step
             padded = pa.concat_tables([table.take(np.zeros(padding, int)), table])
             result = Result(*self.shard(native, padded).apply(None, _threads()))
-            self._refuse_ties(native, table)
+            self.refuse_ties(native, table)
             overlap = int(result.rows.searchsorted(padding + piece - start))
             yield from self._finish(self._frame(padded), result, overlap)
 
@@ -102,7 +102,7 @@ class Tasks:
         native = self.recipe._native
         for table in whole_groups(batches, [*self.by, "piece"]):
             ends, stretch = self.shard(native, table).stretch(_threads())
-            self._refuse_ties(native, table)
+            self.refuse_ties(native, table)
             table = table.take(ends).append_column("stretch", pa.array([stretch, None]))
             yield from table.to_batches()
 
@@ -131,7 +131,8 @@ class Tasks:
     def _frame(self, table: pa.Table) -> Arrow:
         return Arrow(pa.table(table.columns[: len(self.names)], self.names), ())
 
-    def _refuse_ties(self, native: _core.Recipe, table: pa.Table) -> None:
+    def refuse_ties(self, native: _core.Recipe, table: pa.Table) -> None:
+        """Fails if some rows, which are in order, have no order among themselves."""
         tied = np.flatnonzero(repeats(table, [*self.order, *self.by]))
         if len(tied):
             place = self.shard(native, table).locate(tied[0])

@@ -43,6 +43,7 @@ pub(crate) struct FileSource {
     reads_ahead: bool,
     progress: ProgressBar,
     pub cutoffs: Option<Box<Self>>,
+    pub target: Option<(Box<Self>, String)>,
 }
 
 impl FileSource {
@@ -60,15 +61,23 @@ impl FileSource {
         Ok(Self { reads_ahead: inputs.thread_count() > 1, progress, ..Self::of(files) })
     }
 
-    /// Opens a table of cut-offs. It is another file, so of the dialect only the encoding applies.
-    pub(crate) fn open_cutoffs(path: &Path, recipe: &AnyRecipe) -> Result<Self> {
+    /// Opens a table of cut-offs, or of labels with a target. It is another file, so of the dialect
+    /// only the encoding applies.
+    pub(crate) fn open_labels(
+        path: &Path,
+        recipe: &AnyRecipe,
+        target: Option<&str>,
+    ) -> Result<Self> {
         let Grouping { reading, .. } = recipe.grouping();
         let dialect = Dialect { encoding: reading.dialect.encoding.clone(), ..Dialect::default() };
         let (reading, keys) = (
             &Reading { dialect, ..reading.clone() },
             Vec::from_iter(recipe.grouping().keys().map(String::as_str)),
         );
-        let request = ReadRequest { reading, wanted: keys.clone(), keys, threads: 1 };
+        // Labels need not have times.
+        let by = &keys[..recipe.grouping().by.len()];
+        let wanted = target.map_or(keys.clone(), |target| [by, &[target]].concat());
+        let request = ReadRequest { reading, wanted, keys, threads: 1 };
         open_files(&[path.into()], None, &request).map(Self::of)
     }
 
@@ -79,6 +88,7 @@ impl FileSource {
             reads_ahead: false,
             progress: ProgressBar::hidden(),
             cutoffs: None,
+            target: None,
         }
     }
 
@@ -193,6 +203,10 @@ impl Source for FileSource {
 
     fn cutoffs(&self) -> Option<&dyn Source> {
         self.cutoffs.as_deref().map(|cutoffs| cutoffs as _)
+    }
+
+    fn target(&self) -> Option<(&dyn Source, &str)> {
+        self.target.as_ref().map(|(labels, target)| (&**labels as _, target.as_str()))
     }
 
     fn locate(&self, row: usize) -> String {

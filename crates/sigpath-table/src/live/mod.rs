@@ -138,7 +138,8 @@ trait Updater: Send + Sync {
 type Work<'a> =
     Box<dyn Fn(ParsedRows, &[usize], &mut [History], &Execution, Emit) -> Result<()> + Sync + 'a>;
 
-const UPDATE: Settings = Settings { checks_first: false, saves_memory: false, is_update: true };
+const UPDATE: Settings =
+    Settings { checks_first: false, saves_memory: false, is_sparse: false, is_update: true };
 
 impl Live {
     /// For a recipe that leaves nothing to fit, and whose windows end at every row.

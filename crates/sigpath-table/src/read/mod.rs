@@ -15,7 +15,7 @@ use arrow_schema::DataType;
 pub use ids::IdKind;
 pub(crate) use joint::{JointLabels, split_labels};
 pub use numbers::decimal_mark;
-pub(crate) use numbers::{Gaps, LARGE, Numbers};
+pub(crate) use numbers::{LARGE, MissingCells, Numbers};
 pub(crate) use stamps::{Stamp, Stamps, TimeKind};
 pub(crate) use times::TimeReader;
 

@@ -21,12 +21,12 @@ pub(super) type Remainders = Vec<(usize, i16)>;
 /// A column of numbers.
 pub(crate) struct Numbers<'a> {
     pub column: Column<'a>,
-    pub gaps: Gaps,
+    pub missing: MissingCells,
 }
 
 /// Which cells are missing, beside those that always are, and what becomes of them.
 #[derive(Clone, Default)]
-pub(crate) struct Gaps {
+pub(crate) struct MissingCells {
     texts: Vec<String>,
     values: Vec<f64>,
     /// Whether one has its row left out.
@@ -35,7 +35,7 @@ pub(crate) struct Gaps {
     advice: Option<String>,
 }
 
-impl Gaps {
+impl MissingCells {
     pub(crate) fn new(na: &[String], missing: Missing, advice: impl FnOnce() -> String) -> Self {
         let value = |text: &String| text.trim().replace(',', ".").parse::<f64>().ok();
         let texts = na.iter().map(|text| text.trim().into()).collect();
@@ -60,11 +60,11 @@ impl Numbers<'_> {
         } else {
             self.convert(array)?
         };
-        if !self.gaps.values.is_empty() {
+        if !self.missing.values.is_empty() {
             // A float32 column has the nearest float32 to what the user wrote.
             let is_single = self.column.data_type() == DataType::Float32;
             let stored = |value: f64| if is_single { f64::from(value as f32) } else { value };
-            let is_gap = |value: f64| self.gaps.values.iter().any(|&gap| stored(gap) == value);
+            let is_gap = |value: f64| self.missing.values.iter().any(|&gap| stored(gap) == value);
             values =
                 values.iter().map(|&value| if is_gap(value) { f64::NAN } else { value }).collect();
         }
@@ -73,7 +73,7 @@ impl Numbers<'_> {
                 if value.is_infinite() {
                     return Err(self.column.fault(row, "the value is infinite"));
                 }
-                if let Some(advice) = self.gaps.advice.as_ref().filter(|_| value.is_nan()) {
+                if let Some(advice) = self.missing.advice.as_ref().filter(|_| value.is_nan()) {
                     return Err(self.column.fault(row, format!("the value is missing; {advice}")));
                 }
             }
@@ -89,7 +89,7 @@ impl Numbers<'_> {
     ) -> Result<(ScalarBuffer<f64>, Remainders)> {
         let (mut values, mut remainders) = (vec![f64::NAN; array.len()], Vec::new());
         for_each_text(array, &mut None, |at, text| {
-            let is_gap = |text: &&str| self.gaps.texts.iter().any(|gap| gap == text.trim());
+            let is_gap = |text: &&str| self.missing.texts.iter().any(|gap| gap == text.trim());
             let Some(text) = text.filter(|text| !is_gap(text)) else { return Ok(()) };
             let not_a_number = || {
                 let (problem, option) = if is_number(text.trim()) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use sigpath::{TimeUnit, Times};
+use sigpath::{Events, TimeUnit, Times};
 
 use crate::Result;
 
@@ -84,6 +84,19 @@ impl Stamps {
             Self::Whole(times) => Times::new(spans.map(|span| &times[span]), unit),
             Self::Real(times) => Times::new(spans.map(|span| &times[span]), unit),
             Self::Single(times) => Times::new(spans.map(|span| &times[span]), unit),
+        }?)
+    }
+
+    /// Gives some events these times.
+    pub(crate) fn of_events<'a>(
+        &'a self,
+        events: Events<'a>,
+        unit: TimeUnit,
+    ) -> Result<Events<'a>> {
+        Ok(match self {
+            Self::Whole(times) => events.times(times, unit),
+            Self::Real(times) => events.times(times, unit),
+            Self::Single(times) => events.times(times, unit),
         }?)
     }
 

@@ -9,7 +9,7 @@ use sigpath::{Missing, TimeUnit};
 
 use super::epochs::{EPOCHS, has_other_unit};
 use super::time_form::{DAY, EVERY_ROW, Form, infer, missing, of_numbers, tick_of, unreadable};
-use super::{Gaps, Numbers, Stamps, TimeKind, first_null, for_each_text};
+use super::{MissingCells, Numbers, Stamps, TimeKind, first_null, for_each_text};
 use crate::Result;
 use crate::columns::Column;
 use crate::error::refuse;
@@ -224,7 +224,7 @@ impl<'a> TimeReader<'a> {
             Form::Real => {
                 let numbers = Numbers {
                     column: self.column.clone(),
-                    gaps: Gaps::new(&[], Missing::Raise, || EVERY_ROW.into()),
+                    missing: MissingCells::new(&[], Missing::Raise, || EVERY_ROW.into()),
                 };
                 let (values, _) = numbers.read(array, row, marks)?;
                 // Adding zero makes the two zeros one time.

@@ -12,8 +12,8 @@ mod transform;
 
 pub use arrays::{levy_area, logsignature, signature};
 pub use events::{
-    EventGradients, EventRows, EventState, EventStreams, EventTransform, Events, SparseIndex,
-    SparsePlan,
+    EventGradients, EventRows, EventState, EventStreams, EventTransform, Events, Outcomes, Pattern,
+    PatternSearch, SparseIndex, SparsePlan,
 };
 pub use functional::{Functional, Statistic};
 pub use gram::{MmdTest, SignatureKernel, Static};

@@ -8,7 +8,7 @@ use crate::base::{Error, Result, Watch, memory};
 use crate::engine::Terms;
 use crate::input::{matching_names, some_of};
 use crate::math::{Brackets, Word};
-use crate::spec::{Output, Transform, Window};
+use crate::spec::{Gap, GapRule, Output, Transform, Window};
 
 /// Making a name takes about as long as this many arithmetic operations.
 const WORK_PER_NAME: usize = 512;
@@ -18,6 +18,7 @@ pub struct WordNames {
     /// The terms of each window of a list, with the prefix of their names.
     windows: Vec<(Terms, String)>,
     constant: bool,
+    gaps: GapRule,
     letters: Vec<String>,
     /// The prefix of each of a fixed number of rows, or just an empty one.
     labels: Vec<String>,
@@ -38,6 +39,7 @@ impl WordNames {
         Ok(Self {
             windows,
             constant: transform.constant,
+            gaps: transform.gaps(),
             letters: letter_names(&*resolve_pipeline(named, channels.len())?),
             labels: named.window.as_ref().and_then(Window::labels).unwrap_or(vec![String::new()]),
         })
@@ -46,7 +48,9 @@ impl WordNames {
     /// The name of a signature's column in one of a fixed number of windows, or else in window 0.
     pub fn get(&self, window: usize, column: usize) -> Result<String> {
         let (index, word) = word_in(self.windows.iter().map(|(terms, _)| terms), column)?;
-        Ok([&self.labels[window], &self.windows[index].1, "S(", &self.spell(&word), ")"].concat())
+        let (terms, prefix) = &self.windows[index];
+        let suffix = self.suffix(column % terms.len()?);
+        Ok([&self.labels[window], prefix, "S(", &self.spell(&word), ")", &suffix].concat())
     }
 
     pub(crate) fn list(&self, watch: &Watch) -> Result<Vec<String>> {
@@ -67,14 +71,23 @@ impl WordNames {
             };
             names.reserve(count as usize);
             for label in &self.labels {
-                for body in self.constant.then_some(&String::new()).into_iter().chain(&bodies) {
-                    names.push([label, prefix, function, "(", body, ")"].concat());
+                let empty = self.constant.then(String::new);
+                for (column, body) in empty.iter().chain(&bodies).enumerate() {
+                    names.push(
+                        [label, prefix, function, "(", body, ")", &self.suffix(column)].concat(),
+                    );
                     watch.spend(WORK_PER_NAME)?;
                 }
             }
         }
         // Only chosen words can repeat.
         Ok(if self.windows[0].0.chosen().is_some() { unique(names) } else { names })
+    }
+
+    /// A gap is part of a name only where the words may differ in it.
+    fn suffix(&self, column: usize) -> String {
+        let gap = self.gaps.of(column).filter(|_| matches!(self.gaps, GapRule::Each(_)));
+        gap.map(|gap| format!("~{gap}")).unwrap_or_default()
     }
 
     fn spell(&self, word: &[usize]) -> String {
@@ -120,6 +133,7 @@ pub(super) fn words_named(names: &[String], pipeline: &Pipeline) -> Result<Vec<W
     let letters = letter_names(pipeline);
     let exact: HashMap<_, _> = letters.iter().map(String::as_str).zip(0..).collect();
     let word = |name: &String| {
+        let name = Gap::split_name(name).0;
         let inner = ["S(", "logS("].iter().find_map(|start| name.trim().strip_prefix(start));
         let body = inner.and_then(|inner| inner.strip_suffix(')')).unwrap_or(name);
         let letter = |letter: &str| match exact.get(letter) {

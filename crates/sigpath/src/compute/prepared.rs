@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::augment::Pipeline;
 use super::resolve::{resolve_pipeline, resolve_terms};
-use crate::base::{Result, Row, memory};
+use crate::base::{Result, Row, memory, require};
 use crate::engine::{Batch, Columns, Job, Terms};
 use crate::input::{Missing, Series, TimeUnit};
 use crate::spec::{Cuts, Ends, Transform, Window};
@@ -41,6 +41,10 @@ impl Prepared {
 
     /// For a transform that has no list of windows.
     pub(crate) fn new(transform: &Transform, channels: usize) -> Result<Self> {
+        require!(
+            transform.gaps().is_none(),
+            "a gap is for counts of events, with no embedding and no gradient"
+        );
         let terms = resolve_terms(transform, channels)?;
         if terms.listed().is_none() {
             // Beside one signature, a logarithm needs its tables and scratch.

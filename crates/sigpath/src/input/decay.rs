@@ -3,6 +3,12 @@
 use super::series::elapsed;
 use crate::base::{Values, without_subnormal};
 
+/// What is left of 1 after so many half-lives.
+#[inline]
+pub(crate) fn halved(half_lives: f64) -> f64 {
+    without_subnormal((-half_lives).exp2())
+}
+
 /// A half-life, with the times that it is measured in.
 #[derive(Clone, Copy)]
 pub(crate) struct Decay<'a> {
@@ -38,7 +44,7 @@ impl<'a> Decay<'a> {
     /// What is left of a step at this age.
     #[inline]
     fn after(&self, age: f64) -> f64 {
-        without_subnormal((-age / self.half_life).exp2())
+        halved(age / self.half_life)
     }
 
     /// The same for a wait, in which no point comes: it ages nothing if the half-life is in points.

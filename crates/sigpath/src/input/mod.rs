@@ -10,7 +10,7 @@ mod time;
 
 pub(crate) use channels::some_of;
 pub use channels::{channel_names, folded, matching_names};
-pub(crate) use decay::Decay;
+pub(crate) use decay::{Decay, halved};
 pub use missing::{Missing, is_finite};
 pub(crate) use missing::{PLACEHOLDER, Repair, overflow, without_gaps};
 pub use offsets::exact_origin;

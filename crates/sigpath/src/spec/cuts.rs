@@ -260,13 +260,13 @@ fn rounding_of((times, at): Moment) -> f64 {
 }
 
 /// The time from one moment to a later one.
-enum Gap {
+enum Lapse {
     Exact(u128),
     /// With how far its rounding may have moved it.
     Rounded(f64, f64),
 }
 
-impl Gap {
+impl Lapse {
     #[inline]
     fn new(earlier: Moment, later: Moment) -> Self {
         let (from, to) = (earlier.1, later.1);
@@ -304,9 +304,9 @@ pub(crate) fn first_recent(
 ) -> usize {
     let (length, ticks) =
         duration.in_unit(unit).expect("the duration was checked against the times");
-    let is_recent = |&point: &usize| match Gap::new((times, point), now) {
-        Gap::Exact(gap) => gap < ticks,
-        Gap::Rounded(gap, rounding) => gap == 0.0 || gap <= length - rounding.max(DRIFT * length),
+    let is_recent = |&point: &usize| match Lapse::new((times, point), now) {
+        Lapse::Exact(gap) => gap < ticks,
+        Lapse::Rounded(gap, rounding) => gap == 0.0 || gap <= length - rounding.max(DRIFT * length),
     };
     points.find(is_recent).unwrap_or(points.end)
 }
@@ -319,10 +319,10 @@ pub(crate) fn period_of(
     unit: TimeUnit,
 ) -> u128 {
     let (length, ticks) = period.in_unit(unit).expect("the duration was checked against the times");
-    let (gap, rounding) = match Gap::new((times, 0), (times, point)) {
-        Gap::Exact(gap) if ticks as f64 == length => return gap.div_ceil(ticks).max(1),
-        Gap::Exact(gap) => (gap as f64, 0.0),
-        Gap::Rounded(gap, rounding) => (gap, rounding),
+    let (gap, rounding) = match Lapse::new((times, 0), (times, point)) {
+        Lapse::Exact(gap) if ticks as f64 == length => return gap.div_ceil(ticks).max(1),
+        Lapse::Exact(gap) => (gap as f64, 0.0),
+        Lapse::Rounded(gap, rounding) => (gap, rounding),
     };
     // The length has its rounding too, which every period adds to.
     let slack = (rounding + 2.0 * f64::EPSILON * gap).max(DRIFT * length);

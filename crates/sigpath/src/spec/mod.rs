@@ -2,6 +2,7 @@
 
 mod augmentation;
 mod cuts;
+mod gap;
 mod output;
 mod transform;
 mod window;
@@ -10,6 +11,7 @@ pub(crate) use augmentation::points_after;
 pub use augmentation::{Augmentation, Channel};
 pub use cuts::Ends;
 pub(crate) use cuts::{Cuts, first_recent, period_of, time_until};
+pub use gap::{Gap, GapRule};
 pub use output::{Output, Words};
 pub use transform::Transform;
 pub use window::{Length, Window};

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::augmentation::{Augmentation, points_after};
 use super::cuts::Ends;
+use super::gap::{Gap, GapRule};
 use super::output::{Output, Words};
 use super::window::Window;
 use crate::base::{Result, require};
@@ -45,6 +46,9 @@ pub struct Transform {
     /// See [`Self::strict()`].
     #[serde(default)]
     pub strict: bool,
+    /// See [`Self::gap()`].
+    #[serde(default, skip_serializing_if = "GapRule::is_none")]
+    pub gap: GapRule,
     /// What becomes of NaN.
     #[serde(default)]
     pub missing: Missing,
@@ -70,6 +74,7 @@ impl Transform {
             words: Words::All,
             constant: false,
             strict: false,
+            gap: GapRule::None,
             missing: Missing::Raise,
             augment: Vec::new(),
             window: None,
@@ -96,6 +101,12 @@ impl Transform {
     /// Sums over strictly increasing steps: the product of `1 + dx` in place of `exp(dx)`.
     pub fn strict(self, strict: bool) -> Self {
         Self { strict, ..self }
+    }
+
+    /// For strict counts of [events](crate::EventTransform), weighs each match by how close together
+    /// its events are.
+    pub fn gap(self, gap: impl Into<GapRule>) -> Self {
+        Self { gap: gap.into(), ..self }
     }
 
     /// Computes only the terms at these words, in this order, at a cost that follows the words.
@@ -127,6 +138,39 @@ impl Transform {
     /// that, and only the methods that are not given the input need to be told.
     pub fn timed(self, timed: bool) -> Self {
         Self { timed, ..self }
+    }
+
+    /// The gap of each word, with any that its name shows.
+    #[doc(hidden)]
+    pub fn gaps(&self) -> GapRule {
+        let mut rule = self.gap.clone();
+        if let Words::Named(names) = &self.words
+            && names.iter().any(|name| Gap::split_name(name).1.is_some())
+        {
+            let gap = |(column, name): (_, &String)| Gap::split_name(name).1.or(rule.of(column));
+            rule = GapRule::Each(names.iter().enumerate().map(gap).collect());
+        }
+        let is_void = matches!(rule, GapRule::Each(_)) && rule.iter().next().is_none();
+        if is_void { GapRule::None } else { rule }
+    }
+
+    /// Fails unless any gap fits the other options.
+    #[doc(hidden)]
+    pub fn check_gap(&self) -> Result<()> {
+        let words = match &self.words {
+            Words::Chosen(words) => Some(words.len()),
+            Words::Named(names) => Some(names.len()),
+            _ => None,
+        };
+        require!(
+            !matches!(&self.gap, GapRule::Each(gaps) if Some(gaps.len()) != words),
+            "a list of gaps needs a list of words, and one for each"
+        );
+        require!(
+            self.gaps().is_none() || (self.strict && self.augment.is_empty()),
+            "a gap weighs strict counts of events; set strict, and leave out any augmentation"
+        );
+        self.gap.check()
     }
 
     /// This transform, for an input that may turn out to have times.

@@ -50,7 +50,7 @@ impl AxisJob<'_> {
         // Only counts come out the same to the bit, and a dense row should equal a sparse one.
         let is_plain = self.clock.is_none()
             && self.timing.decay.is_none()
-            && self.selection.is_none()
+            && self.is_whole_product()
             && !self.events.is_weighted();
         let is_apart = self.cuts.windows(2).all(|pair| pair[0].end <= pair[1].start);
         let may = is_plain && is_apart && self.shape.channels <= MAX_TYPES && !self.cuts.is_empty();

@@ -1,5 +1,7 @@
 //! Chen's product of the sparse signatures of a sequence's pieces.
 
+use std::collections::HashSet;
+
 use super::EventTransform;
 use super::input::Events;
 use super::listing::Listing;
@@ -8,20 +10,31 @@ use super::rows::AxisJob;
 use super::track::EventReadout;
 use crate::api::Stretch;
 use crate::base::{Error, Execution, Result, require};
-use crate::engine::Context;
+use crate::engine::{Context, Terms};
 use crate::math::Shape;
 
 impl EventTransform<'_> {
-    /// Whether a sequence can be computed in pieces: it is sparse, and has no window.
+    /// Whether a sequence can be computed in pieces: it is sparse, and has no window or gap. A piece
+    /// needs every word over the letters of any chosen words, so those must not be far more.
     pub fn can_join(&self) -> bool {
-        self.is_sparse() && self.transform.window.is_none()
+        let is_worth_it = |terms: Terms| {
+            terms.chosen().is_none_or(|words| {
+                let channels = HashSet::<&usize>::from_iter(words.iter().flatten()).len();
+                let all = Shape { channels, ..terms.shape }.terms();
+                all <= (16.0 * words.len() as f64).max(1e5) && terms.shape.terms() < i64::MAX as f64
+            })
+        };
+        self.is_sparse()
+            && self.transform.window.is_none()
+            && self.transform.gaps().is_none()
+            && self.terms().map_or(true, is_worth_it)
     }
 
     /// What [`Self::join`] needs to know of one piece of a sequence.
     pub fn stretch(&self, piece: &Events, execution: &Execution) -> Result<Stretch> {
         let (mut job, len) = (self.joining_job(piece)?, piece.codes.len());
         // A word of the whole is made of words of the pieces that need not have been chosen.
-        job.keeps_every_word = true;
+        (job.keeps_every_word, job.prefixes) = (true, None);
         job.clock.iter_mut().for_each(|clock| clock.unit = None);
         let mut stretch = Stretch {
             ends: Some([0, len - 1]),

@@ -4,15 +4,18 @@
 //! the words that end in `e`, so it costs a factor of the alphabet less than a general step. Each
 //! stretch of events is renumbered to the types that it contains, so the vocabulary costs nothing.
 
+mod counting;
 mod few;
 mod general;
 mod input;
 mod join;
 mod listing;
 mod lists;
+mod prefixes;
 mod product;
 mod rows;
 mod runs;
+mod search;
 mod selection;
 mod sparse;
 mod stream;
@@ -28,6 +31,7 @@ pub use general::EventGradients;
 use general::of_running_totals;
 pub use input::Events;
 use rows::AxisJob;
+pub use search::{Outcomes, Pattern, PatternSearch};
 pub use sparse::{SparseIndex, SparsePlan};
 pub use stream::{EventRows, EventState, EventStreams};
 
@@ -35,7 +39,7 @@ use crate::base::{Error, Execution, Float, Result, check_rows, memory, require};
 use crate::compute::{WordNames, resolve_terms, word_in};
 use crate::engine::{Context, Terms};
 use crate::math::Word;
-use crate::spec::{Augmentation, Ends, Transform, Window, Words};
+use crate::spec::{Augmentation, Ends, GapRule, Transform, Window, Words};
 
 /// A map from event sequences to rows of features.
 ///
@@ -87,6 +91,11 @@ impl<'a> EventTransform<'a> {
     /// Counts tuples of distinct events: the product of `1 + dx` in place of `exp(dx)`.
     pub fn strict(self, strict: bool) -> Self {
         Self { transform: self.transform.strict(strict), ..self }
+    }
+
+    /// Weighs each strict match by how close together its events are.
+    pub fn gap(self, gap: impl Into<GapRule>) -> Self {
+        Self { transform: self.transform.gap(gap), ..self }
     }
 
     /// Augments the path of running totals. Time passes between events, not during them.
@@ -326,6 +335,11 @@ impl<'a> EventTransform<'a> {
         require!(
             (output, constant, missing) == Default::default(),
             "events take no basis, constant term or policy for missing values"
+        );
+        self.transform.check_gap()?;
+        require!(
+            self.transform.gap != GapRule::Auto,
+            "the gap \"auto\" is picked by a search; fit with max_words first, or give a number"
         );
         // Which words are independent is the one thing that depends on how the path is made.
         let is_plain = *words != Words::Independent || augment.is_empty();

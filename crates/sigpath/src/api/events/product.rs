@@ -52,7 +52,7 @@ pub(super) struct Spread {
 /// The coefficients of a step, and what each level is kept multiplied by.
 pub(super) struct Rule {
     /// For each level `k` from 1, the coefficient of `wʲ` for `j` from 1.
-    coefficients: Vec<Vec<f64>>,
+    pub coefficients: Vec<Vec<f64>>,
     /// For each level from 0.
     pub multiples: Vec<f64>,
 }

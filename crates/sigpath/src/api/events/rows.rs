@@ -8,6 +8,7 @@ use fearless_simd::dispatch;
 
 use super::input::Events;
 use super::listing::Listing;
+use super::prefixes::Prefixes;
 use super::product::{Product, Rule, SparseRow};
 use super::runs::{Multiplier, runs, span};
 use super::selection::ChosenColumns;
@@ -19,10 +20,13 @@ use crate::compute::{Clock, Prepared};
 use crate::engine::{Context, Factorials};
 use crate::input::{Series, is_finite};
 use crate::math::Shape;
-use crate::spec::Transform;
+use crate::spec::{GapRule, Transform};
 
 /// Up to this size a tensor is always used, without counting the words that occur.
 const SMALL_TENSOR_BYTES: f64 = 32e3;
+
+/// Beyond this many chosen words, listing their prefixes seldom repays its time.
+const MOST_WORDS_BY_PREFIXES: usize = 1 << 16;
 
 /// A transform, checked against some events.
 pub(super) struct AxisJob<'a> {
@@ -40,20 +44,42 @@ pub(super) struct AxisJob<'a> {
     pub rule: Rule,
     /// See [`EventReadout::factorials`].
     pub factorials: Option<Factorials>,
+    pub gaps: GapRule,
+    /// The two ways to chosen words: picked out of a product, or counted by their prefixes.
     pub selection: Option<Arc<ChosenColumns>>,
+    pub prefixes: Option<Arc<Prefixes>>,
     /// Lists every word over the chosen words' letters, by its position.
     pub keeps_every_word: bool,
 }
 
 impl<'a> AxisJob<'a> {
     pub(super) fn new(transform: &EventTransform, events: &'a Events) -> Result<Self> {
+        Self::with_cuts(transform, events, events.cut(transform)?)
+    }
+
+    /// With some of the transform's windows as its rows.
+    pub(super) fn with_cuts(
+        transform: &EventTransform,
+        events: &'a Events,
+        cuts: Vec<Range<usize>>,
+    ) -> Result<Self> {
         require!(
             transform.is_sparse(),
             "a sparse result allows no embedding, and no augmentation but time"
         );
         let (terms, inner) = (transform.terms()?, &transform.transform);
-        let shape = terms.shape;
-        i64::try_from(shape.signature_length()?).map_err(|_| shape.too_many_terms(i64::BITS))?;
+        let (shape, gaps) = (terms.shape, inner.gaps());
+        gaps.iter().try_for_each(|gap| gap.length(events.unit).map(drop))?;
+        // A product knows a word by its position among all words, and weighs no gap.
+        let is_numbered = shape.signature_length().is_ok_and(|len| i64::try_from(len).is_ok());
+        let has_product = is_numbered && gaps.is_none();
+        let has_prefixes = terms.chosen().is_some_and(|words| {
+            inner.augment.is_empty() && (words.len() <= MOST_WORDS_BY_PREFIXES || !has_product)
+        });
+        if !(is_numbered || has_prefixes) {
+            shape.signature_length()?;
+            return Err(shape.too_many_terms(i64::BITS));
+        }
         // Time does not depend on the channels, of which there may be millions.
         let one_type =
             Transform::signature(1).augment(inner.augment.clone()).window(inner.window.clone());
@@ -62,7 +88,6 @@ impl<'a> AxisJob<'a> {
         let timing =
             one_type.fading(Series::new(Values::F64(&[]), 1, events.times), None, events.unit);
         events.check_codes(transform.types)?;
-        let cuts = events.cut(transform)?;
         Ok(Self {
             events,
             waits: if one_type.feels_waits() { events.waits(&cuts) } else { Vec::new() },
@@ -76,9 +101,21 @@ impl<'a> AxisJob<'a> {
             factorials: (!inner.strict
                 && (clock.is_some() || events.is_weighted() || timing.decay.is_some()))
             .then(|| Factorials::new(shape.depth)),
-            selection: ChosenColumns::get(&terms)?,
+            selection: if has_product { ChosenColumns::get(&terms)? } else { None },
+            prefixes: has_prefixes.then(|| Prefixes::get(&terms, &gaps)).transpose()?,
+            gaps,
             keeps_every_word: false,
         })
+    }
+
+    /// Whether its columns are all the terms of a product.
+    pub(super) fn is_whole_product(&self) -> bool {
+        self.selection.is_none() && self.prefixes.is_none() && self.gaps.is_none()
+    }
+
+    /// The time from a row's last event to any cut-off.
+    pub(super) fn wait(&self, row: usize) -> f64 {
+        self.waits.get(row).copied().unwrap_or(0.0)
     }
 
     /// Whether a letter is in any word of the result.
@@ -127,7 +164,7 @@ impl<'a> AxisJob<'a> {
                 fill(row);
                 self.check_finite(row).and_then(|()| context.watch.spend(row.len()))
             };
-            if self.selection.is_some() {
+            if !self.is_whole_product() {
                 return self.list(run, entries, context, &mut |SparseRow { columns, values }| {
                     write(&|row| {
                         row.fill(T::ZERO);
@@ -159,11 +196,25 @@ impl<'a> AxisJob<'a> {
         })
     }
 
-    /// At least as many as the non-zero terms in any window of a run.
-    pub(super) fn most_entries(&self, run: &[Range<usize>]) -> f64 {
+    /// At least as many as the non-zero terms in all the windows of a run.
+    pub(super) fn most_entries(
+        &self,
+        run: &[Range<usize>],
+        entries: &mut SparseRow,
+        context: Context,
+    ) -> Result<f64> {
+        if self.prefixes.is_some() && self.counts_prefixes(run) {
+            let mut count = 0;
+            self.list_prefixes(run, entries, context.watch, &mut |row| {
+                count += row.columns.len();
+                Ok::<(), Error>(())
+            })?;
+            return Ok(count as f64);
+        }
         let counts = Track::new(self, span(run)).count_words(self.shape.depth, self.strict);
         let words: f64 = counts[1..].iter().sum();
-        self.selection.as_ref().map_or(words, |selection| selection.most_entries(words))
+        let most = self.selection.as_ref().map_or(words, |selection| selection.most_entries(words));
+        context.watch.spend(64 * run[0].len()).map(|()| most * run.len() as f64)
     }
 
     /// Hands over the non-zero terms of each window of a run, using `entries` as room.
@@ -174,6 +225,9 @@ impl<'a> AxisJob<'a> {
         context: Context,
         each: &mut dyn FnMut(&SparseRow) -> Result<(), E>,
     ) -> Result<(), E> {
+        if self.counts_prefixes(run) {
+            return self.list_prefixes(run, entries, context.watch, each);
+        }
         let (track, depth) = (&Track::new(self, span(run)), self.shape.depth);
         let multiplier = Multiplier { track, rule: &self.rule, context };
         let bytes = Tensor::bytes(track.letters.len(), depth);
@@ -224,7 +278,7 @@ impl<'a> AxisJob<'a> {
     }
 
     /// The rows of a run, which is a slice of the cuts.
-    fn rows_of(&self, run: &[Range<usize>]) -> RangeFrom<usize> {
+    pub(super) fn rows_of(&self, run: &[Range<usize>]) -> RangeFrom<usize> {
         self.cuts.element_offset(&run[0]).expect("a run is among the cuts")..
     }
 
@@ -235,8 +289,7 @@ impl<'a> AxisJob<'a> {
         row: usize,
         product: &'b P,
     ) -> (Cow<'b, P>, EventReadout<'b>) {
-        let (mut product, wait) =
-            (Cow::Borrowed(product), self.waits.get(row).map_or(0.0, |&wait| wait));
+        let (mut product, wait) = (Cow::Borrowed(product), self.wait(row));
         if wait > 0.0 {
             multiplier.wait(product.to_mut(), wait);
         }

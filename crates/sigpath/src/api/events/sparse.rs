@@ -126,9 +126,8 @@ struct WindowPlan<'a> {
 impl<'a> WindowPlan<'a> {
     fn new(job: AxisJob<'a>, context: Context) -> Result<Self> {
         let mut rooms = vec![0.0; runs(&job.cuts).count()];
-        job.share(runs(&job.cuts).zip(&mut rooms), context, |(run, room), _, context| {
-            *room = job.most_entries(run) * run.len() as f64;
-            context.watch.spend(64 * run[0].len())
+        job.share(runs(&job.cuts).zip(&mut rooms), context, |(run, room), entries, context| {
+            job.most_entries(run, entries, context).map(|most| *room = most)
         })?;
         let total: f64 = rooms.iter().sum();
         memory::check(12.0 * total, || format!("up to {total:.2e} non-zero features"))?;

@@ -1,16 +1,19 @@
 //! The rows of event sequences that arrive a few events at a time.
 //!
-//! A window that only grows keeps the product of its events. One that rolls keeps the events, and
+//! A window that only grows keeps the product of its events, or the counts of its prefixes. One that rolls keeps the events, and
 //! its new rows are those of a batch of them.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::EventTransform;
+use super::counting::{Counts, SavedCounts};
 use super::input::Events;
 use super::listing::Listing;
+use super::prefixes::Prefixes;
 use super::product::SparseRow;
 use super::rows::AxisJob;
 use super::runs::Multiplier;
@@ -30,8 +33,10 @@ pub struct EventState {
     /// Their positions in the sequence, if it has no times.
     times: Buffer,
     unit: TimeUnit,
-    /// For each window that does not roll, by its place in the list.
+    /// One of these two has each window that does not roll, by its place in the list.
     products: BTreeMap<usize, RunningProduct>,
+    #[serde(default)]
+    counts: BTreeMap<usize, SavedCounts>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -137,17 +142,24 @@ impl EventStreams {
 
     /// Fails unless a restored state has had events, and fits this transform.
     pub fn check(&self, state: &EventState) -> Result<()> {
-        let EventState { codes, weights, times, unit, products } = state;
+        let EventState { codes, weights, times, unit, products, counts } = state;
         let events = Events::new(codes, [codes.len()])?.weights(weights)?;
-        let shape =
-            AxisJob::new(&self.windows[0], &events.erased_times(times.values(), *unit)?)?.shape;
+        let events = events.erased_times(times.values(), *unit)?;
+        let job = AxisJob::with_cuts(&self.windows[0], &events, Vec::new())?;
         let fits = |product: &RunningProduct| {
-            product.terms.fits(shape) && product.time_scale.is_none_or(f64::is_normal)
+            product.terms.fits(job.shape) && product.time_scale.is_none_or(f64::is_normal)
         };
         let growing =
             (0..self.windows.len()).filter(|&at| rolling_window(&self.windows[at]).is_none());
-        let is_whole = !state.is_empty() && growing.eq(products.keys().copied());
-        require!(is_whole && products.values().all(fits), "its parts do not fit together");
+        let is_whole = match prefixes_of(&job)? {
+            Some(prefixes) => {
+                let is_known =
+                    |&(node, ..): &(usize, f64, f64)| (1..prefixes.nodes.len()).contains(&node);
+                growing.eq(counts.keys().copied()) && counts.values().flatten().all(is_known)
+            }
+            None => growing.eq(products.keys().copied()) && products.values().all(fits),
+        };
+        require!(is_whole && !state.is_empty(), "its parts do not fit together");
         Ok(())
     }
 
@@ -209,8 +221,27 @@ impl EventStreams {
         mut each: impl FnMut(&[usize], &[f64]) -> Result<()>,
     ) -> Result<()> {
         let (mut rows, entries) = (0..job.cuts.len(), &mut SparseRow::default());
+        let prefixes = prefixes_of(job)?;
         for (index, (state, sequence)) in states.iter_mut().zip(job.events.sequences()).enumerate()
         {
+            let mut held = sequence.start..sequence.end - new[index];
+            if let Some(prefixes) = &prefixes {
+                let (mut running, saved) =
+                    (Counts::new(job, prefixes)?, state.counts.entry(window).or_default());
+                running.restore(saved, held);
+                for row in rows.by_ref().take(counts[index]) {
+                    running.count(
+                        job.cuts[row].clone(),
+                        |event| job.events.codes[event],
+                        context.watch,
+                    )?;
+                    running.list(row, entries);
+                    job.check_finite(&entries.values)?;
+                    each(&entries.columns, &entries.values)?;
+                }
+                *saved = running.save()?;
+                continue;
+            }
             let RunningProduct { terms, time_scale } =
                 state.products.entry(window).or_insert_with(|| RunningProduct::new(job.shape));
             let mut track = Track::over(job, sequence.clone(), &self.letters);
@@ -219,7 +250,6 @@ impl EventStreams {
                 track.time_scale = track.time_scale.and(*time_scale);
             }
             let multiplier = Multiplier { track: &track, rule: &job.rule, context };
-            let mut held = sequence.start..sequence.end - new[index];
             for row in rows.by_ref().take(counts[index]) {
                 multiplier.grow(terms, &held, &job.cuts[row])?;
                 held = job.cuts[row].clone();
@@ -235,6 +265,16 @@ impl EventStreams {
                 .try_for_each(|&term| job.check_finite(&[term]))?;
         }
         Ok(())
+    }
+}
+
+/// What a growing window counts, unless it keeps a product.
+fn prefixes_of(job: &AxisJob) -> Result<Option<Arc<Prefixes>>> {
+    let weighs_all = job.prefixes.is_none() && !job.gaps.is_none();
+    if weighs_all {
+        job.all_prefixes(job.shape.channels).map(Some)
+    } else {
+        Ok(job.prefixes.clone())
     }
 }
 

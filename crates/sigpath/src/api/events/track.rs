@@ -67,6 +67,12 @@ impl<'a> Track<'a> {
         track
     }
 
+    /// That of an event's letter among [`Self::letters`], or one beyond them if it is ignored.
+    #[inline(always)]
+    pub(super) fn place(&self, event: usize) -> usize {
+        self.places[event - self.span.start]
+    }
+
     /// The steps, each a letter's place and a size, that add an event to one side of some others.
     #[inline(always)]
     pub(super) fn steps(
@@ -79,7 +85,7 @@ impl<'a> Track<'a> {
             let earlier = if side == End::Front { event } else { event - 1 };
             (0, scale * self.timing.elapsed(earlier, earlier + 1))
         });
-        let place = self.places[event - self.span.start];
+        let place = self.place(event);
         [
             wait.filter(|&(_, size)| size != 0.0),
             (place != IGNORED).then(|| (place, self.events.weight(event))),

@@ -19,12 +19,13 @@ use crate::base::simd_level;
 pub struct Execution<'a> {
     pub(crate) threads: Option<NonZeroUsize>,
     pub(crate) interrupt: Option<&'a dyn Fn() -> bool>,
+    pub(crate) progress: Option<&'a dyn Fn(f64)>,
     pub(crate) level: Level,
 }
 
 impl Default for Execution<'_> {
     fn default() -> Self {
-        Self { threads: None, interrupt: None, level: simd_level() }
+        Self { threads: None, interrupt: None, progress: None, level: simd_level() }
     }
 }
 
@@ -39,5 +40,11 @@ impl<'a> Execution<'a> {
     /// [`Error::Interrupted`](crate::Error::Interrupted) once it returns true.
     pub fn interrupt(self, interrupt: &'a dyn Fn() -> bool) -> Self {
         Self { interrupt: Some(interrupt), ..self }
+    }
+
+    /// Has a search or a fit call `progress` on the calling thread, now and then, with the share of
+    /// its current pass that is done.
+    pub fn progress(self, progress: &'a dyn Fn(f64)) -> Self {
+        Self { progress: Some(progress), ..self }
     }
 }

@@ -36,6 +36,12 @@ impl<'a> Workers<'a> {
         self.watch.look().map(|()| &self.execution)
     }
 
+    /// Says what share of the job is done, and fails if it has been interrupted.
+    pub fn report(&self, share: f64) -> Result<()> {
+        self.execution.progress.inspect(|progress| progress(share));
+        self.watch.look()
+    }
+
     /// The results of `work` on each part, in order. It fails only if it is interrupted.
     pub fn map<P: Send, T: Send>(
         &self,
@@ -50,8 +56,12 @@ impl<'a> Workers<'a> {
         let queue = Queue::new(parts.into_iter().zip(&mut results));
         run_workers(&self.watch, alone.threads, f64::INFINITY, &|watch| {
             let is_stopped = || watch.look().is_err();
-            let execution =
-                Execution { threads: Some(NonZeroUsize::MIN), interrupt: Some(&is_stopped), level };
+            let execution = Execution {
+                threads: Some(NonZeroUsize::MIN),
+                interrupt: Some(&is_stopped),
+                progress: None,
+                level,
+            };
             while let Some((part, result)) = queue.take() {
                 *result = Some(work(part, &execution));
                 watch.look()?;

@@ -137,7 +137,7 @@ def peers() -> None:
 
 
 def accuracy(folder: Path, splits: int, only: list[str] | None) -> None:
-    """A logistic regression on log(1 + count), with the features fitted inside each of five folds."""
+    """A logistic regression on log(1 + count), with the features fitted inside each fold."""
     methods = {
         "counts": EventFeatures(1),
         "1- to 3-grams": CountVectorizer(

@@ -27,7 +27,7 @@ RARE, COMMON = (700, 1500, 300, 1100), (2, 0, 3, 1)
 
 
 def planted(word=RARE, users=1000, length=30, seed=0, is_close=False):
-    """Users who churn have a word among 2,000 types, and the rest have its events in other orders."""
+    """Users who churn have a word among 2,000 types, and the rest have it in other orders."""
     random, shares = np.random.default_rng(seed), 1 / np.arange(1, 2001)
     pages = random.choice(2000, (users, length), p=shares / shares.sum())
     churns, others = random.random(users) < 0.5, list(itertools.permutations(word))[1:]

@@ -280,7 +280,7 @@ class EventRecipe(_Recipe):
         Args:
             table: The log.
             labels: A table of the ``by`` columns and the ``target``. If it has the ``time`` column,
-                those are cut-offs, and nothing after one is seen. Groups that it lacks are left out.
+                those are cut-offs, and nothing after one is seen. Other groups are left out.
             target: The column of ``labels`` that the ``max_words`` words are to tell about. Text,
                 truth values and a few distinct integers are classes, and others are numbers.
                 Without it, the words are those in the most groups.
@@ -318,14 +318,14 @@ class EventRecipe(_Recipe):
 
         Returns:
             A table of each word's ``name``, its list of ``events``, its ``gap``, and its
-            ``support``, which is the number of groups that have it. The ``score`` is the size of the
-            correlation of ``log1p`` of its feature with the target, and ``sign`` is that
+            ``support``, which is the number of groups that have it. The ``score`` is the size of
+            the correlation of ``log1p`` of its feature with the target, and ``sign`` is that
             correlation's. With more than two classes, the sign is about the word's ``class``. With
             no target, the score is the support and the sign is 0.
         """
         return patterns_table(self._native, package or vars(self).get("_package"))
 
-    @overload  # type: ignore[override]
+    @overload
     def apply(
         self,
         table: Frame,
@@ -364,7 +364,7 @@ class EventRecipe(_Recipe):
         decimal: Decimal = None,
         threads: Threads = None,
     ) -> Any:
-        """The features of a log, as `event_features` gives them, or with ``sparse``, as a matrix."""
+        """The features of a log, as `event_features` gives them or as a ``sparse`` matrix."""
         if sparse:
             return sparse_features(*self._with_decimal(decimal)._read(table, asof), threads)
         return super().apply(table, asof=asof, decimal=decimal, threads=threads)

@@ -154,7 +154,7 @@ class _Log:
 
 
 def _encode(sequences: list[list[Hashable]], known: dict[Hashable, int]) -> tuple[Array, Array]:
-    """The labels' codes end to end, with -1 for one that is not known, and each sequence's length."""
+    """The labels' codes end to end, with -1 for an unknown one, and each sequence's length."""
     lengths = np.fromiter(map(len, sequences), np.intp, len(sequences))
     labels = itertools.chain.from_iterable(sequences)
     return np.fromiter(

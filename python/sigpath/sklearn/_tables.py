@@ -53,7 +53,7 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: object = None) -> Self:
         """Fits the recipe. Of a history, it sees the groups of ``X``, up to their last cut-offs.
 
-        A recipe with ``max_words`` takes ``y`` as its target, one for each row that `transform` gives.
+        A recipe with ``max_words`` searches for ``y``, which has a value for each row of the result.
         """
         if not isinstance(self.recipe, Recipe | EventRecipe):
             raise TypeError(
@@ -62,12 +62,12 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(self.recipe, EventRecipe) and self.recipe.long:
             raise ValueError("a model needs a column for each word, so the recipe cannot be long")
         native, frame, cutoffs = self._read(self.recipe, X)
+        labels = None
         if y is not None and isinstance(self.recipe, EventRecipe) and self.recipe._searches():
             keys = cutoffs or _keys_of(self.recipe, frame)
             labels = Labelled(keys, y, len(keys.table))
-            recipe = self.recipe._of(native.fit(frame, labels, self.threads, labels.target))
-        else:
-            recipe = self.recipe._of(native.fit(frame, cutoffs, self.threads))
+        target = None if labels is None else labels.target
+        recipe = self.recipe._of(native.fit(frame, labels or cutoffs, self.threads, target))
         # A table with no rows gives the names, and costs no features.
         native, frame, cutoffs = recipe._read(_no_rows(frame), cutoffs and _no_rows(cutoffs))
         names = Result(*native.apply(frame, cutoffs, self.threads)).names
@@ -127,7 +127,7 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _keys_of(recipe: EventRecipe, frame: Any) -> Any:
-    """The adapter of the keys of each row that a recipe gives, if it is applied with no cut-offs."""
+    """The adapter of the keys of the rows that a recipe gives with no cut-offs."""
     if recipe.window is not None and not isinstance(recipe.window, Dyadic | Intervals):
         if recipe.time is None:
             raise ValueError(

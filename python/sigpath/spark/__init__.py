@@ -91,7 +91,7 @@ def fit(
     """What ``recipe.fit`` gives. Only event types, chosen words and moments are collected.
 
     A recipe with ``max_words`` is instead fitted on the driver, to a sample of whole groups with
-    about ``sample_rows`` rows. Its ``min_count`` and its patterns' supports are then of that sample.
+    about ``sample_rows`` rows. Its ``min_count`` and its supports are then of that sample.
     """
     if labels is not None and asof is not None:
         raise TypeError("give labels or asof, not both; labels with times are cut-offs")

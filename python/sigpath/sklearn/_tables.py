@@ -53,7 +53,7 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: object = None) -> Self:
         """Fits the recipe. Of a history, it sees the groups of ``X``, up to their last cut-offs.
 
-        A recipe with ``max_words`` searches for ``y``, which has a value for each row of the result.
+        A recipe with ``max_words`` searches for ``y``, with a value for each row of the result.
         """
         if not isinstance(self.recipe, Recipe | EventRecipe):
             raise TypeError(

@@ -122,18 +122,19 @@ def peers() -> None:
         assert peer(*case) == words
         return f"{(time.perf_counter() - start) / ours:.0f}x"
 
-    header("Frequent words", "Users, depth, min_count", "Words", "Time", "prefixspan", "seq2pat")
-    for users, depth, least in ((1000, 3, 50), (1000, 4, 400), (3000, 4, 1800)):
-        log = clicks(users)[0].with_columns(pl.col("page") + 1)
+    columns = ("Words", "Time", "prefixspan", "seq2pat")
+    header("Frequent words", "Users, events each, depth, min_count", *columns)
+    for users, events, depth, least in ((1000, 90, 3, 50), (5000, 20, 4, 50), (50_000, 10, 4, 200)):
+        log = clicks(users)[0].filter(pl.col("at") < events).with_columns(pl.col("page") + 1)
         sequences = log.group_by("user", maintain_order=True).agg("page")["page"].to_list()
         recipe = sp.EventRecipe(depth, **KEYS, strict=True, min_count=least)
         found = recipe.fit(log).patterns().select("events", "support").iter_rows()
         words = {(tuple(map(int, word)), support) for word, support in found if len(word) > 1}
         ours = race({"sigpath": partial(recipe.fit, log, threads=1)})["sigpath"]
-        # Below this, seq2pat's longer words are too many for it to finish.
-        miners = (by_prefixspan, by_seq2pat)[: 1 + (least >= users / 3)]
+        # On longer sequences, seq2pat takes many minutes.
+        miners = (by_prefixspan, by_seq2pat)[: 1 + (events <= 20)]
         leads = (lead(miner, (sequences, depth, least), ours, words) for miner in miners)
-        row((users, depth, least), len(words), duration(ours), *leads)
+        row((users, events, depth, least), len(words), duration(ours), *leads)
 
 
 def accuracy(folder: Path, splits: int, only: list[str] | None) -> None:

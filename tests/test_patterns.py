@@ -79,6 +79,26 @@ def test_a_planted_order_ranks_in_the_top_three(word, options):
     assert word in top(search(**options).fit(*planted(word), target="churn"))
 
 
+def test_long_words_that_tie_with_short_ones_are_not_searched():
+    log = pd.DataFrame(
+        {"user": [0, 1] * 500, "page": np.random.default_rng(0).integers(5, size=1000)}
+    )
+    found = sp.EventRecipe(40, event="page", by="user", strict=True, max_words=30).fit(log)
+    assert found.patterns()["events"].map(len).tolist() == [1] * 5 + [2] * 25
+
+
+@pytest.mark.parametrize("misleads", [False, True])
+def test_a_pilot_on_some_groups_changes_no_frequent_word(misleads):
+    pages = np.random.default_rng(0).geometric(0.2, size=(9000, 6))
+    pages[::32] = [1, 2, 3, 4, 5, 6] if misleads else pages[::32]
+    log = pd.DataFrame({"user": np.arange(9000).repeat(6), "page": pages.ravel()})
+    few, many = (
+        sp.EventRecipe(3, event="page", by="user", strict=True, **limit).fit(log).patterns()
+        for limit in ({"max_words": 20}, {"min_count": 2})
+    )
+    pd.testing.assert_frame_equal(few, many[:20])
+
+
 def test_a_close_order_gets_a_gap_which_its_name_shows():
     log, labels = planted(COMMON, is_close=True)
     found = search().fit(log, labels, target="churn")
@@ -112,7 +132,9 @@ def test_many_classes_and_numbers():
     labels["town"] = np.where(
         labels["churn"], "one", random.integers(90, size=len(labels)).astype(str)
     )
+    labels["zone"] = np.where(labels["churn"], "1.1", random.choice(["1.2", "2.1"], len(labels)))
     for target, sign, name in (
+        ("zone", 1, "1.1"),
         ("plan", 1, "gone"),
         ("code", 1, "5"),
         ("town", 1, "one"),
@@ -171,7 +193,9 @@ def test_fitting_sees_nothing_after_a_cutoff(target, window):
     )
     later = labels.drop_duplicates("user").assign(at=36, page=lambda rows: 5000 + rows["churn"])
     leaky = pd.concat([later[::-1][1:][log.columns], log, log.assign(user=log["user"] + 1000)])
-    clean, found = (search(window=window).fit(rows, labels, target=target) for rows in (log, leaky))
+    clean, found = (
+        search(window=window).fit(rows, asof=labels, target=target) for rows in (log, leaky)
+    )
     assert found == clean
     assert target is None or RARE in top(found)
 
@@ -218,7 +242,8 @@ def test_a_fitted_recipe_is_saved_with_its_patterns(kind, tmp_path):
 def test_table_features_search_for_y(has_history):
     log, labels = planted(users=300)
     X = labels[["user"]].assign(at=99) if has_history else log
-    features = TableFeatures(search(), history=log if has_history else None).fit(X, labels["churn"])
+    features = TableFeatures(search(), history=log if has_history else None)
+    make_pipeline(features, LogisticRegression()).fit(X, labels["churn"])
     assert top(features.recipe_, 1) == [RARE]
     with pytest.raises(ValueError, match="there are 300 rows to label"):
         features.fit(X, labels["churn"][1:])
@@ -228,7 +253,8 @@ def test_the_command_finds_what_python_does(tmp_path):
     log, labels = planted(users=300)
     log.to_csv(tmp_path / "log.csv", index=False)
     flags = "--depth 4 --event page --by user --time at --strict --max-words 50 --gap auto"
-    files = "--labels labels.csv --target churn --patterns found.csv --save-recipe found.json -o out.csv"
+    flags += " --labels labels.csv --target churn"
+    files = "--patterns found.csv --save-recipe found.json -o out.csv"
     command = [sys.executable, "-m", "sigpath", "events", "log.csv", *flags.split(), *files.split()]
     for table in (labels, labels.assign(at=25)):
         table.to_csv(tmp_path / "labels.csv", index=False)
@@ -281,6 +307,12 @@ def test_options_that_do_not_fit_are_refused():
     ]:
         with pytest.raises(ValueError, match=cause):
             search(**options)
+    with pytest.raises(TypeError, match="labels need target"):
+        search().fit(log, labels)
+    with pytest.raises(ValueError, match="the value is missing"):
+        search(na="?").fit(
+            log, labels.assign(churn=["yes", "no", "?", "no", "no"] * 10), target="churn"
+        )
     found = search().fit(log, labels, target="churn")
     for recipe in (found, search(gap=None, max_words=None)):
         with pytest.raises(ValueError, match="a target guides the search"):

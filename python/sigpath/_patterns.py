@@ -39,7 +39,7 @@ def sparse_features(native: _core.Recipe, frame: Any, cutoffs: Any, threads: Any
 class Labelled:
     """The adapter of a table, with a target that came apart from it as one more column."""
 
-    target = "the target"
+    target = "(y)"
 
     def __init__(self, frame: Any, values: Any, rows: int) -> None:
         values = np.asarray(values)

@@ -290,6 +290,8 @@ class EventRecipe(_Recipe):
         """
         if labels is not None and asof is not None:
             raise TypeError("give labels or asof, not both; labels with times are cut-offs")
+        if labels is not None and target is None:
+            raise TypeError("labels need target=, the name of their column to tell about")
         labels, recipe = asof if labels is None else labels, self._with_decimal(decimal)
         if target is None:
             native, frame, keys = recipe._read(table, labels)

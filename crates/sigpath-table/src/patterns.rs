@@ -77,7 +77,7 @@ impl EventRecipe {
         let pattern = |(column, name): (usize, String)| NamedPattern {
             name,
             events: words[column].iter().map(event).collect(),
-            gap: self.transform.gap.of(column),
+            gap: self.transform.gap.of(column).filter(|_| words[column].len() > 1),
             support: supports[column],
             score: scores.get(column).map_or(supports[column] as f64, |score| score.abs()),
             sign: scores.get(column).map_or(0, |score| score.signum() as i8),

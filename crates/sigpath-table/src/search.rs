@@ -88,7 +88,9 @@ impl EventRecipe {
             }
         };
         if sequences.iter().all(|sequence| sequence.group.is_none()) {
-            refuse!("no id is that of any event; check that the two tables spell their ids alike");
+            refuse!(
+                "no id is that of any event; check that there are some, and that the two tables spell them alike"
+            );
         }
         Ok((sequences, rows, values))
     }

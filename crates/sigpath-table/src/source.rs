@@ -57,6 +57,11 @@ pub trait Source: Sync {
         Vec::new()
     }
 
+    /// Whether its text may stand for numbers, as all the cells of a CSV file do.
+    fn may_lack_types(&self) -> bool {
+        false
+    }
+
     /// Whether semicolons set the cells apart, as they do where the comma is the decimal mark.
     fn has_semicolons(&self) -> bool {
         false

@@ -33,7 +33,9 @@ impl TargetValues {
         for batch in labels.scan(&[column.index])? {
             codes.extend(distinct.add(&mut batch?.iter(), codes.len())?.into_iter().flatten());
         }
-        let (names, is_blank) = (distinct.names(), |name: &String| name.trim().is_empty());
+        let (names, is_blank) = (distinct.names(), |name: &String| {
+            name.trim().is_empty() || grouping.reading.na.iter().any(|na| na.trim() == name.trim())
+        });
         if let Some(blank) = names.iter().position(is_blank) {
             let row = codes.iter().take_while(|&&code| code as usize != blank).count();
             return Err(column.fault(row, "the value is missing; every row needs one here"));
@@ -41,7 +43,9 @@ impl TargetValues {
         let are_whole = names.iter().all(|name| name.trim().parse::<i128>().is_ok());
         let (few, most) = MOST_WHOLE_CLASSES;
         let most_classes = if are_whole { (codes.len() / 5).clamp(few, most) } else { 2 };
-        if names.len() > most_classes && names.iter().all(|name| is_number(name.trim())) {
+        let is_text = column.is_text() && !labels.may_lack_types();
+        if !is_text && names.len() > most_classes && names.iter().all(|name| is_number(name.trim()))
+        {
             return numbers(grouping, column, workers).map(Self::Numbers);
         }
         if names.len() > few.max(codes.len() / 2) {

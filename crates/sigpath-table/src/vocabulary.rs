@@ -120,6 +120,9 @@ impl EventRecipe {
         if !counts_words || !matches!(self.transform.words, Words::All | Words::Independent) {
             return Ok(fitted);
         }
+        if groups.source.target().is_some() && fitted.types().is_empty() {
+            refuse!("the log has no events to search");
+        }
         // The search holds the whole log, which repays it only where it can prune.
         let fitted =
             if self.searches() && self.transform.augment.is_empty() && !fitted.types().is_empty() {

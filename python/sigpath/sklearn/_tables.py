@@ -79,7 +79,7 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit_transform(self, X: Any, y: object = None) -> Any:
         """`fit` and then `transform`."""
         X = repeatable(X)
-        return self.fit(X).transform(X)
+        return self.fit(X, y).transform(X)
 
     def transform(self, X: Any) -> Any:
         """An array ``(rows, features)``."""
@@ -129,11 +129,10 @@ class TableFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 def _keys_of(recipe: EventRecipe, frame: Any) -> Any:
     """The adapter of the keys of the rows that a recipe gives with no cut-offs."""
     if recipe.window is not None and not isinstance(recipe.window, Dyadic | Intervals):
-        if recipe.time is None:
-            raise ValueError(
-                "y for each event needs the recipe's time, to know what came before it"
-            )
-        return frame
+        raise ValueError(
+            "with a window that slides, max_words needs a cut-off for each y; give the log as "
+            "history, and the cut-offs as X"
+        )
     wordless = dataclasses.replace(recipe, vocabulary=[], words=[], gap=None, window=None)
     return adapt(wordless.apply(frame.table), ())
 

@@ -95,6 +95,8 @@ def fit(
     """
     if labels is not None and asof is not None:
         raise TypeError("give labels or asof, not both; labels with times are cut-offs")
+    if labels is not None and target is None:
+        raise TypeError("labels need target=, the name of their column to tell about")
     asof = asof if labels is None else labels
     _check(df, asof, recipe, EventRecipe if isinstance(recipe, EventRecipe) else Recipe)
     searches = isinstance(recipe, EventRecipe) and recipe._searches()

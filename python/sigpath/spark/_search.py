@@ -58,4 +58,4 @@ def fit_patterns(
             drawn.orderBy(drawn.columns).toArrow().rename_columns([names[at] for at in used])
         )
     log = sample.select(range(len(plan.names))).rename_columns(plan.names)
-    return recipe.fit(log, sampled_labels, target=target)
+    return recipe.fit(log, asof=sampled_labels, target=target)

@@ -228,6 +228,10 @@ impl Source for FileSource {
         self.files.iter().take(SAMPLED_FILES).filter_map(|file| file.sample()).flatten().collect()
     }
 
+    fn may_lack_types(&self) -> bool {
+        true
+    }
+
     fn has_semicolons(&self) -> bool {
         self.files.iter().any(|file| file.reader.delimiter() == Some(b';'))
     }

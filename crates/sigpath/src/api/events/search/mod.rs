@@ -103,7 +103,8 @@ impl PatternSearch {
         let whole = EventTransform::new(1, self.types);
         let (cuts, counts) = (events.cut(&whole)?, events.row_counts(&whole)?);
         let lasts = ranges(&counts).filter_map(|rows| cuts[rows].last().cloned());
-        let found = frequent::search(self, events, lasts.collect(), &Workers::new(execution))?;
+        let found =
+            frequent::search(self, events, &Vec::from_iter(lasts), &Workers::new(execution))?;
         let gap = self.transform.gap.of(0);
         let pattern = |(word, support)| Pattern { word, gap, support, ..Pattern::default() };
         Ok(found.into_iter().map(pattern).collect())

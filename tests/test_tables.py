@@ -462,7 +462,7 @@ def test_recipes_of_every_format_version_open_whole(name, recipe):
 
 def test_every_stored_option_is_a_field_of_a_recipe():
     stored = set(json.loads(sp.Recipe(2, channels="x").to_json()))
-    unpacked = {"format", "version", "kind", "time_of_day", "reading"}
+    unpacked = {"missing_by_column", "format", "version", "kind", "time_of_day", "reading"}
     assert stored - unpacked <= {field.name for field in dataclasses.fields(sp.Recipe)}
 
 

@@ -10,6 +10,7 @@ mod gram;
 mod live;
 mod options;
 mod paths;
+mod pooled;
 mod recipe;
 mod reconstruct;
 mod shard;
@@ -44,6 +45,7 @@ mod _core {
         live::Live,
         options::{Step, Window},
         paths::{are_plain, exact_origin},
+        pooled::Pooled,
         recipe::Recipe,
         reconstruct::{curve_points, reconstruct},
         shard::Shard,

@@ -20,6 +20,7 @@
 //!   transforms one that is too long to hold. Pieces computed apart are each a [`Stretch`].
 //! - An [`EventTransform`] takes sequences of [`Events`], and can give sparse rows. A
 //!   [`PatternSearch`] finds the words of it that matter.
+//! - [`PooledSignatures`] make a fixed vector for a classifier from many short windows.
 //! - [`Transform::vjp`] gives gradients, and a [`Tangent`] second derivatives.
 //! - A [`Statistic`] such as the realised variance is a [`Functional`] of the signature.
 //! - An [`Operation`] combines, inverts and converts signatures.
@@ -55,9 +56,9 @@ mod tests;
 
 pub use api::{
     Bezier, EventGradients, EventTransform, Events, Functional, MmdTest, Operation, OperationKind,
-    Outcomes, Pattern, PatternSearch, Piecewise, Reconstruction, SignatureKernel, SparseIndex,
-    SparsePlan, Static, Statistic, Stream, Stretch, Tangent, Target, levy_area, logsignature,
-    signature,
+    Outcomes, Pattern, PatternSearch, Piecewise, PooledSignatures, Reconstruction, SignatureKernel,
+    SparseIndex, SparsePlan, Static, Statistic, Stream, Stretch, Tangent, Target, levy_area,
+    logsignature, signature,
 };
 pub use base::{Error, Execution, Float, MAX_DEPTH, Place, Result, Sample};
 pub use compute::Augmented;

@@ -1,26 +1,22 @@
 """The transformer for series of points."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import TransformerMixin
 
 from sigpath import _core
-from sigpath._arrays import as_numbers, as_paths, as_points
+from sigpath._arrays import as_paths, as_points
 from sigpath._augmentations import Augment
-from sigpath._names import column_names, matched
 from sigpath._options import TransformOptions
-from sigpath._times import Timing, timing_of
 from sigpath._types import Array, Basis, Missing, Word
 from sigpath._windows import Fixed
-from sigpath.sklearn._cells import unwrapped
-from sigpath.sklearn._panels import instances, is_panel, rows_of_instances
-from sigpath.sklearn._times import index_times, without_times
+from sigpath.sklearn._panels import is_panel, rows_of_instances
+from sigpath.sklearn._series import SeriesEstimator
 
 
-class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class SignatureFeatures(TransformerMixin, SeriesEstimator):  # type: ignore[misc]
     """A row of signature features for each series.
 
     ``X`` is an array ``(samples, points, channels)``, a list of ``(points, channels)`` arrays or
@@ -58,7 +54,6 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         ['logS(x0)', 'logS(x1)', 'logS(x0>x1)']
     """
 
-    channels_: list[str]
     mean_: Array | None
     scale_: Array | None
 
@@ -95,12 +90,7 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Learns the channels and their scaling."""
         if self.scale not in (None, "zscore"):
             raise ValueError(f'scale must be None or "zscore", not {self.scale!r}')
-        for learned in ("n_features_in_", "feature_names_in_"):
-            self.__dict__.pop(learned, None)
-        paths, names, _ = self._read(X, times, reset=True)
-        if len(paths) == 0:
-            raise ValueError("X has no samples to fit")
-        self.channels_ = names or [f"x{channel}" for channel in range(paths[0].shape[1])]
+        paths, _ = self._read_training(X, times)
         self._transform().feature_count(len(self.channels_))
         self.mean_ = self.scale_ = None
         if self.scale:
@@ -109,15 +99,7 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, X: Any, times: Any = None) -> Any:
         """An array ``(samples, features)``, or for an (instance, time) index, a frame."""
-        check_is_fitted(self, "channels_")
-        paths, names, timing = self._read(X, times, reset=False)
-        channels = paths.shape[2] if isinstance(paths, np.ndarray) else paths[0].shape[1]
-        is_renamed = self._columns and names and names != self.channels_
-        if channels != len(self.channels_) or is_renamed:
-            raise ValueError(
-                f"X has the channels {names or channels}, but {self.channels_} were fitted"
-                + ("" if names else "; check channels_first")
-            )
+        paths, timing = self._read_fitted(X, times)
         transform = self._transform()
         if self.scale_ is not None:
             transform, values = self._unscaled(paths)
@@ -135,20 +117,7 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def get_feature_names_out(self, input_features: Iterable[object] | None = None) -> Array:
         """The features' names. Unless ``X`` was 2-D, ``input_features`` can name the channels."""
-        check_is_fitted(self, "channels_")
-        given = [] if input_features is None else list(input_features)
-        # One name for several channels is that of a column of whole series.
-        input_features = None if not given or len(given) == 1 < len(self.channels_) else given
-        names = self.channels_ if input_features is None else list(map(str, input_features))
-        if input_features is not None:
-            expected = getattr(self, "n_features_in_", len(self.channels_))
-            if names != list(getattr(self, "feature_names_in_", names)):
-                raise ValueError("input_features is not equal to feature_names_in_")
-            if len(names) != expected:
-                raise ValueError(
-                    f"input_features should have length equal to {expected}, not {len(names)}"
-                )
-        channels = self.channels_ if hasattr(self, "n_features_in_") else names
+        channels = self._input_names(input_features)
         return np.array(self._transform().feature_names(channels), dtype=object)
 
     def _transform(self) -> _core.Transform:
@@ -164,55 +133,13 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             )
         return transform.timed(self._takes_times or self.times is not None)
 
-    def _read(self, X: Any, times: Any, reset: bool) -> tuple[Any, list[str] | None, Timing | None]:
-        """The paths and their times as the core takes them, and the channels' names if any."""
-        if times is not None and self.times is not None:
-            raise ValueError("give times either to the constructor or with X, not both")
-        channels_first = self.channels_first and not is_panel(X)
-        series = instances(X) if is_panel(X) else unwrapped(X)
-        X, names = self._arranged(series, channels_first, reset)
-        if reset:
-            self._columns, self._takes_times = names, times is not None
-        elif (times is not None) != self._takes_times:
-            raise ValueError("times must be given to both fit and transform, or to neither")
-        is_index = isinstance(self.times, str) and self.times == "index"
-        if is_index and "index" not in (self._columns or ()):
-            times = index_times(series)
-        elif np.ndim(self.times) == 0 and self.times is not None:
-            X, times = without_times(X, self.times, self._columns)
-            names = column_names(X)
-        elif np.ndim(self.times) > 1:
-            raise ValueError("the constructor's times is one row; give a row for each with X")
-        elif times is None:
-            times = self.times
+    def _allows_nan(self) -> bool:
+        return self.missing != "raise"
+
+    def _as_paths(self, X: Any, names: list[str] | None) -> Any:
         steps = _core.Transform(1, {"augment": self.augment}).named(names)
         # A shift that depends on the sample would spoil the scaling.
-        paths = as_points(X) if self.scale else as_paths(X, steps.ignores_offsets)
-        return paths, names, timing_of(times, paths)
-
-    def _arranged(self, X: Any, channels_first: bool, reset: bool) -> tuple[Any, list[str] | None]:
-        """Series ``(points, columns)``, and the names of the columns if they are frames."""
-        if getattr(X, "ndim", None) == 1 and getattr(X, "dtype", None) == np.dtype(object):
-            X = list(X)
-        is_list = isinstance(X, Sequence) and len(X) > 0
-        axes = 1 + np.ndim(X[0]) if is_list else getattr(X, "ndim", 2)
-        names = None
-        if axes == 2 and is_list and (not reset or len({len(series) for series in X}) > 1):
-            X = [as_numbers(series, "X").reshape(-1, 1) for series in X]
-        elif axes <= 2:
-            finite = self.missing == "raise" or "allow-nan"
-            X = as_numbers(X, "X") if np.ma.is_masked(X) else X
-            X = validate_data(self, X, reset=reset, ensure_all_finite=finite)[..., None]
-        elif axes > 3:
-            raise ValueError(f"X has {axes} axes, but a sample has only points and channels")
-        elif channels_first:
-            X = [np.transpose(series) for series in X] if is_list else np.swapaxes(X, 1, 2)
-        elif is_list and set(map(type, X)) != {np.ndarray}:
-            X = matched(X, None if reset else self._columns)
-            names = column_names(X)
-            if any(column_names(series) != names for series in X):
-                raise ValueError(f"the frames in X must all have the columns {names}")
-        return X, names
+        return as_points(X) if self.scale else as_paths(X, steps.ignores_offsets)
 
     def _unscaled(self, paths: Any) -> tuple[_core.Transform, Any]:
         """The steps that come after the scale, and the paths after those that come before it."""
@@ -239,8 +166,6 @@ class SignatureFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.three_d_array = True
-        tags.input_tags.allow_nan = self.missing != "raise"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

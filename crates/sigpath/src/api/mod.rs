@@ -5,6 +5,7 @@ mod events;
 mod functional;
 mod gram;
 mod operation;
+mod pooled;
 mod reconstruct;
 mod stream;
 mod tangent;
@@ -18,6 +19,7 @@ pub use events::{
 pub use functional::{Functional, Statistic};
 pub use gram::{MmdTest, SignatureKernel, Static};
 pub use operation::{Operation, OperationKind};
+pub use pooled::PooledSignatures;
 pub use reconstruct::{Bezier, Reconstruction, Target};
 pub use stream::{Piecewise, Stream, StreamState, Streams, Stretch};
 pub use tangent::Tangent;

@@ -174,6 +174,7 @@ def test_the_regressor_finds_a_frequency(unit):
 def test_each_way_to_the_ridge_is_that_of_scikit_learn(count, width, monkeypatch):
     monkeypatch.setattr(_ridge, "_SUBSAMPLE", 50)
     monkeypatch.setattr(_ridge, "_CHUNK", 33)
+    monkeypatch.setattr(_ridge, "_TILTS", np.ones((1, 8)))
     X = walks(count, 30)
     times = np.random.default_rng(1).integers(1, 3, (count, 30)).cumsum(axis=1)
     y = np.c_[X[:, -1, 0] - X[:, 0, 0], X.std(axis=(1, 2))]
@@ -187,6 +188,15 @@ def test_each_way_to_the_ridge_is_that_of_scikit_learn(count, width, monkeypatch
     assert model.alpha_ == pytest.approx(best.alpha_, rel=1e-4)
     expected = Ridge(model.alpha_).fit(scaled, y).predict(scaled)
     np.testing.assert_allclose(model.predict(X, times=times), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("telling", [slice(0, 100), slice(700, 800), slice(0, 800)])
+def test_the_penalty_tilts_only_towards_features_that_clearly_tell_more(telling):
+    random = np.random.default_rng(0)
+    rows, y = random.normal(size=(250, 800)), random.normal(size=(250, 1))
+    rows[:, telling] += 0.3 * y
+    tilt = _ridge._tilt(rows, y)
+    assert tilt is None if telling == slice(0, 800) else (tilt[telling] == tilt.max()).all()
 
 
 def test_frames_and_panels_keep_their_channels_and_times():

@@ -2,6 +2,9 @@
 
 The scales and the penalty come from a subsample, the penalty by its exact leave-one-out error. The
 best penalty hardly depends on the number of samples, so all of them then take just one solve.
+
+The features come in order of their windows' length. Where that clearly predicts better, the penalty
+is tilted in favour of the short windows or of the long.
 """
 
 from collections.abc import Callable, Iterator
@@ -21,6 +24,11 @@ _SUBSAMPLE = 1024
 _CHUNK = 2048
 # Over the number of features that vary.
 _PENALTIES = np.logspace(-3, 2, 16)
+# The weights of eight bands of features, level and then tilted each way.
+_TILTS = np.exp(np.outer([0, 2, -2], np.linspace(-1, 1, 8)))
+_TILTS /= _TILTS.mean(axis=1, keepdims=True)
+# The samples that choose a tilt, and the standard errors by which it must win.
+_TILT_SAMPLES, _TILT_MARGIN = 256, 3
 
 
 class Ridge(NamedTuple):
@@ -55,8 +63,12 @@ def fit_ridge(features: Features, targets: Array, seed: int) -> tuple[Ridge, Arr
     deviation = np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows))
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 0)
     rows *= scale
+    few = slice(None, None, -(-len(some) // _TILT_SAMPLES))
+    if (tilt := _tilt(rows[few], targets[some][few])) is not None:
+        rows *= tilt
+        scale *= tilt
     intercept = targets.mean(axis=0)
-    penalty, duals, residuals = _leave_one_out(rows, targets[some])
+    penalty, duals, residuals = _leave_one_out(rows @ rows.T, targets[some])
 
     def standardised(chunk: Array) -> Array:
         rows = features(chunk)
@@ -75,9 +87,21 @@ def fit_ridge(features: Features, targets: Array, seed: int) -> tuple[Ridge, Arr
     return ridge, some, targets[some] - residuals
 
 
-def _leave_one_out(rows: Array, targets: Array) -> tuple[float, Array, Array]:
-    """For centred rows: the best penalty, and each one's dual weight and held-out residual."""
-    gram = (rows @ rows.T).astype(np.float64)
+def _tilt(rows: Array, targets: Array) -> Array | None:
+    """What to multiply each feature by, unless no tilt is clearly better than none."""
+    bands = np.array_split(rows, _TILTS.shape[1], axis=1)
+    grams = np.tensordot(_TILTS, [band @ band.T for band in bands], 1)
+    errors = np.array([np.sum(_leave_one_out(gram, targets)[2] ** 2, axis=1) for gram in grams])
+    best = errors.sum(axis=1).argmin()
+    gains = errors[0] - errors[best]
+    if gains.mean() * np.sqrt(len(gains) - 1) <= _TILT_MARGIN * gains.std():
+        return None
+    return np.sqrt(_TILTS[best], dtype=np.float32).repeat([band.shape[1] for band in bands])
+
+
+def _leave_one_out(gram: Array, targets: Array) -> tuple[float, Array, Array]:
+    """From the samples' products: the best penalty, their dual weights and held-out residuals."""
+    gram = gram.astype(np.float64)
     unit = max(np.trace(gram) / len(gram), 1.0)
     # A huge constant feature is an intercept that no penalty reaches.
     values, vectors = np.linalg.eigh(gram + 1e6 * unit / len(gram))

@@ -1,4 +1,4 @@
-"""SignatureClassifier beside aeon: accuracy on an archive's own splits, or speed on random walks."""
+"""SignatureClassifier beside aeon: its accuracy on an archive, or its speed on random walks."""
 
 import argparse
 import csv
@@ -102,7 +102,7 @@ def frontier(folders: list[Path], seeds: int, threads: int) -> None:
 
 
 def thinned(folders: list[Path], seeds: int, threads: int) -> None:
-    """The accuracy lost with half of each series' points, given with their times or interpolated."""
+    """The accuracy lost with half of the points, given with their times or interpolated."""
 
     def thin(series: np.ndarray, random: np.random.Generator) -> tuple[Any, Any, Any]:
         points = np.arange(series.shape[2])

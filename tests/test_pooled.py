@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import StandardScaler
@@ -42,7 +43,7 @@ def test_estimator_checks(estimator, check):
 
 def by_definition(fitted, series):
     """Each window's log-signature is taken on its own, and each fern sorts the windows."""
-    mean, deviation = np.transpose(fitted["gridding"]["scales"])
+    mean, deviation = np.transpose(fitted["gridding"]["moments"])
     values, features = (series - mean) / deviation, []
     for scale in fitted["scales"]:
         stride, cells, width = (
@@ -114,6 +115,15 @@ def test_a_missing_value_or_point_is_bridged_by_a_straight_line():
     np.testing.assert_allclose(pooled.transform(X[:, kept], times=times[kept]), expected, atol=1e-6)
 
 
+def test_after_uneven_training_times_neighbouring_places_are_averaged():
+    X, uneven = walks(6, 60), np.tile([1, 2], 30).cumsum()
+    fitted = json.loads(PooledSignatures(400).fit(X, times=uneven)._pooled.__getnewargs__()[0])
+    line = pd.Series(np.interp(np.arange(1, 91), uneven, X[0, :, 0]))
+    expected = by_definition(fitted, line.rolling(3, 1, center=True).mean().to_numpy()[:, None])
+    found = PooledSignatures(400).fit_transform(X, times=uneven)[0]
+    assert np.mean(np.abs(found - expected) < 1e-6) > 0.98
+
+
 def test_constant_absent_and_huge_channels_give_shares():
     X = walks(5, 30, 3)
     X[:, :, 0], X[0, :, 1] = 7, np.nan
@@ -146,6 +156,26 @@ def test_the_classifier_tells_turns_apart_with_no_arguments():
         assert (
             np.array_equal(other.predict_proba(later, times=later_times), probabilities) == is_same
         )
+
+
+@pytest.mark.parametrize("flaw", ["night", "stray time", "one time", "fill value", "huge series"])
+def test_a_flaw_in_the_training_series_does_not_spoil_the_model(flaw):
+    random, y = np.random.default_rng(0), np.arange(80) % 2
+    X = random.normal(
+        np.sin(np.outer(0.3 + 0.2 * y, np.arange(60)) + random.uniform(0, 7, (80, 1))), 0.2
+    )
+    times = 1.7e9 + np.tile(np.arange(60), (80, 1)) * (flaw != "one time")
+    times[:, 30:] += 86_400 * (flaw == "night")
+    times[0, 0] *= flaw != "stray time"
+    X[3, 7] += 9.97e36 * (flaw == "fill value")
+    X[3] *= 1e8 if flaw == "huge series" else 1
+    model = SignatureClassifier(2000).fit(X[:40], y[:40], times=times[:40])
+    assert model.score(X[40:], y[40:], times=times[40:]) > 0.95
+
+
+def test_many_copies_of_a_few_series():
+    X = np.random.default_rng(0).integers(2, size=(30_000, 5))
+    assert SignatureRegressor(512).fit(X, X.sum(1)).score(X[:99], X[:99].sum(1)) > 0.99
 
 
 def test_probabilities_are_calibrated():
@@ -203,7 +233,9 @@ def test_frames_and_panels_keep_their_channels_and_times():
     X, y, times = circles(20)
     frames = [pd.DataFrame(one, at, ["x", "y"]) for one, at in zip(X, times, strict=True)]
     expected = SignatureClassifier(500).fit(X, y, times=times).decision_function(X, times=times)
-    model = SignatureClassifier(500, times="index").fit(pd.concat(frames, keys=range(20)), y)
+    model = SignatureClassifier(500, times="index").fit(
+        pd.concat(frames, keys=range(20)), pd.Series(y)[::-1]
+    )
     np.testing.assert_array_equal(
         model.decision_function([frame[["y", "x"]] for frame in frames]), expected
     )
@@ -227,11 +259,16 @@ def test_bad_series_are_refused():
         (X[..., :1], times, "has the channels 1"),
         (X, None, "both fit and transform"),
         (X, times.astype("M8[s]"), "have date-times, but"),
-        (X, times * 10**9, "give all the times in one unit"),
+        (walks(1, 40, 2), np.arange(40) * 1000, "give all the times in one unit"),
+        (walks(1, 40, 2), np.arange(40) / 1000, "give all the times in one unit"),
     ]:
         with pytest.raises(ValueError, match=cause):
             model.predict(series, times=at)
     with pytest.raises(ValueError, match="3000 series, but y has 2999"):
         model.fit(X, y[1:])
+    with pytest.raises(NotFittedError):
+        model.predict(X)
+    with pytest.raises(ValueError, match="check channels_first"):
+        model.fit(walks(2, 1, 50), [0, 1])
     with pytest.raises(ValueError, match="n_features must be at least 1"):
         PooledSignatures(0).fit(X)

@@ -27,3 +27,12 @@ def instances(panel: Any) -> list[Any]:
 def rows_of_instances(panel: Any, rows: Array, names: Array) -> Any:
     """A frame that says which instance each row belongs to."""
     return sys.modules["pandas"].DataFrame(rows, panel.index.droplevel(-1).unique(), names)
+
+
+def by_instance(X: Any, y: Any) -> Any:
+    """``y`` in the order of the instances, if ``X`` is a panel and those are what index ``y``."""
+    if not (is_panel(X) and hasattr(y, "reindex")):
+        return y
+    ids = X.index.droplevel(-1).unique()
+    is_of_ids = len(ids) == len(y) and set(ids) == set(y.index)
+    return y.reindex(ids) if is_of_ids else y

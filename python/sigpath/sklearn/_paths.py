@@ -133,6 +133,9 @@ class SignatureFeatures(TransformerMixin, SeriesEstimator):  # type: ignore[misc
             )
         return transform.timed(self._takes_times or self.times is not None)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "channels_")
+
     def _allows_nan(self) -> bool:
         return self.missing != "raise"
 

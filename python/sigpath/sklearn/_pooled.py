@@ -7,12 +7,12 @@ from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_array, column_or_1d
 
 from sigpath import _core
 from sigpath._times import Timing
 from sigpath._types import Array
-from sigpath.sklearn._panels import is_panel, rows_of_instances
+from sigpath.sklearn._panels import by_instance, is_panel, rows_of_instances
 from sigpath.sklearn._ridge import Features, fit_ridge
 from sigpath.sklearn._seeds import seed_of
 from sigpath.sklearn._series import SeriesEstimator
@@ -38,14 +38,22 @@ class _Pooling(SeriesEstimator):
         self.threads = threads
 
     def _fit_pooling(self, X: Any, times: Any) -> tuple[Any, Timing | None]:
+        # A fit that fails must not leave new features under an old model.
+        for fitted in ("_pooled", "alpha_"):
+            self.__dict__.pop(fitted, None)
         paths, timing = self._read_training(X, times)
+        if paths[0].shape[1] > 1 and all(len(path) == 1 for path in paths):
+            raise ValueError("each series has one point and many channels; check channels_first")
         self._seed = seed_of(self.random_state)
         self._pooled = _core.Pooled.fit(paths, timing, self.n_features, self._seed)
         return paths, timing
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_pooled")
+
     def _features(self, paths: Any, timing: Timing | None) -> Features:
         """What makes the features of some of these series."""
-        # Here, an error can number a series among them all.
+        # Before they are cut into chunks, so that an error gives a series' place in X.
         self._pooled.check(paths, timing)
 
         def of(samples: Array) -> Array:
@@ -95,7 +103,7 @@ class PooledSignatures(TransformerMixin, _Pooling):  # type: ignore[misc]
         return self.fit(X, y, times).transform(X, times)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Names such as ``w21_803``: the points that a feature's windows span, and its number."""
+        """Names such as ``w21_803``: the steps that a feature's windows span, and its number."""
         self._input_names(input_features)
         lengths = enumerate(self._pooled.window_lengths())
         return np.array([f"w{length}_{number}" for number, length in lengths], dtype=object)
@@ -118,17 +126,21 @@ class _PooledRidge(_Pooling):
         self.alpha_ = self._ridge.penalty
         return held_out[0], held_out[1]
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "alpha_")
+
     def _scores(self, X: Any, times: Any) -> Array:
         paths, timing = self._read_fitted(X, times)
-        check_is_fitted(self, "alpha_")
         return self._ridge.predict(self._features(paths, timing), len(paths))
 
-    def _checked(self, y: Any, **options: Any) -> Array:
+    def _checked(self, X: Any, y: Any, **options: Any) -> Array:
         if y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
-        return np.asarray(check_array(y, ensure_2d=False, input_name="y", **options))
+        return np.asarray(
+            check_array(by_instance(X, y), ensure_2d=False, input_name="y", **options)
+        )
 
 
 class SignatureClassifier(ClassifierMixin, _PooledRidge):  # type: ignore[misc]
@@ -151,7 +163,7 @@ class SignatureClassifier(ClassifierMixin, _PooledRidge):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, times: Any = None) -> Self:
         """Fits the features and the model, and calibrates its probabilities."""
-        y = column_or_1d(self._checked(y, dtype=None), warn=True)
+        y = column_or_1d(self._checked(X, y, dtype=None), warn=True)
         check_classification_targets(y)
         classes, codes = np.unique(y, return_inverse=True)
         targets = (codes[:, None] == np.arange(len(classes))).astype(np.float64)
@@ -178,7 +190,9 @@ class SignatureClassifier(ClassifierMixin, _PooledRidge):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, times: Any = None) -> float:
         """The accuracy."""
-        return float(accuracy_score(y, self.predict(X, times), sample_weight=sample_weight))
+        return float(
+            accuracy_score(by_instance(X, y), self.predict(X, times), sample_weight=sample_weight)
+        )
 
 
 class SignatureRegressor(RegressorMixin, _PooledRidge):  # type: ignore[misc]
@@ -192,7 +206,7 @@ class SignatureRegressor(RegressorMixin, _PooledRidge):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, times: Any = None) -> Self:
         """Fits the features and the model."""
-        y = self._checked(y, dtype=np.float64)
+        y = self._checked(X, y, dtype=np.float64)
         # In its own unit, a target may be too large for float32, or drown the others.
         unit = np.ptp(y, axis=0) + (np.ptp(y, axis=0) == 0)
         self._fit_ridge(X, (y / unit).reshape(len(y), -1), times)
@@ -206,7 +220,9 @@ class SignatureRegressor(RegressorMixin, _PooledRidge):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, times: Any = None) -> float:
         """The share of the variance that is explained."""
-        return float(r2_score(y, self.predict(X, times), sample_weight=sample_weight))
+        return float(
+            r2_score(by_instance(X, y), self.predict(X, times), sample_weight=sample_weight)
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -22,7 +22,7 @@ Features: TypeAlias = Callable[[Array], Array]
 _SUBSAMPLE = 1024
 # The samples whose features are made together.
 _CHUNK = 2048
-# Over the number of features that vary.
+# Each is multiplied by the number of features that vary.
 _PENALTIES = np.logspace(-3, 2, 16)
 # The weights of eight bands of features, level and then tilted each way.
 _TILTS = np.exp(np.outer([0, 2, -2], np.linspace(-1, 1, 8)))
@@ -96,7 +96,7 @@ def _tilt(rows: Array, targets: Array) -> Array | None:
     gains = errors[0] - errors[best]
     if gains.mean() * np.sqrt(len(gains) - 1) <= _TILT_MARGIN * gains.std():
         return None
-    return np.sqrt(_TILTS[best], dtype=np.float32).repeat([band.shape[1] for band in bands])
+    return np.repeat(np.sqrt(_TILTS[best]).astype(np.float32), [band.shape[1] for band in bands])
 
 
 def _leave_one_out(gram: Array, targets: Array) -> tuple[float, Array, Array]:
@@ -138,7 +138,8 @@ def _by_features(features: Features, targets: Array, penalty: float) -> tuple[Ar
 
 
 def _solve(gram: Array, right: Array, penalty: float) -> Array:
-    gram[np.diag_indices_from(gram)] += penalty
+    # The products were rounded to float32, which a smaller penalty would not outweigh.
+    gram[np.diag_indices_from(gram)] += max(penalty, 5e-7 * np.trace(gram))
     # LAPACK works in place on the transpose, which is the same matrix.
     factor = scipy.linalg.cho_factor(gram.T, overwrite_a=True, check_finite=False)
     return np.asarray(scipy.linalg.cho_solve(factor, right, check_finite=False))

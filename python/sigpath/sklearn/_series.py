@@ -41,7 +41,7 @@ class SeriesEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _read_fitted(self, X: Any, times: Any) -> tuple[Any, Timing | None]:
         """The paths and their times, which must have the channels that were fitted."""
-        check_is_fitted(self, "channels_")
+        check_is_fitted(self)
         paths, names, timing = self._read(X, times, reset=False)
         channels = paths.shape[2] if isinstance(paths, np.ndarray) else paths[0].shape[1]
         is_renamed = self._columns and names and names != self.channels_
@@ -54,7 +54,7 @@ class SeriesEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _input_names(self, input_features: Iterable[object] | None) -> list[str]:
         """The channels' names, which unless ``X`` was 2-D, ``input_features`` can give."""
-        check_is_fitted(self, "channels_")
+        check_is_fitted(self)
         given = [] if input_features is None else list(input_features)
         # One name for several channels is that of a column of whole series.
         input_features = None if not given or len(given) == 1 < len(self.channels_) else given

@@ -6,24 +6,30 @@ use crate::base::{Result, Watch, memory, require};
 use crate::input::{Series, TimeUnit};
 
 /// The grid is as fine as the shorter quarter of the training steps, but no finer than this share
-/// of their mean, so that bursts do not make it huge.
+/// of their median, so that bursts do not make it huge.
 const FINEST: f64 = 0.25;
+/// The most places that one step crosses. A longer pause, such as a night, would drown all the rest.
+const LONGEST_STEP: f64 = 64.0;
+/// A series of this many points, whose steps are all too long or too short, is in another unit.
+const TELLING_POINTS: usize = 32;
 /// The steps, and the values of each channel, that are read to fit a grid.
 const MOST_READ: usize = 1 << 18;
-/// A series may fill so many places of the grid, and so many more for each of its points.
-const MOST_PLACES: (f64, f64) = (1e6, 1e3);
-/// Standardised values are clipped to this, which leaves float32 room for their terms.
-const LARGEST: f64 = 1e20;
+/// A value this many deviations from the mean is clipped. One this many times further from the
+/// median than most values are apart has no part in those two.
+const OUTLIER: f64 = 1e3;
 
 /// What the training series settle.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Gridding {
     /// Each channel's mean, and what it is then divided by.
-    scales: Vec<(f64, f64)>,
+    moments: Vec<(f64, f64)>,
     /// Whether the times are date-times, if there are any.
     is_dated: Option<bool>,
     /// The time from one place to the next, in nanoseconds for date-times.
     spacing: f64,
+    /// The places on each side that a value is averaged with. Where most steps cross several, the
+    /// corners between them show when the points came, and not what the series did.
+    blur: usize,
 }
 
 /// One series.
@@ -61,30 +67,29 @@ impl Gridding {
             }
             next -= one.len() as f64;
         }
-        let scale = |channel: usize| {
+        let of_channel = |channel: usize| {
             let values =
                 read.iter().map(|(one, point)| one.values.get(point * one.channels + channel));
             watch
                 .spend(4 * read.len())
-                .map(|()| mean_and_deviation(values.filter(|value| !value.is_nan())))
+                .map(|()| mean_and_deviation(values.filter(|value| !value.is_nan()).collect()))
         };
-        let scales = (0..series[0].channels).map(scale).collect::<Result<_>>()?;
+        let moments = (0..series[0].channels).map(of_channel).collect::<Result<_>>()?;
         let steps = read
             .iter()
             .filter(|(_, point)| *point > 0)
             .map(|(one, point)| one.elapsed(point - 1, *point));
         let mut steps = Vec::from_iter(steps.filter(|&step| step > 0.0));
-        let mean = steps.iter().map(|step| step / steps.len() as f64).sum::<f64>();
-        let quartile = match steps.len() {
-            0 => 1.0,
-            count => *steps.select_nth_unstable_by(count / 4, f64::total_cmp).1,
-        };
-        let spacing = quartile.max(FINEST * mean) * tick(unit.unwrap_or_default());
-        Ok(Self { scales, is_dated: unit.map(|unit| unit != TimeUnit::Number), spacing })
+        steps.extend(steps.is_empty().then_some(1.0));
+        let [short, median, long] = [0.25, 0.5, 0.7].map(|share| quantile(&mut steps, share));
+        let step = short.max(FINEST * median);
+        let blur = (long / step).round().min(1.0 / FINEST) as usize - 1;
+        let spacing = step * tick(unit.unwrap_or_default());
+        Ok(Self { moments, is_dated: unit.map(|unit| unit != TimeUnit::Number), spacing, blur })
     }
 
     pub(super) fn channels(&self) -> usize {
-        self.scales.len()
+        self.moments.len()
     }
 
     pub(super) fn check(&self, channels: usize, unit: Option<TimeUnit>) -> Result<()> {
@@ -104,15 +109,28 @@ impl Gridding {
         Ok(())
     }
 
+    /// Where each point of a series lies. Points with one time lie a place apart, so that none is lost.
+    fn places(&self, series: &Series, unit: TimeUnit) -> impl Iterator<Item = f64> {
+        let (spacing, mut place) = (self.spacing / tick(unit), -1.0);
+        (0..series.len()).map(move |point| {
+            let step = series.elapsed(point.saturating_sub(1), point);
+            place += if step > 0.0 { (step / spacing).min(LONGEST_STEP) } else { 1.0 };
+            place
+        })
+    }
+
     /// The places that a series fills.
     pub(super) fn len(&self, path: usize, series: &Series, unit: TimeUnit) -> Result<usize> {
-        let places =
-            (series.elapsed(0, series.len() - 1) * tick(unit) / self.spacing).round() + 1.0;
+        let (last, steps) = (self.places(series, unit).last().unwrap_or(0.0), series.len() - 1);
         require!(
-            places <= MOST_PLACES.0 + MOST_PLACES.1 * series.len() as f64,
-            "the {} points of path {path} span {places:.2e} of the usual steps in the training \
-             series; give all the times in one unit",
-            series.len()
+            series.len() < TELLING_POINTS || (1.0..LONGEST_STEP * steps as f64).contains(&last),
+            "the steps of path {path} are all far longer, or far shorter, than those of the training \
+             series; give all the times in one unit"
+        );
+        let places = last.round() + 1.0;
+        require!(
+            places < f64::from(u32::MAX),
+            "path {path} is too long: it fills 2^32 places or more"
         );
         memory::check(24.0 * places * self.channels() as f64, || {
             format!("a grid of {places} times for path {path}")
@@ -128,22 +146,19 @@ impl Gridding {
         unit: TimeUnit,
         watch: &Watch,
     ) -> Result<()> {
-        let (len, spacing) = (self.len(path, series, unit)?, self.spacing / tick(unit));
+        let len = self.len(path, series, unit)?;
         grid.len = len;
         grid.values.clear();
         grid.totals.clear();
-        for (channel, &(mean, deviation)) in self.scales.iter().enumerate() {
+        for (channel, &(mean, deviation)) in self.moments.iter().enumerate() {
             watch.spend(8 * (len + series.len()))?;
             let (start, mut latest) = (grid.values.len(), None);
-            for point in 0..series.len() {
+            for (point, place) in self.places(series, unit).enumerate() {
                 let value = series.values.get(point * series.channels + channel);
                 if value.is_nan() {
                     continue;
                 }
-                let (place, value) = (
-                    series.elapsed(0, point) / spacing,
-                    ((value - mean) / deviation).clamp(-LARGEST, LARGEST),
-                );
+                let value = ((value - mean) / deviation).clamp(-OUTLIER, OUTLIER);
                 // Before its first value, a channel holds that one.
                 let (before, earlier) = latest.replace((place, value)).unwrap_or((-1.0, value));
                 for next in
@@ -154,23 +169,48 @@ impl Gridding {
                 }
             }
             grid.values.resize(start + len, latest.map_or(0.0, |(_, value)| value));
-            let mut total = 0.0;
-            grid.totals.push(total);
-            grid.totals.extend(grid.values[start..].iter().map(|value| {
-                total += value;
-                total
-            }));
+            let (values, first) = (&mut grid.values[start..], grid.totals.len());
+            grid.totals.extend(totals(values));
+            if self.blur > 0 {
+                for (place, value) in values.iter_mut().enumerate() {
+                    let (from, to) =
+                        (place.saturating_sub(self.blur), len.min(place + self.blur + 1));
+                    *value =
+                        (grid.totals[first + to] - grid.totals[first + from]) / (to - from) as f64;
+                }
+                grid.totals.truncate(first);
+                grid.totals.extend(totals(values));
+            }
         }
         Ok(())
     }
+}
+
+/// The sum of the values before each one, and of them all.
+fn totals(values: &[f64]) -> impl Iterator<Item = f64> {
+    let mut total = 0.0;
+    [0.0].iter().chain(values).map(move |value| {
+        total += value;
+        total
+    })
 }
 
 fn tick(unit: TimeUnit) -> f64 {
     if let TimeUnit::Nanoseconds(tick) = unit { tick as f64 } else { 1.0 }
 }
 
+fn quantile(values: &mut [f64], share: f64) -> f64 {
+    *values.select_nth_unstable_by((values.len() as f64 * share) as usize, f64::total_cmp).1
+}
+
 /// A channel that is constant or absent is only shifted.
-fn mean_and_deviation(values: impl Iterator<Item = f64> + Clone) -> (f64, f64) {
+fn mean_and_deviation(mut values: Vec<f64>) -> (f64, f64) {
+    if !values.is_empty() {
+        let mut some = Vec::from_iter(values.iter().copied().step_by((values.len() / 4096) | 1));
+        let [low, median, high] = [0.1, 0.5, 0.9].map(|share| quantile(&mut some, share));
+        values.retain(|value| low == high || (value - median).abs() <= OUTLIER * (high - low));
+    }
+    let values = values.iter().copied();
     // In units of the largest, no square overflows or underflows.
     let largest = values.clone().fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
     let (shares, count) =

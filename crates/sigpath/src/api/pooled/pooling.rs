@@ -3,6 +3,8 @@
 //! A lane holds a window. The answers of 64 windows to a test are the bits of one word, so a fern
 //! sorts them all with a few conjunctions and counts of bits.
 
+use std::ops::Range;
+
 use fearless_simd::{Simd, f32x16, prelude::*};
 use fearless_simd_macros::simd;
 use serde::{Deserialize, Serialize};
@@ -54,9 +56,10 @@ pub(super) struct Workspace {
     terms: Vec<Group>,
     /// For each test, the windows of the group that pass, and how many have passed in all.
     passes: Vec<u64>,
-    passed: Vec<u64>,
+    passed: Vec<u32>,
     /// For each fern of tests `a`, `b`, `c`, how many windows have passed `ab`, `ac`, `bc` and `abc`.
-    together: Vec<[u64; 4]>,
+    together: Vec<[u32; 4]>,
+    kinds: Vec<[u32; KINDS]>,
 }
 
 impl Scale {
@@ -77,53 +80,67 @@ impl Scale {
                 self.windows.cut(
                     grid,
                     channel,
-                    (first, len.next_multiple_of(GROUP)),
+                    (first, len.next_multiple_of(LANES)),
                     &mut work.means,
                     cells,
                 );
             }
             for start in (0..len).step_by(GROUP) {
-                for (cells, terms) in work.cells.iter().zip(work.terms.chunks_exact_mut(terms)) {
-                    self.terms(simd, cells, start, terms);
+                // A short series would spend much of its time on vectors with no window in them.
+                let group = start..len.min(start + GROUP);
+                match group.len().div_ceil(LANES) {
+                    1 => self.test::<S, 1>(simd, group, work),
+                    2 => self.test::<S, 2>(simd, group, work),
+                    3 => self.test::<S, 3>(simd, group, work),
+                    _ => self.test::<S, 4>(simd, group, work),
                 }
-                self.test(
-                    simd,
-                    &work.terms,
-                    u64::MAX >> (GROUP - GROUP.min(len - start)),
-                    &mut work.passes,
-                );
                 work.count(&self.ferns);
             }
             watch.spend(len * terms * self.functionals.len() / 8)?;
         }
-        work.write(&self.ferns, count as u64, out);
+        work.write(&self.ferns, count as u32, out);
         Ok(())
     }
 
     /// Those of one channel, for the group of windows from `start`.
     #[inline(always)]
-    fn terms<S: Simd>(&self, simd: S, cells: &Cells, start: usize, terms: &mut [Group]) {
+    fn terms<S: Simd, const VECTORS: usize>(
+        &self,
+        simd: S,
+        cells: &Cells,
+        start: usize,
+        terms: &mut [Group],
+    ) {
         let Windows { cell_strides, cells: count, ref taps, .. } = self.windows;
         for (term, taps) in terms.iter_mut().zip(taps.chunks_exact(count - 1)) {
-            let mut sums = Sums::zero(simd);
+            let mut sums = Sums::<S, VECTORS>::zero(simd);
             for (step, &tap) in taps.iter().enumerate() {
                 sums.add(tap, &cells.steps[start + step * cell_strides..]);
             }
             sums.store(term);
         }
-        let mut middle = Sums::zero(simd);
+        let mut middle = Sums::<S, VECTORS>::zero(simd);
         for cell in self.windows.middles() {
             middle.add(0.5, &cells.means[start + cell..]);
         }
         middle.store(&mut terms[terms.len() - 1]);
     }
 
-    /// Sets the windows that pass each test, among those that are `present`.
+    /// Sets the windows of a group that pass each test.
     #[inline(always)]
-    fn test<S: Simd>(&self, simd: S, terms: &[Group], present: u64, passes: &mut [u64]) {
-        let len = self.windows.terms();
+    fn test<S: Simd, const VECTORS: usize>(
+        &self,
+        simd: S,
+        group: Range<usize>,
+        work: &mut Workspace,
+    ) {
+        let (Workspace { cells, terms, passes, .. }, len) = (work, self.windows.terms());
+        for (cells, terms) in cells.iter().zip(terms.chunks_exact_mut(len)) {
+            self.terms::<S, VECTORS>(simd, cells, group.start, terms);
+        }
+        let present = u64::MAX >> (GROUP - group.len());
         for (functional, passes) in self.functionals.iter().zip(passes.as_chunks_mut::<2>().0) {
-            let mut sums = Sums::zero(simd);
+            let mut sums = Sums::<S, VECTORS>::zero(simd);
             for (place, &channel) in functional.channels.iter().enumerate() {
                 for (term, &weight) in terms[channel * len..][..len]
                     .iter()
@@ -139,17 +156,17 @@ impl Scale {
 }
 
 /// A sum for each window of a group.
-struct Sums<S: Simd>([f32x16<S>; GROUP / LANES]);
+struct Sums<S: Simd, const VECTORS: usize>([f32x16<S>; VECTORS]);
 
-impl<S: Simd> Sums<S> {
+impl<S: Simd, const VECTORS: usize> Sums<S, VECTORS> {
     #[inline(always)]
     fn zero(simd: S) -> Self {
-        Self([f32x16::splat(simd, 0.0); GROUP / LANES])
+        Self([f32x16::splat(simd, 0.0); VECTORS])
     }
 
     #[inline(always)]
     fn add(&mut self, factor: f32, values: &[f32]) {
-        let (simd, values) = (self.0[0].simd, &values[..GROUP]);
+        let (simd, values) = (self.0[0].simd, &values[..VECTORS * LANES]);
         for (part, sum) in self.0.iter_mut().enumerate() {
             *sum = f32x16::from_slice(simd, &values[part * LANES..][..LANES])
                 .mul_add(f32x16::splat(simd, factor), *sum);
@@ -189,40 +206,31 @@ impl Workspace {
     fn count(&mut self, ferns: &[[usize; 3]]) {
         let passes = &self.passes[..];
         for (passed, passes) in self.passed.iter_mut().zip(passes) {
-            *passed += u64::from(passes.count_ones());
+            *passed += passes.count_ones();
         }
         for (together, &[a, b, c]) in self.together.iter_mut().zip(ferns) {
             let (a, b, c) = (passes[a], passes[b], passes[c]);
             for (count, windows) in together.iter_mut().zip([a & b, a & c, b & c, a & b & c]) {
-                *count += u64::from(windows.count_ones());
+                *count += windows.count_ones();
             }
         }
     }
 
     /// The kinds are in binary order of the answers to `a`, `b` and `c`, by inclusion and exclusion.
     #[inline(always)]
-    fn write(&self, ferns: &[[usize; 3]], windows: u64, out: &mut [f32]) {
-        for ((&[a, b, c], &[ab, ac, bc, abc]), out) in
-            ferns.iter().zip(&self.together).zip(out.chunks_mut(KINDS))
+    fn write(&mut self, ferns: &[[usize; 3]], windows: u32, out: &mut [f32]) {
+        self.kinds.resize(ferns.len(), [0; KINDS]);
+        for ((&[a, b, c], &[ab, ac, bc, abc]), kinds) in
+            ferns.iter().zip(&self.together).zip(&mut self.kinds)
         {
             let (a, b, c) = (self.passed[a], self.passed[b], self.passed[c]);
-            let none = windows + ab + ac + bc - a - b - c - abc;
-            let kinds = [
-                none,
-                c + abc - ac - bc,
-                b + abc - ab - bc,
-                bc - abc,
-                a + abc - ab - ac,
-                ac - abc,
-                ab - abc,
-                abc,
-            ];
-            for (out, count) in out.iter_mut().zip(kinds) {
-                *out = count.cast_signed() as f32;
-            }
+            let (only_bc, only_ac, only_ab) = (bc - abc, ac - abc, ab - abc);
+            let (only_c, only_b) = (c - ac - only_bc, b - ab - only_bc);
+            let none = windows - a - only_b - only_c - only_bc;
+            *kinds = [none, only_c, only_b, only_bc, a - ab - only_ac, only_ac, only_ab, abc];
         }
-        for out in out {
-            *out = (*out / windows as f32).sqrt();
+        for (out, &count) in out.iter_mut().zip(self.kinds.as_flattened()) {
+            *out = (count as f32 / windows as f32).sqrt();
         }
     }
 }

@@ -123,6 +123,13 @@ impl Residuals {
         self.sums = vec![0.0; self.width];
     }
 
+    /// Deals the rows out anew.
+    pub(super) fn shuffle(&mut self, random: &mut fastrand::Rng) {
+        let mut rows = Vec::from_iter(self.values.chunks_exact(self.width));
+        random.shuffle(&mut rows);
+        self.values = rows.concat();
+    }
+
     fn rows(&self) -> f64 {
         (self.values.len() / self.width) as f64
     }

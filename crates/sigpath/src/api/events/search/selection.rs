@@ -19,6 +19,10 @@ const POOL: (usize, usize) = (3, 32);
 /// A beam grows lucky words into luckier ones. So one of three or more letters is beyond doubt only
 /// at this many times the score of luck.
 const SURE: f64 = 1.5;
+/// If no word is, weak ones must tell more about the outcomes than about any of this many shuffles of
+/// them. Only a small sample needs that second chance, and only there is it cheap.
+const SHUFFLES: usize = 100;
+const MOST_SHUFFLED_EVENTS: usize = 100_000;
 
 pub(super) struct Selection<'a, 'w> {
     search: &'a PatternSearch,
@@ -64,11 +68,10 @@ impl<'a, 'w> Selection<'a, 'w> {
             self.residuals.centre();
         }
         report(ROUNDS)?;
+        self.take_weak()?;
         if self.taken.is_empty() {
             // A model needs some column.
             types.candidates.iter().take(1).for_each(|best| self.take(best));
-        } else if self.is_sure && self.room() > 0 {
-            self.take_weak()?;
         }
         report(ROUNDS + 1).map(|()| self.taken)
     }
@@ -116,15 +119,33 @@ impl<'a, 'w> Selection<'a, 'w> {
     /// Gives the room that is left to single types and close pairs, if as a whole they tell more than
     /// chance would have it. Each is too weak to stand out, but a model gains from many.
     fn take_weak(&mut self) -> Result<()> {
+        let Sample { steps, independence, .. } = self.sample;
+        let may_shuffle = steps.len() <= MOST_SHUFFLED_EVENTS && *independence == 1.0;
+        if self.room() == 0 || !(self.is_sure || may_shuffle) {
+            return Ok(());
+        }
         let mut outcomes = Residuals::new(self.sample);
         outcomes.ranks_weak = true;
-        let screen = Screen::new(self.search, self.sample, &outcomes).of_close_pairs();
+        let found = self.close_pairs(&outcomes)?;
+        if found.excess <= 0.0 {
+            return Ok(());
+        }
+        let random = &mut fastrand::Rng::with_seed(self.search.seed);
+        for _ in 0..if self.is_sure { 0 } else { SHUFFLES } {
+            outcomes.shuffle(random);
+            if self.close_pairs(&outcomes)?.excess >= found.excess {
+                return Ok(());
+            }
+        }
+        found.candidates.iter().for_each(|candidate| self.take(candidate));
+        Ok(())
+    }
+
+    fn close_pairs(&self, outcomes: &Residuals) -> Result<Screened> {
+        let screen = Screen::new(self.search, self.sample, outcomes).of_close_pairs();
         let mut found = screen.types(self.workers)?;
         found.extend(screen.words(&found.candidates, self.workers)?);
-        if found.excess > 0.0 {
-            found.candidates.iter().for_each(|candidate| self.take(candidate));
-        }
-        Ok(())
+        Ok(found)
     }
 
     fn columns(&self, candidates: &[Candidate]) -> Result<Vec<Column>> {

@@ -102,6 +102,24 @@ def speed() -> Figure:
     return figure
 
 
+def classifier() -> Figure:
+    """Accuracy against time, from the classifier's page."""
+    page = (DOCS / "classifier.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| ([^|]+) \| ([\d.]+) \| ([\d.]+) \|$", page, re.MULTILINE)
+    points = {name: (float(seconds), float(accuracy)) for name, accuracy, seconds in rows}
+    figure, ax = plt.subplots(figsize=(7.5, 3.2))
+    ours = np.array([point for name, point in points.items() if "features" in name])
+    ax.plot(*ours.T, "-o", color=COLOURS[0], label="SignatureClassifier")
+    ax.plot(*points["MiniRocket"], "s", color=COLOURS[1], label="aeon")
+    for name, point in points.items():
+        ax.annotate(name, point, (7, -11), textcoords="offset points", fontsize="small")
+    ax.set(xlim=(0, 1.2 * points["MiniRocket"][0]), ylim=(84, 89))
+    ax.set(xlabel="Seconds to fit and predict 43 sets, on one thread", ylabel="Mean accuracy, %")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(frameon=False, loc="lower right")
+    return figure
+
+
 def main() -> None:
     """Writes each picture under its function's name."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -113,7 +131,8 @@ def main() -> None:
     tutorial = run_tutorial()
     for draw in (six, depths, strokes, classes):
         draw(tutorial).savefig(folder / f"{draw.__name__}.png", dpi=110)
-    speed().savefig(folder / "speed.png", dpi=110)
+    for chart in (speed, classifier):
+        chart().savefig(folder / f"{chart.__name__}.png", dpi=110)
 
 
 if __name__ == "__main__":

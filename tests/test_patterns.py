@@ -327,14 +327,18 @@ def test_options_that_do_not_fit_are_refused():
 def test_a_long_fit_shows_a_bar_only_on_a_terminal():
     import pty
 
-    # A signal handler that sleeps makes the fit long on any machine.
+    # The core runs signal handlers, so one that sleeps there makes the fit long on any machine.
     script = """
 import signal, time
 from test_patterns import planted, search
-log, labels = planted(users=2000, length=60)
-signal.signal(signal.SIGALRM, lambda *_: time.sleep(1.1))
-signal.setitimer(signal.ITIMER_REAL, 0.05)
-search().fit(log, labels, target="churn", threads=1)
+tables, naps = planted(users=3000, length=60), [1.1, 1.1]
+def nap(_, frame):
+    if frame.f_code.co_name == "fit" and naps:
+        time.sleep(naps.pop())
+signal.signal(signal.SIGALRM, nap)
+signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+search().fit(*tables, target="churn", threads=1)
+signal.setitimer(signal.ITIMER_REAL, 0)
 """
     command, folder = [sys.executable, "-c", script], os.path.dirname(__file__)
     assert subprocess.run(command, cwd=folder, capture_output=True, check=True).stderr == b""

@@ -116,7 +116,7 @@ def classifier() -> Figure:
     ax.set(xlim=(0, 1.2 * points["MiniRocket"][0]), ylim=(84, 89))
     ax.set(xlabel="Seconds to fit and predict 43 sets, on one thread", ylabel="Mean accuracy, %")
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(frameon=False, loc="lower right")
+    ax.legend(loc="lower right")
     return figure
 
 

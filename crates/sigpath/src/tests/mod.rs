@@ -8,6 +8,7 @@ mod gradients;
 mod gram;
 mod laws;
 mod layers;
+mod learning;
 mod oracle;
 mod pieces;
 mod plans;

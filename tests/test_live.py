@@ -217,10 +217,10 @@ live.save({str(path)!r})
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("name", ["live-features-v1.json", "live-events-v1.json"])
-def test_a_state_of_version_1_goes_on(name):
+@pytest.mark.parametrize("kind", ["features", "events", "patterns"])
+def test_a_state_of_version_1_goes_on(kind):
     """Each had the first 12 of these rows."""
-    frame, live = sample(20, 2, "timely"), sp.Live.load(FIXTURES / name)
+    frame, live = sample(20, 2, "timely"), sp.Live.load(FIXTURES / f"live-{kind}-v1.json")
     assert_rows(values(live.update(frame[12:])), values(live.recipe.apply(frame)[12:]))
 
 

@@ -59,14 +59,11 @@ def patterns_table(native: _core.Recipe, package: Package | None) -> Any:
     names = ("name", "events", "gap", "support", "score", "sign", "class")
     rows = native.patterns()
     columns: dict[str, Any] = {name: [row[at] for row in rows] for at, name in enumerate(names)}
-    columns["gap"] = [_as_number(gap) for gap in columns["gap"]]
+    # A gap in time ends in its unit, and stays text.
+    if all(gap[-1].isdigit() for gap in columns["gap"] if gap):
+        columns["gap"] = [gap and float(gap) for gap in columns["gap"]]
     if not any(columns["class"]):
         del columns["class"]
     installed = filter(importlib.util.find_spec, ("pandas", "polars", "pyarrow"))
     module = importlib.import_module(package or next(installed, "pandas"))
     return (getattr(module, "DataFrame", None) or module.table)(columns)
-
-
-def _as_number(gap: str | None) -> float | str | None:
-    """A gap in time ends in its unit."""
-    return float(gap) if gap and gap[-1].isdigit() else gap

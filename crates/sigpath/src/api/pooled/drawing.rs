@@ -51,8 +51,11 @@ pub(super) fn scales(
     let start = |scale: usize| (ferns * scale / count * KINDS).min(features);
     let scale = |scale: usize| {
         let share = if count > 1 { scale as f64 / (count - 1) as f64 } else { 0.5 };
-        let windows =
-            Windows::new(SHORTEST * (longest / SHORTEST).powf(share), usual, scale % 2 == 0)?;
+        let windows = Windows::new(
+            SHORTEST * (longest / SHORTEST).powf(share),
+            usual,
+            scale.is_multiple_of(2),
+        )?;
         draw(windows, &grids, gridding.channels(), start(scale + 1) - start(scale), random, watch)
     };
     (0..count).map(scale).collect()

@@ -10,7 +10,7 @@ use crate::input::{Missing, Paths, Series, TimeUnit, Times};
 use crate::spec::{Cuts, Output, Transform, Window};
 
 /// Applies a transform to one series that arrives in pieces. Memory follows a rolling window, and
-/// not the series, with the exception that [`Stream`] has.
+/// not the series, with the exception that [`Stream`](super::Stream) has.
 ///
 /// ```
 /// use sigpath::{Execution, Paths, Piecewise, Transform, Window};

@@ -60,7 +60,8 @@ pub struct Pattern {
 /// let (events, execution) = (Events::new(&codes, [2; 100])?, Execution::default());
 /// let search = PatternSearch::new(Transform::signature(2).strict(true), 10).max_words(5);
 /// let found = search.telling(&events, Outcomes::Classes(&classes), &execution)?;
-/// assert_eq!((&found[0].word[..], found[0].score), (&[3, 7][..], 1.0));
+/// assert_eq!(found[0].word, [3, 7]);
+/// assert!((found[0].score - 1.0).abs() < 1e-12);
 ///
 /// let features = search.transform(&found).apply(&events)?;
 /// assert_eq!((features[(0, 0)], features[(1, 0)]), (1.0, 0.0));

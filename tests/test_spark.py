@@ -487,7 +487,7 @@ def test_patterns_are_fitted_to_a_sample_and_applied_to_all(spark, load, has_cut
     sampled = sp.spark.fit(rows, search(), targets, target="churn", sample_rows=2400)
     assert top(sampled, 1) == [RARE]
     assert 70 < sampled.patterns("pandas")["support"][0] < 130
-    result = sp.spark.event_features(rows, found, piece_rows=5).sort("user").toPandas()
+    result = sp.spark.event_features(rows, found, piece_rows=5).sort("user").toArrow().to_pandas()
     np.testing.assert_array_equal(result.to_numpy(), found.apply(log).to_numpy())
     frequent = sp.spark.event_features(rows, search(max_words=5))
     assert frequent.columns == list(search(max_words=5).apply(log).columns)

@@ -1,6 +1,7 @@
 """A dict of columns as a table, for rows and ids that come with no frame."""
 
 import datetime
+import importlib
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -78,3 +79,9 @@ def _as_array(values: Any) -> Array:
 def _is_missing(cell: object) -> bool:
     pandas_gap = getattr(sys.modules.get("pandas"), "NA", None)
     return cell is None or cell is pandas_gap or (isinstance(cell, float) and cell != cell)
+
+
+def table_of(columns: dict[str, Any], package: str) -> Any:
+    """The columns as a table of pandas, polars or pyarrow."""
+    module = importlib.import_module(package)
+    return (getattr(module, "DataFrame", None) or module.table)(columns)

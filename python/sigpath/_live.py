@@ -1,7 +1,6 @@
 """A recipe's features for many groups, as their rows arrive."""
 
 import datetime
-import importlib
 import os
 import pathlib
 import shutil
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, SupportsIndex, TypeVar, cast
 import numpy as np
 
 from sigpath import _core
-from sigpath._columns import Columns, as_whole, column_of
+from sigpath._columns import Columns, as_whole, column_of, table_of
 from sigpath._frames import Result, adapt, adapter_of
 from sigpath._lazy import collected, is_query
 from sigpath._types import Array
@@ -207,8 +206,7 @@ class Live:
 
     def _table(self, columns: dict[str, Any]) -> Any:
         name = self._native.package
-        package = importlib.import_module(name if name in ("polars", "pyarrow") else "pandas")
-        return (getattr(package, "DataFrame", None) or package.table)(columns)
+        return table_of(columns, name if name in ("polars", "pyarrow") else "pandas")
 
 
 def _cell(value: object, name: str) -> object:

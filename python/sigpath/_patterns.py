@@ -1,15 +1,14 @@
 """What goes into a search for patterns, and what comes out of it."""
 
-import importlib
 import importlib.util
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from sigpath import _core
-from sigpath._columns import column_of
+from sigpath._columns import column_of, table_of
 from sigpath._events import as_csr
-from sigpath._frames import Result
+from sigpath._frames import Frame, Result
 
 Package: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 
@@ -34,6 +33,15 @@ def sparse_features(native: _core.Recipe, frame: Any, cutoffs: Any, threads: Any
     matrix = as_csr((result.values, columns, starts, (len(lens), len(result.names))))
     keys = result._replace(names=[], values=np.empty((0, len(lens))))
     return SparseFeatures(matrix, (cutoffs or frame).build(keys), result.names)
+
+
+def labels_or_asof(labels: Frame | None, asof: Frame | None, target: object) -> Frame | None:
+    """Whichever of the two tables a fit was given."""
+    if labels is not None and asof is not None:
+        raise TypeError("give labels or asof, not both; labels with times are cut-offs")
+    if labels is not None and target is None:
+        raise TypeError("labels need target=, the name of their column to tell about")
+    return asof if labels is None else labels
 
 
 class Labelled:
@@ -65,5 +73,4 @@ def patterns_table(native: _core.Recipe, package: Package | None) -> Any:
     if not any(columns["class"]):
         del columns["class"]
     installed = filter(importlib.util.find_spec, ("pandas", "polars", "pyarrow"))
-    module = importlib.import_module(package or next(installed, "pandas"))
-    return (getattr(module, "DataFrame", None) or module.table)(columns)
+    return table_of(columns, package or next(installed, "pandas"))

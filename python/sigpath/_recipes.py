@@ -13,7 +13,13 @@ from sigpath._frameworks import lasting
 from sigpath._lazy import collected, is_query, lazy_names, mapped, selected
 from sigpath._live import Live
 from sigpath._options import Words
-from sigpath._patterns import Package, SparseFeatures, patterns_table, sparse_features
+from sigpath._patterns import (
+    Package,
+    SparseFeatures,
+    labels_or_asof,
+    patterns_table,
+    sparse_features,
+)
 from sigpath._times import Gap, as_gap
 from sigpath._types import Basis, Missing
 from sigpath._windows import Window
@@ -288,11 +294,7 @@ class EventRecipe(_Recipe):
             decimal: As for `features`.
             threads: As for `signature`.
         """
-        if labels is not None and asof is not None:
-            raise TypeError("give labels or asof, not both; labels with times are cut-offs")
-        if labels is not None and target is None:
-            raise TypeError("labels need target=, the name of their column to tell about")
-        labels, recipe = asof if labels is None else labels, self._with_decimal(decimal)
+        labels, recipe = labels_or_asof(labels, asof, target), self._with_decimal(decimal)
         if target is None:
             native, frame, keys = recipe._read(table, labels)
         elif labels is None or not isinstance(target, str | int):

@@ -8,6 +8,7 @@ from typing import cast
 
 from pyspark.sql import DataFrame
 
+from sigpath._patterns import labels_or_asof
 from sigpath._recipes import Columns, Decimal, EventRecipe, Recipe
 from sigpath.spark._fit import (
     AnyRecipe,
@@ -93,11 +94,7 @@ def fit(
     A recipe with ``max_words`` is instead fitted on the driver, to a sample of whole groups with
     about ``sample_rows`` rows. Its ``min_count`` and its supports are then of that sample.
     """
-    if labels is not None and asof is not None:
-        raise TypeError("give labels or asof, not both; labels with times are cut-offs")
-    if labels is not None and target is None:
-        raise TypeError("labels need target=, the name of their column to tell about")
-    asof = asof if labels is None else labels
+    asof = labels_or_asof(labels, asof, target)
     _check(df, asof, recipe, EventRecipe if isinstance(recipe, EventRecipe) else Recipe)
     searches = isinstance(recipe, EventRecipe) and recipe._searches()
     if target is not None and not searches:
